@@ -1,0 +1,83 @@
+"""Numba decorators, and the one vector primitive that the kernels share.
+
+Numba's cache watches only a kernel's own file: after editing this one, run ``make clean``.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be fused and regrouped, but NaN and infinity keep their meaning.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a serial loop over a block of rows. It releases the GIL, so threads can share it."""
+    try:
+        return numba.njit(function, nogil=True, cache=True, no_cfunc_wrapper=True, **_OPTIONS)
+    except RuntimeError:  # nowhere to write a cache
+        return numba.njit(function, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call. It cannot allocate, so counts no references."""
+    return numba.njit(
+        function,
+        _nrt=False,
+        forceinline=True,
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        **_OPTIONS,
+    )
+
+
+def _row_summer(width: int) -> Callable[..., None]:
+    """Build ``sum_rows(out, at, table, offset, rows, start, stop)`` for ``width`` columns.
+
+    It sets ``out[at : at + width]`` to the sum over ``rows[start:stop]`` of the ``width`` values
+    that begin ``offset`` elements into each row of the C-ordered ``table``. Numba would keep such
+    a running sum in memory; this keeps it in vector registers, which is several times faster.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def array(i: int) -> Any:
+            return context.make_array(signature.args[i])(context, builder, values[i])
+
+        def index(i: int) -> Any:
+            return context.cast(builder, values[i], signature.args[i], types.intp)
+
+        def vector_at(data: Any, place: Any) -> Any:
+            return builder.bitcast(builder.gep(data, [place]), vector.as_pointer())
+
+        out, table, rows = array(0), array(2), array(4)
+        vector = ir.VectorType(context.get_data_type(signature.args[2].dtype), width)
+        row_length = builder.extract_value(table.shape, 1)
+        origin = builder.gep(table.data, [index(3)])
+        total = cgutils.alloca_once_value(builder, ir.Constant(vector, None))
+        with cgutils.for_range(builder, index(6), start=index(5)) as loop:
+            row = builder.load(builder.gep(rows.data, [loop.index]))
+            row = context.cast(builder, row, signature.args[4].dtype, types.intp)
+            term = builder.load(vector_at(origin, builder.mul(row, row_length)), align=4)
+            builder.store(builder.fadd(builder.load(total), term), total)
+        builder.store(builder.load(total), vector_at(out.data, index(1)), align=4)
+        return context.get_dummy_value()
+
+    def sum_rows(
+        _: Any, out: Any, at: Any, table: Any, offset: Any, rows: Any, start: Any, stop: Any
+    ) -> Any:
+        if out.dtype != table.dtype or {out.layout, table.layout, rows.layout} != {"C"}:
+            return None
+        return types.none(out, at, table, offset, rows, start, stop), generate
+
+    return intrinsic(sum_rows)
+
+
+sum_rows_8 = _row_summer(8)
+sum_rows_16 = _row_summer(16)
+sum_rows_32 = _row_summer(32)

@@ -1,0 +1,26 @@
+"""How robirt speaks to its user: an error for bad input, a warning for a doubt, a log for facts."""
+
+import logging
+import warnings
+from collections.abc import Iterable
+
+log = logging.getLogger("robirt")
+
+
+class InputError(ValueError):
+    """The data or the options cannot be used. The message names the place and the remedy."""
+
+
+class RobirtWarning(UserWarning):
+    """The result stands, but the user should look at something."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, RobirtWarning, stacklevel=2)
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Names joined for a message, cut short when there are many."""
+    words = [str(name) for name in names]
+    more = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + more
