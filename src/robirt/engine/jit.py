@@ -37,47 +37,53 @@ def helper(function: Function) -> Function:
     )
 
 
-def _row_summer(width: int) -> Callable[..., None]:
-    """Build ``sum_rows(out, at, table, offset, rows, start, stop)`` for ``width`` columns.
+def _row_adder(width: int, *, scatter: bool = False) -> Callable[..., None]:
+    """Build ``f(values, at, table, offset, rows, start, stop)`` for ``width`` columns.
 
-    It sets ``out[at : at + width]`` to the sum over ``rows[start:stop]`` of the ``width`` values
-    that begin ``offset`` elements into each row of the C-ordered ``table``. Numba would keep such
-    a running sum in memory; this keeps it in vector registers, which is several times faster.
+    It sets ``values[at : at + width]`` to the sum over ``rows[start:stop]`` of the ``width`` numbers
+    that begin ``offset`` elements into each row of the C-ordered ``table``. With ``scatter`` it adds
+    ``values`` to those numbers instead. Numba would keep the running values in memory; this keeps
+    them in vector registers, which is several times faster.
     """
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def array(i: int) -> Any:
-            return context.make_array(signature.args[i])(context, builder, values[i])
+            return context.make_array(signature.args[i])(context, builder, arguments[i])
 
         def index(i: int) -> Any:
-            return context.cast(builder, values[i], signature.args[i], types.intp)
+            return context.cast(builder, arguments[i], signature.args[i], types.intp)
 
         def vector_at(data: Any, place: Any) -> Any:
             return builder.bitcast(builder.gep(data, [place]), vector.as_pointer())
 
-        out, table, rows = array(0), array(2), array(4)
+        table, rows = array(2), array(4)
         vector = ir.VectorType(context.get_data_type(signature.args[2].dtype), width)
+        values = vector_at(array(0).data, index(1))
         row_length = builder.extract_value(table.shape, 1)
         origin = builder.gep(table.data, [index(3)])
-        total = cgutils.alloca_once_value(builder, ir.Constant(vector, None))
+        initial = builder.load(values, align=4) if scatter else ir.Constant(vector, None)
+        held = cgutils.alloca_once_value(builder, initial)
         with cgutils.for_range(builder, index(6), start=index(5)) as loop:
             row = builder.load(builder.gep(rows.data, [loop.index]))
             row = context.cast(builder, row, signature.args[4].dtype, types.intp)
-            term = builder.load(vector_at(origin, builder.mul(row, row_length)), align=4)
-            builder.store(builder.fadd(builder.load(total), term), total)
-        builder.store(builder.load(total), vector_at(out.data, index(1)), align=4)
+            in_table = vector_at(origin, builder.mul(row, row_length))
+            total = builder.fadd(builder.load(held), builder.load(in_table, align=4))
+            builder.store(total, in_table if scatter else held, align=4)
+        if not scatter:
+            builder.store(builder.load(held), values, align=4)
         return context.get_dummy_value()
 
-    def sum_rows(
-        _: Any, out: Any, at: Any, table: Any, offset: Any, rows: Any, start: Any, stop: Any
+    def add_rows(
+        _: Any, values: Any, at: Any, table: Any, offset: Any, rows: Any, start: Any, stop: Any
     ) -> Any:
-        if out.dtype != table.dtype or {out.layout, table.layout, rows.layout} != {"C"}:
+        if values.dtype != table.dtype or {values.layout, table.layout, rows.layout} != {"C"}:
             return None
-        return types.none(out, at, table, offset, rows, start, stop), generate
+        return types.none(values, at, table, offset, rows, start, stop), generate
 
-    return intrinsic(sum_rows)
+    return intrinsic(add_rows)
 
 
-sum_rows_8 = _row_summer(8)
-sum_rows_16 = _row_summer(16)
-sum_rows_32 = _row_summer(32)
+sum_rows_8 = _row_adder(8)
+sum_rows_16 = _row_adder(16)
+sum_rows_32 = _row_adder(32)
+add_to_rows_16 = _row_adder(16, scatter=True)

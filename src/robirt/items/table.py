@@ -16,7 +16,7 @@ from robirt.items.item import MODELS, Item
 from robirt.limits import MAX_ITEMS
 
 DEFAULT_TRAIT = "theta"
-_VALUES_AT_ONCE = 1 << 16  # curves are computed in batches that stay in the processor's cache
+_VALUES_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -202,21 +202,24 @@ class ItemTable:
             for (family, n_categories), index in members.items()
         ]
 
+    def batches(self, n_points: int) -> Iterator[ItemGroup]:
+        """The groups, cut so that their curves at ``n_points`` stay in the processor's cache."""
+        for group in self.groups:
+            step = max(1, _VALUES_AT_ONCE // max(1, n_points * group.n_categories))
+            for start in range(0, len(group.index), step):
+                yield group.take(slice(start, start + step))
+
     def tabulate(self, curve: CurveFunction, theta: Floats) -> Floats:
         """``curve`` for every cell at ``theta``, (points,) or (items, points): (cells, points).
 
         A function that stacks several curves on a leading axis gives (curves, cells, points).
         """
         table: Floats | None = None
-        n_points = theta.shape[-1]
-        for group in self.groups:
-            step = max(1, _VALUES_AT_ONCE // max(1, n_points * group.n_categories))
-            for start in range(0, len(group.index), step):
-                part = group.take(slice(start, start + step))
-                values = curve(part.curves(theta[part.index] if theta.ndim == 2 else theta))
-                if table is None:
-                    table = np.empty((*values.shape[:-3], self.n_cells, n_points))
-                table[..., part.cells, :] = values
+        for part in self.batches(theta.shape[-1]):
+            values = curve(part.curves(theta[part.index] if theta.ndim == 2 else theta))
+            if table is None:
+                table = np.empty((*values.shape[:-3], self.n_cells, theta.shape[-1]))
+            table[..., part.cells, :] = values
         assert table is not None
         return table
 

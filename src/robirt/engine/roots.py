@@ -1,0 +1,298 @@
+"""Kernels that sum tabulated curves over a respondent's answers, and find roots of the sums.
+
+They know no model. The estimating function is the first curve, plus a normal prior's pull, plus
+(with ``ratio``) the third curve over the second.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from robirt.arrays import Floats, Ints
+from robirt.engine.jit import helper, kernel, sum_rows_8, sum_rows_32
+from robirt.engine.pieces import MARGIN, STEPS, TERMS, Pieces
+
+FOUND, AT_BOUND, NO_ROOT, NO_ANSWERS = range(4)
+
+_PAST = 1e-11  # how far past the end of a piece the walk resumes, in intervals
+_CLEAR = 1e-4  # an envelope sum beyond this is safe from single-precision rounding
+
+
+class Equation(NamedTuple):
+    """What is added to the summed first curve."""
+
+    prior_mean: float = 0.0
+    prior_precision: float = 0.0
+    ratio: bool = False
+
+
+@helper
+def _polynomial(c: Floats, at: int, u: float) -> tuple[float, float]:
+    """The value and slope of the polynomial ``c[at : at + TERMS]``."""
+    u2 = u * u
+    u4 = u2 * u2
+    low = c[at] + c[at + 1] * u + (c[at + 2] + c[at + 3] * u) * u2
+    high = c[at + 4] + c[at + 5] * u + (c[at + 6] + c[at + 7] * u) * u2
+    low_slope = c[at + 1] + 2 * c[at + 2] * u + (3 * c[at + 3] + 4 * c[at + 4] * u) * u2
+    high_slope = 5 * c[at + 5] + 6 * c[at + 6] * u + 7 * c[at + 7] * u2
+    return low + high * u4, low_slope + high_slope * u4
+
+
+@helper
+def _function(total: Floats, u: float, ratio: bool) -> tuple[float, float]:
+    value, slope = _polynomial(total, 0, u)
+    if ratio:
+        below, below_slope = _polynomial(total, TERMS, u)
+        above, above_slope = _polynomial(total, 2 * TERMS, u)
+        if below > 0:
+            value += above / below
+            slope += (above_slope - above / below * below_slope) / below
+    return value, slope
+
+
+@helper
+def _locate(
+    pieces: Pieces, cells: Ints, start: int, stop: int, interval: int, u: float, rows: Ints
+) -> tuple[float, float]:
+    """Put each answer's piece at ``u`` in ``rows``; return the stretch on which all of them hold."""
+    first = np.uint32(interval * pieces.n_units)
+    left, right = -1.0, 1.0
+    for k in range(np.uint64(stop - start)):
+        row = np.uint32(first + pieces.unit_of_cell[cells[np.uint64(start) + k]])
+        end = pieces.end[row]
+        if end < 1.0:
+            while end < u:
+                left = max(left, end)
+                row = pieces.following[row]
+                end = pieces.end[row]
+            right = min(right, end)
+        rows[k] = row
+    return left, right
+
+
+@helper
+def _sum_curve(
+    pieces: Pieces, curve: int, cells: Ints, start: int, stop: int, interval: int, rows: Ints,
+    total: Floats,
+) -> None:  # fmt: skip
+    """Sum one curve's polynomials into its place in ``total``. Chained pieces must be located."""
+    at, table = curve * TERMS, pieces.coefficients
+    if pieces.plain:
+        offset = interval * pieces.n_units * table.shape[1] + at
+        sum_rows_8(total, at, table, offset, cells, start, stop)
+    else:
+        sum_rows_8(total, at, table, at, rows, 0, stop - start)
+
+
+@helper
+def _position(pieces: Pieces, x: float) -> tuple[int, float]:
+    """The interval and ``u`` of ``x``, which counts intervals from the lower bound."""
+    interval = max(min(int(x), pieces.n_intervals - 1), 0)
+    return interval, min(2.0 * (x - interval) - 1.0, 1.0)
+
+
+@helper
+def _skip(
+    pieces: Pieces, cells: Ints, start: int, stop: int, x: float, direction: int, window: Floats
+) -> tuple[float, int]:
+    """Pass the envelope steps on which the sum surely keeps its sign. Direction 0 is not yet known."""
+    step = begun = min(int(x * STEPS), pieces.n_intervals * STEPS - 1)
+    while True:
+        origin = step - (8 - 7 * direction)
+        sum_rows_32(window, 0, pieces.envelope, 2 * (origin + MARGIN), cells, start, stop)
+        k = step - origin
+        if direction == 0:
+            direction = int(window[2 * k] > _CLEAR) - int(window[2 * k + 1] < -_CLEAR)
+        side = int(direction < 0)
+        while 0 <= k < 16 and window[2 * k + side] * direction > _CLEAR:
+            k += direction
+        step = origin + k
+        if 0 <= k < 16:
+            break
+    if step == begun:
+        return x, direction
+    x = (step + side) / STEPS + direction * _PAST
+    return min(max(x, 0.0), float(pieces.n_intervals)), direction
+
+
+@helper
+def _refine(total: Floats, ratio: bool, a: float, f_a: float, b: float, f_b: float) -> float:
+    """Newton's method, kept inside a bracket on which the function falls through zero."""
+    low, high = min(a, b), max(a, b)
+    u = a + (b - a) * f_a / (f_a - f_b)
+    for _ in range(60):
+        value, slope = _function(total, u, ratio)
+        step = value / slope
+        if abs(step) < 2e-5:
+            return min(max(u - step, low), high)
+        low, high = (u, high) if value > 0 else (low, u)
+        u = u - step if low < u - step < high else 0.5 * (low + high)
+    return u
+
+
+@helper
+def _root_on_stretch(
+    total: Floats, ratio: bool, u: float, f: float, slope: float, far: float, direction: int
+) -> float:
+    """The first sign change from ``u`` towards ``far``, or NaN. A mere touch of zero is none."""
+    noise = 1e-5 * (abs(total[0]) + abs(total[1]) + abs(total[2]))
+    if f * direction < -noise:
+        return u  # a jump
+    f_far, slope_far = _function(total, far, ratio)
+    if f_far * direction >= -noise and slope < 0 < slope_far:  # it may dip through zero and return
+        far = u + (far - u) * slope / (slope - slope_far)
+        f_far, _ = _function(total, far, ratio)
+    if f_far * direction >= -noise:
+        return np.nan
+    return u if f * direction <= 0 else _refine(total, ratio, u, f, far, f_far)
+
+
+@kernel
+def walk(
+    pieces: Pieces, equation: Equation, starts: Ints, cells: Ints, theta: Floats, n_curves: int
+) -> tuple[Floats, Ints, Floats]:
+    """From each ``theta``, walk the way the function points, to its first sign change.
+
+    Returns where each walk ended, its outcome, and (1 + n_curves, rows): there, the function's
+    slope and then the sums of the first ``n_curves`` curves.
+    """
+    n_rows = len(starts) - 1
+    roots = np.full(n_rows, np.nan)
+    outcomes = np.full(n_rows, NO_ANSWERS, np.uint8)
+    sums = np.full((1 + n_curves, n_rows), np.nan)
+    total = np.zeros(max(pieces.coefficients.shape[1], 3 * TERMS))
+    window = np.empty(32, np.float32)
+    rows = np.empty(len(pieces.unit_of_cell), np.uint32)
+    width = (pieces.high - pieces.low) / pieces.n_intervals
+    n_solved = 3 if equation.ratio else 1
+    for i in range(n_rows):
+        start, stop = starts[i], starts[i + 1]
+        if start == stop:
+            continue
+        x = min(max((theta[i] - pieces.low) / width, 0.0), float(pieces.n_intervals))
+        direction, outcome, was_flat, skip_from = 0, -1, False, -1
+        interval, u = 0, 0.0
+        while outcome < 0:
+            if len(pieces.envelope) and int(x * STEPS) != skip_from and not was_flat:
+                x, direction = _skip(pieces, cells, start, stop, x, direction, window)
+                skip_from = int(x * STEPS)
+            interval, u = _position(pieces, x)
+            left, right = -1.0, 1.0
+            if not pieces.plain:
+                left, right = _locate(pieces, cells, start, stop, interval, u, rows)
+            for curve in range(n_solved):
+                _sum_curve(pieces, curve, cells, start, stop, interval, rows, total)
+            flat = total[0] == 0 and total[1] == 0 and total[2] == 0  # every weight is zero
+            middle = pieces.low + (interval + 0.5) * width
+            total[0] -= equation.prior_precision * (middle - equation.prior_mean)
+            total[1] -= equation.prior_precision * 0.5 * width
+            f, slope = _function(total, u, equation.ratio)
+            if direction == 0:
+                if flat and f == 0:
+                    outcome = NO_ROOT
+                    break
+                direction = 1 if f > 0 else -1
+            far = right if direction > 0 else left
+            root = _root_on_stretch(total, equation.ratio, u, f, slope, far, direction)
+            x = interval + 0.5 * (far + 1.0) + direction * _PAST
+            if not np.isnan(root):
+                u, outcome = root, NO_ROOT if was_flat else FOUND
+            elif not 0 < x < pieces.n_intervals:
+                u, outcome = far, AT_BOUND
+            was_flat = flat and f == 0
+        outcomes[i] = outcome
+        roots[i] = pieces.low + (interval + 0.5 * (u + 1.0)) * width
+        if outcome == AT_BOUND:
+            roots[i] = pieces.high if direction > 0 else pieces.low
+        sums[0, i] = _function(total, u, equation.ratio)[1] * 2.0 / width
+        for curve in range(n_curves):
+            if curve >= n_solved:
+                _sum_curve(pieces, curve, cells, start, stop, interval, rows, total)
+            sums[1 + curve, i] = _polynomial(total, curve * TERMS, u)[0]
+    return roots, outcomes, sums
+
+
+@kernel
+def sum_at(pieces: Pieces, starts: Ints, cells: Ints, theta: Floats) -> Floats:
+    """Each curve's sum over each row's answers at its ``theta``: (curves, rows); NaN for NaN."""
+    n_curves = pieces.coefficients.shape[1] // TERMS
+    sums = np.full((n_curves, len(theta)), np.nan)
+    total = np.empty(n_curves * TERMS)
+    rows = np.empty(len(pieces.unit_of_cell), np.uint32)
+    per_theta = pieces.n_intervals / (pieces.high - pieces.low)
+    for i in range(len(theta)):
+        if np.isnan(theta[i]):
+            continue
+        interval, u = _position(pieces, (theta[i] - pieces.low) * per_theta)
+        if not pieces.plain:
+            _locate(pieces, cells, starts[i], starts[i + 1], interval, u, rows)
+        for curve in range(n_curves):
+            _sum_curve(pieces, curve, cells, starts[i], starts[i + 1], interval, rows, total)
+            sums[curve, i] = _polynomial(total, curve * TERMS, u)[0]
+    return sums
+
+
+@kernel
+def each_at(pieces: Pieces, starts: Ints, cells: Ints, theta: Floats) -> Floats:
+    """Each curve's value for each answer at its row's ``theta``: (curves, answers); NaN for NaN."""
+    n_curves = pieces.coefficients.shape[1] // TERMS
+    values = np.full((n_curves, len(cells)), np.nan)
+    rows = np.empty(len(pieces.unit_of_cell), np.uint32)
+    flat = pieces.coefficients.reshape(-1)
+    per_theta = pieces.n_intervals / (pieces.high - pieces.low)
+    for i in range(len(theta)):
+        if np.isnan(theta[i]):
+            continue
+        interval, u = _position(pieces, (theta[i] - pieces.low) * per_theta)
+        _locate(pieces, cells, starts[i], starts[i + 1], interval, u, rows)
+        for k in range(starts[i + 1] - starts[i]):
+            for curve in range(n_curves):
+                at = (rows[k] * n_curves + curve) * TERMS
+                values[curve, starts[i] + k] = _polynomial(flat, at, u)[0]
+    return values
+
+
+@helper
+def _highest_peak(f: Floats, n_nodes: int) -> float:
+    """Where the integral of ``f`` is greatest, in steps between nodes."""
+    best, best_height = 0.0, 0.0 if f[0] <= 0 else -np.inf
+    area, first_slope = 0.0, f[1] - f[0]
+    for g in range(n_nodes - 1):
+        slope = f[g + 1] - f[g]
+        height = area - (slope - first_slope) / 12  # the trapezoid rule, with its end correction
+        if f[g] > 0 >= f[g + 1] and height - 0.5 * f[g] ** 2 / slope > best_height:
+            best, best_height = g - f[g] / slope, height - 0.5 * f[g] ** 2 / slope
+        area += 0.5 * (f[g] + f[g + 1])
+    last_height = area - (f[n_nodes - 1] - f[n_nodes - 2] - first_slope) / 12
+    return n_nodes - 1.0 if f[n_nodes - 1] > 0 and last_height > best_height else best
+
+
+@kernel
+def rough_maxima(
+    table: Floats, nodes: Floats, equation: Equation, starts: Ints, cells: Ints
+) -> Floats:
+    """Roughly where the function's integral peaks, from its values at a multiple of 32 ``nodes``."""
+    n_nodes = len(nodes)
+    theta = np.empty(len(starts) - 1)
+    f = np.empty(table.shape[1], np.float32)
+    pull = np.empty(n_nodes, np.float32)
+    for g in range(n_nodes):
+        pull[g] = equation.prior_precision * (equation.prior_mean - nodes[g])
+    for i in range(len(theta)):
+        for at in range(0, len(f), 32):
+            sum_rows_32(f, at, table, at, cells, starts[i], starts[i + 1])
+        if equation.ratio:
+            for g in range(np.uint32(n_nodes)):
+                below = max(f[np.uint32(n_nodes + g)], np.float32(1e-37))
+                f[g] += f[np.uint32(2 * n_nodes + g)] / below
+        rising, place_sum = np.int32(0), np.int32(0)
+        for g in range(np.uint32(n_nodes)):
+            f[g] += pull[g]
+            rising = np.int32(rising + (f[g] > 0))
+            place_sum = np.int32(place_sum + np.int32(g) * (f[g] > 0))
+        if 0 < rising < n_nodes and 2 * place_sum == rising * (rising - 1):  # one crossing
+            place = rising - 1 + f[rising - 1] / (f[rising - 1] - f[rising])
+        else:
+            place = _highest_peak(f, n_nodes)
+        theta[i] = nodes[0] + place * (nodes[1] - nodes[0])
+    return theta

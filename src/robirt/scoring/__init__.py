@@ -1,0 +1,1 @@
+"""Estimators of one trait from the answers to its items."""

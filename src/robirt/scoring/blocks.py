@@ -1,0 +1,80 @@
+"""Scoring a block of respondents on every trait."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robirt.arrays import Floats
+from robirt.items import Curves, ItemTable
+from robirt.methods import Method, Weighted
+from robirt.responses import Responses
+from robirt.scoring import weighted
+from robirt.scoring.estimate import Bounds
+from robirt.scoring.estimators import estimator
+
+Columns = dict[str, NDArray[Any]]
+
+
+class BlockScorer(Protocol):
+    """Scores rows independently of one another, so blocks can run anywhere and in any order."""
+
+    items: ItemTable
+    method: Method
+    bounds: Bounds
+
+    def __call__(self, block: Responses) -> Columns:
+        """``theta``, ``se``, ``status`` and ``n_answered`` as (rows, traits); others as (rows,)."""
+
+    def weights(self, block: Responses, theta: Floats) -> Floats:
+        """How much each answer counted, in the order of ``block.answers``."""
+
+
+def at_answers(items: ItemTable, block: Responses, theta: Floats, curve: Any) -> Floats:
+    """``curve`` for each answer of the block, at its respondent's traits, (rows, traits)."""
+    answers = block.answers(block.cell_lookup(items))
+    rows, item = answers.row_of_answer, items.item_of_cell[answers.cells]
+    values = np.empty(len(item))
+    known = np.nan_to_num(theta)
+    for group in items.groups:
+        mine = np.flatnonzero(np.isin(item, group.index))
+        predictor = np.einsum("at,at->a", items.loadings[item[mine]], known[rows[mine]])
+        at = Curves(group.take(np.searchsorted(group.index, item[mine])), predictor[:, None])
+        result = np.broadcast_to(curve(at), at.p.shape)
+        values[mine] = result[np.arange(len(mine)), items.category_of_cell[answers.cells[mine]], 0]
+    return values
+
+
+class ClassicalScorer:
+    """What the scorers without a model of behaviour share."""
+
+    def __init__(self, items: ItemTable, method: Method, bounds: Bounds) -> None:
+        self.items, self.method, self.bounds = items, method, bounds
+
+    def weights(self, block: Responses, theta: Floats) -> Floats:
+        def weight(at: Curves) -> Floats:
+            if isinstance(self.method, Weighted):
+                return self.method.weight(weighted.residual(self.method, at))
+            return np.ones_like(at.p)
+
+        return at_answers(self.items, block, theta, weight)
+
+
+class SeparateScales(ClassicalScorer):
+    """Scores each scale from its own items alone."""
+
+    def __init__(self, items: ItemTable, method: Method, bounds: Bounds) -> None:
+        super().__init__(items, method, bounds)
+        self.estimators = [(s, estimator(s, method, bounds)) for s in items.scales.values()]
+
+    def __call__(self, block: Responses) -> Columns:
+        scales = []
+        for scale, estimate in self.estimators:
+            answers = block.answers(block.cell_lookup(scale))
+            scales.append((*estimate(answers), answers.counts.astype(np.int32)))
+        return {
+            name: columns[0][:, None] if len(columns) == 1 else np.stack(columns, axis=1)
+            for name, columns in zip(
+                ("theta", "se", "status", "n_answered"), zip(*scales, strict=True), strict=True
+            )
+        }

@@ -1,0 +1,124 @@
+"""Robust estimating equations: Huber and bisquare weights, and the 4PLM-Robust.
+
+Each is solved by one rule: start at the ML estimate and take the first sign change met while
+walking the way the equation points. Without one, a milder estimate stands in.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from robirt.arrays import Floats, Ints
+from robirt.engine.pieces import tabulate_pieces
+from robirt.engine.roots import Equation, sum_at, walk
+from robirt.errors import InputError, listing
+from robirt.items import Curves, ItemTable, logistic
+from robirt.methods import FourPLRobust, Weighted
+from robirt.responses import Answers
+from robirt.scoring.estimate import Bounds, Estimate, Estimator, Status
+from robirt.scoring.likelihood import ModeEstimator, se_from_information
+
+_PLAIN = Equation()
+
+
+def residual(method: Weighted, at: Curves) -> Floats:
+    use_distance = at.group.n_categories == 2 and method.residual != "standardized"
+    return at.distance if use_distance else at.residual
+
+
+def _fall_back(estimate: Estimate, start: Floats, answers: Answers, milder: Estimator) -> Estimate:
+    """Replace the walks that found no root, unless they stayed with ML at its bound."""
+    unsolved: Ints = np.flatnonzero(estimate.status)
+    if len(unsolved):
+        status = estimate.status[unsolved]
+        stayed = estimate.theta[unsolved] == start[unsolved]
+        lost = unsolved[(status == Status.NO_ROOT) | ((status == Status.AT_BOUND) & ~stayed)]
+        if len(lost):
+            estimate.put(lost, milder(answers.take(lost)))
+            estimate.status[lost] = Status.NO_ROOT
+        # At a bound the weights can all be zero, so the standard error is the milder one's.
+        if len(held := unsolved[(status == Status.AT_BOUND) & stayed]):
+            undefined = held[~(estimate.se[held] < 1e100)]
+            if len(undefined):
+                estimate.se[undefined] = milder(answers.take(undefined)).se
+    return estimate
+
+
+class WeightedEstimator:
+    """With ``psi`` the weighted score of an answer and ``F`` the sum of these, the errors are:
+
+    - ``sandwich``: ``sqrt(sum psi^2) / |F'|``;
+    - ``paper``: the same, with the weights held fixed in ``F'``;
+    - ``model``: ``sqrt(sum Var psi) / sum E[psi * score]``.
+    """
+
+    def __init__(
+        self, items: ItemTable, method: Weighted, bounds: Bounds, ml: ModeEstimator, milder: Estimator
+    ) -> None:
+        self.form, self.ml, self.milder = method.se, ml, milder
+
+        def kinks(at: Curves) -> Floats:
+            # arcsinh straightens the residual's exponential tails for the secant method.
+            straightened, limit = np.arcsinh(residual(method, at)), math.asinh(method.tuning)
+            return np.stack([straightened - limit, straightened + limit])
+
+        def answer_curves(at: Curves) -> Floats:
+            weight = method.weight(residual(method, at))
+            psi = weight * at.score
+            return np.stack([psi, psi**2, *([weight * at.curvature] * (method.se == "paper"))])
+
+        def item_curves(at: Curves) -> Floats:
+            psi = method.weight(residual(method, at)) * at.score
+            return np.stack([at.expect((psi - at.expect(psi)) ** 2), at.expect(psi * at.score)])
+
+        self.pieces = tabulate_pieces(items, answer_curves, bounds, kinks=kinks, envelope=True)
+        self.expected = tabulate_pieces(items, item_curves, bounds, kinks=kinks, per_item=True)
+
+    def __call__(self, answers: Answers) -> Estimate:
+        start = self.ml.locate(answers)
+        theta, status, sums = walk(self.pieces, _PLAIN, *answers, start, self.pieces.n_curves)
+        slope = sums[3] if self.form == "paper" else sums[0]
+        variance, sensitivity = sum_at(self.expected, *answers, theta)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            model = np.sqrt(np.abs(variance)) / np.abs(sensitivity)
+            sandwich = np.sqrt(np.abs(sums[2])) / np.abs(slope)
+        if self.form == "model":
+            se = model
+        else:  # a sandwich means nothing away from a root
+            se = np.maximum(sandwich, model) if self.form == "default" else sandwich
+            se = np.where(status == Status.OK.value, se, model)
+        return _fall_back(Estimate(theta, se, status), start, answers, self.milder)
+
+
+class FourPLRobustEstimator:
+    """Solves the 4PL score equation whose lower asymptote switches on where an item is too hard."""
+
+    def __init__(
+        self, items: ItemTable, method: FourPLRobust, bounds: Bounds, ml: ModeEstimator
+    ) -> None:
+        if graded := [item.name for item in items if item.n_categories > 2]:
+            raise InputError(
+                f"4pl-robust scores right/wrong items only, and {listing(graded)} have more "
+                "categories. Use --method mixture, huber or bisquare."
+            )
+        self.ml = ml
+        switch = math.log(method.p_star / (1 - method.p_star)) if method.p_star else -1e9
+
+        def curves(at: Curves) -> Floats:
+            def with_lower(lower: float) -> Floats:
+                asymptotes = np.tile([lower, 1 - method.p_star_star], (len(at.slope), 1))
+                item = Curves(replace(at.group, family=logistic, asymptotes=asymptotes), at.predictor)
+                return np.stack(np.broadcast_arrays(item.score, item.information))
+
+            return np.where(at.distance < switch, with_lower(1 / method.options), with_lower(0.0))
+
+        self.pieces = tabulate_pieces(
+            items, curves, bounds, kinks=lambda at: at.distance[None] - switch, envelope=True
+        )
+
+    def __call__(self, answers: Answers) -> Estimate:
+        start = self.ml.locate(answers)
+        theta, status, sums = walk(self.pieces, _PLAIN, *answers, start, 2)
+        estimate = Estimate(theta, se_from_information(sums[2]), status)
+        return _fall_back(estimate, start, answers, self.ml)
