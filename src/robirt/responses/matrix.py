@@ -118,8 +118,7 @@ class Responses:
         """At most ``most`` respondents, drawn with a seed and kept in order."""
         if len(self) <= most:
             return self
-        rows = np.random.default_rng(seed).choice(len(self), most, replace=False)
-        return self.take(np.sort(rows))
+        return self.take(sampled_rows(len(self), most, seed))
 
     def cell_lookup(self, items: ItemTable) -> Ints:
         """(columns, 256): the cell of ``items`` for each byte of ``ticked``, or -1 for none."""
@@ -164,6 +163,10 @@ class Responses:
         matrix = np.full((len(self), len(self.names)), blank, values.dtype)
         matrix[np.repeat(np.arange(len(self)), np.diff(self.starts)), self.columns] = values
         return matrix
+
+
+def sampled_rows(n_rows: int, most: int, seed: int) -> Ints:
+    return np.sort(np.random.default_rng(seed).choice(n_rows, min(most, n_rows), replace=False))
 
 
 def _ragged_rows(starts: Ints, rows: Ints) -> tuple[Ints, Ints]:

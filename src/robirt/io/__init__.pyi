@@ -1,0 +1,12 @@
+from .batches import Batches as Batches
+from .dataset import Dataset as Dataset
+from .item_reading import read_items as read_items
+from .item_writing import item_frame as item_frame
+from .item_writing import write_items as write_items
+from .loading import Encoder as Encoder
+from .loading import load as load
+from .loading import load_batches as load_batches
+from .loading import read_table as read_table
+from .output import atomic_path as atomic_path
+from .output import check_output as check_output
+from .output import write_table as write_table

@@ -1,0 +1,128 @@
+"""Read tables of responses: whole, or in batches when they are larger than memory."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from robirt.errors import InputError, warn
+from robirt.io.dataset import Dataset, Request
+from robirt.io.header import Clues
+from robirt.io.long import LongReader, People
+from robirt.io.matrices import ORIGIN, as_matrix, matrix_names
+from robirt.io.rows import ANSWER_WORDS, ID_WORDS, ITEM_WORDS, Rows
+from robirt.io.sources import array_table, is_path, open_table
+from robirt.io.table import word
+from robirt.io.wide import Block, WideReader
+from robirt.progress import track
+from robirt.responses.codes import as_list, folded
+from robirt.responses.matrix import sampled_rows
+
+HELD_BYTES = 1 << 27  # coded data up to this size are kept rather than read again
+
+
+@dataclass(frozen=True)
+class Batches:
+    """Respondents in order. Iterate as often as needed; the coding is the same throughout."""
+
+    n_rows: int
+    held: Dataset | None = None
+    reader: WideReader | None = None
+
+    def __iter__(self) -> Iterator[Dataset]:
+        if self.held is not None:
+            yield self.held
+        elif self.reader is not None:
+            for start, block in self._blocks(self.reader):
+                yield self.reader.dataset(block, start + 1)
+
+    def sample(self, most: int, seed: int = 0) -> Dataset:
+        """The respondents that ``Responses.sample`` would draw from the whole."""
+        if self.held is not None:
+            return replace(self.held, responses=self.held.responses.sample(most, seed))
+        assert self.reader is not None
+        rows = sampled_rows(self.n_rows, most, seed)
+        parts = [
+            block.take(rows[(start <= rows) & (rows < start + len(block.tokens))] - start)
+            for start, block in self._blocks(self.reader)
+        ]
+        block = Block.joined(parts)
+        if block.ids is None:
+            block = block._replace(ids=pl.Series("id", rows + 1))
+        return self.reader.dataset(block)
+
+    def _blocks(self, reader: WideReader) -> Iterator[tuple[int, Block]]:
+        start = 0
+        for block in reader.blocks():
+            if len(block.tokens):
+                yield start, block
+            start += len(block.tokens)
+        if start != self.n_rows:
+            raise InputError(f"{reader.rows.table.origin} changed while it was read. Run again.")
+
+
+def read_batches(source: Any, request: Request, extra: Sequence[str], whole: bool) -> Batches:
+    rows = open_rows(source, request)
+    if rows.item:
+        dataset = LongReader(rows, request, extra).dataset()
+        return Batches(len(dataset.responses), dataset)
+    reader = WideReader(rows, request, extra, all_items=as_matrix(source) is not None)
+    on_disk = is_path(source)
+    may_stream = on_disk and not whole
+    held, size, n_rows = [], 0.0, 0
+    for block in track(reader.blocks(), "Reading") if on_disk else reader.blocks():
+        size, n_rows = size + block.size, n_rows + len(block.tokens)
+        held.append(block)
+        if may_stream and size > HELD_BYTES:
+            held.clear()
+    if on_disk and not n_rows:
+        raise InputError(f"{rows.table.origin} has a header but no responses. Export it again.")
+    reader.settle()
+    if not held:
+        return Batches(n_rows, reader=reader)
+    block = Block.joined(held)
+    held.clear()
+    if on_disk and block.ids is not None:
+        _warn_of_repeats(block.ids.drop_nulls(), rows.table.origin)
+    return Batches(n_rows, reader.dataset(block))
+
+
+def _warn_of_repeats(ids: pl.Series, origin: str) -> None:
+    if n_repeats := len(ids) - ids.n_unique():
+        warn(
+            f"{origin}: {n_repeats:,} row(s) repeat an earlier id, such as "
+            f"{ids.filter(ids.is_duplicated())[0]!r}. Each row counts as its own respondent."
+        )
+
+
+def open_rows(source: Any, request: Request) -> Rows:
+    options, declared = request.options, request.declarations
+    if (matrix := as_matrix(source)) is not None:
+        if options.id is not None:
+            raise InputError("An array has no id column. Pass a frame, or leave id out.")
+        return Rows(array_table(matrix, matrix_names(matrix, request), ORIGIN), None)
+    names = [*(request.items.names if request.items else ()), *(declared.scales or declared.keys)]
+    named = [*names, *declared.rename, *map(str, as_list(options.columns)), options.id or "id"]
+    words = {word(name) for name in named if not name.isdecimal()}
+    stated = [c for item in request.items or () for c in item.keying.categories or ()]
+    answers = set(map(folded, {*(declared.categories or ()), *declared.missing, *stated}))
+    clues = Clues({*words, *ID_WORDS, *ITEM_WORDS, *ANSWER_WORDS[:2]}, answers)
+    table = open_table(source, clues, ORIGIN, options.sheet, options.encoding)
+    return Rows.of(table, options, set(names))
+
+
+def read_rows(source: Any, request: Request) -> pl.DataFrame:
+    rows = open_rows(source, request)
+    chunks = rows.chunks(rows.table.names)
+    if not rows.item:
+        return pl.concat([chunk.frame for chunk in chunks], how="vertical_relaxed")
+    people = People(rows, [])
+    frames, numbers = zip(*((chunk.frame, people.number(chunk)) for chunk in chunks), strict=True)
+    assert people.ids is not None and rows.answer is not None
+    frame = pl.concat(frames)[[rows.item, rows.answer]]
+    frame.columns = ["item", "answer"]
+    frame = frame.with_columns(_person=np.concatenate(numbers))
+    wide = frame.pivot("item", index="_person", values="answer", aggregate_function="first")
+    return wide.drop("_person").insert_column(0, people.ids)

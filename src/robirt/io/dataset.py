@@ -1,0 +1,126 @@
+"""Checked responses together with their items, and the last step that makes them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+from robirt.arrays import Ints
+from robirt.errors import InputError
+from robirt.io.declarations import Declarations
+from robirt.io.item_options import with_options
+from robirt.items import Code, ItemTable, Keying
+from robirt.options import DataOptions
+from robirt.responses import Responses
+from robirt.responses.categories import Coding, ItemColumn
+from robirt.responses.tokens import Vocabulary
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """``declared``: the user named the scales or columns. ``keyed``: the user spoke of keying."""
+
+    responses: Responses
+    items: ItemTable | None = None
+    scales: dict[str, str] | None = None
+    declared: bool = False
+    keyed: bool = False
+
+
+@dataclass(frozen=True)
+class Request:
+    """The items and options of a call, read and checked before any response is."""
+
+    items: ItemTable | None
+    options: DataOptions
+    declarations: Declarations
+    partial: bool = False  # the table holds only some of the items
+    keep_names: bool = False  # unnamed items do not take the names of their columns
+
+    @classmethod
+    def of(cls, items: Any, options: DataOptions, *, partial: bool = False) -> Self:
+        if items is not None:
+            if not isinstance(items, ItemTable):
+                from robirt.io.item_reading import parse_items
+
+                items = parse_items(items, options.model)
+            items = with_options(items, options.scaling, None if partial else options.model)
+        elif options.covariance is not None or options.scaling not in (None, 1):
+            given = "--scaling" if options.covariance is None else "--covariance"
+            raise InputError(f"{given} describes an item table. Give --items, or leave it out.")
+        return cls(items, options, Declarations.of(options), partial)
+
+    def plan(
+        self,
+        names: Sequence[str],
+        items: ItemTable | None,
+        others: Callable[[str], str | None] = lambda _: None,
+    ) -> "Plan":
+        """For data that hold the items ``names``. See ``Declarations.matched`` for ``others``."""
+        declarations = self.declarations.matched(names, others)
+        declarations.check_scales_cover(names)
+        if items is not None:
+            if self.options.covariance is not None and items.dimensions:
+                items = self._with_covariance(items)
+            if not (used := set(names)).issuperset(items.names):
+                items = items.select(name for name in items.names if name in used)
+            items = declarations.apply(items)
+            if self.options.covariance is not None and not items.dimensions:
+                items = self._with_covariance(items)
+        declared = declarations.scales is not None or self.options.columns is not None
+        return Plan(tuple(names), items, declarations, declared, not self.options.randomized)
+
+    def _with_covariance(self, items: ItemTable) -> ItemTable:
+        from robirt.io.item_lists import with_covariance
+
+        return with_covariance(items, self.options.covariance)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The items in the data, in presented order. ``settled`` adds their keyings and the lookup."""
+
+    names: tuple[str, ...]
+    items: ItemTable | None
+    declarations: Declarations
+    declared: bool
+    ordered: bool
+    labels: Mapping[str, Mapping[Code, str]] = field(default_factory=dict)
+    levels: Mapping[str, tuple[Code, ...]] = field(default_factory=dict)
+    keyings: tuple[Keying, ...] = ()
+
+    def settled(
+        self, vocabulary: Vocabulary, origin: str, find: Callable[[int, Code], str]
+    ) -> tuple[Self, Ints]:
+        columns = [self._column(name) for name in self.names]
+        declared = self.declarations
+        coding = Coding(declared.categories, declared.missing, origin, find, columns)
+        lookup = coding.lookup(vocabulary)
+        keyings = {column.name: column.keying for column in columns}
+        items = self.items
+        if items is not None and any(item.keying != keyings[item.name] for item in items):
+            items = replace(items, items=tuple(replace(i, keying=keyings[i.name]) for i in items))
+        return replace(self, items=items, keyings=tuple(keyings.values())), lookup
+
+    def _column(self, name: str) -> ItemColumn:
+        column = ItemColumn(
+            name,
+            self.declarations.keying(name),
+            scale=(self.declarations.scales or {}).get(name),
+            labels=self.labels.get(name, {}),
+            levels=self.levels.get(name, ()),
+        )
+        if self.items is not None and name in self.items.position:
+            item = self.items[name]
+            column.keying, column.n_categories = item.keying, item.n_categories
+        return column
+
+    def dataset(self, ticked: Ints, **parts: Any) -> Dataset:
+        responses = Responses(self.names, self.keyings, ticked, ordered=self.ordered, **parts)
+        given = self.declarations.scales
+        scales = None if given is None else {n: s for n, s in given.items() if n in self._named}
+        return Dataset(responses, self.items, scales, self.declared, self.declarations.keyed)
+
+    @cached_property
+    def _named(self) -> frozenset[str]:
+        return frozenset(self.names)

@@ -1,0 +1,67 @@
+"""Apply ``--scaling`` and ``--model`` to an item table."""
+
+import re
+from dataclasses import replace
+
+from robirt.errors import InputError, listing, log
+from robirt.items import MODELS, ItemTable
+
+_SPELLINGS = {
+    **{name: name for name in MODELS},
+    **{f"{n}plm": f"{n}pl" for n in "1234"},
+    **dict.fromkeys(("gr", "graded", "gradedresponse", "samejima"), "grm"),
+    **dict.fromkeys(("gpc", "generalizedpartialcredit", "generalisedpartialcredit"), "gpcm"),
+    **dict.fromkeys(("pc", "partialcredit"), "pcm"),
+}
+
+
+def model_name(text: str) -> str:
+    if name := _SPELLINGS.get(re.sub(r"[\W_]", "", str(text).lower())):
+        return name
+    raise InputError(f"The model {text!r} is unknown. Use one of {listing(MODELS)}.")
+
+
+def with_options(items: ItemTable, scaling: float | None, model: str | None) -> ItemTable:
+    """The table in the logistic metric. It remembers its D, so that none is applied twice."""
+    if model is not None:
+        _check_model(items, model_name(model))
+    if scaling is None:
+        return items
+    if not 0.1 <= scaling <= 10:
+        raise InputError(f"--scaling is the constant D, usually 1.7 or 1.702, not {scaling:g}.")
+    stated = items.learned.get("stated", {})
+    own = stated.get("scaling", 1.0 if "settings" in items.learned else None)
+    if own == scaling:
+        return items
+    if own is not None:
+        raise InputError(
+            f"--scaling {scaling:g} conflicts with the item table, whose metric is known "
+            f"(D = {own:g}). Leave the option out."
+        )
+    if scaling != 1:
+        log.info(f"Read the slopes in the metric D = {scaling:g}.")
+    rescaled = tuple(
+        replace(
+            item,
+            slopes=tuple(scaling * slope for slope in item.slopes),
+            intercepts=tuple(scaling * intercept for intercept in item.intercepts),
+        )
+        for item in items
+    )
+    learned = {**items.learned, "stated": {**stated, "scaling": float(scaling)}}
+    return replace(items, items=rescaled, learned=learned)
+
+
+def _check_model(items: ItemTable, model: str) -> None:
+    """A model for several categories speaks of those items, and a right/wrong one of the others."""
+    if MODELS[model] is MODELS["2pl"]:
+        richer = {"4pl": (), "3pl": ("4pl",)}.get(model, ("3pl", "4pl"))
+        binary = [item for item in items if item.n_categories == 2]
+        clashing = [item for item in binary if item.model in richer] if binary else list(items)
+    else:
+        clashing = [i for i in items if i.n_categories > 2 and i.family is not MODELS[model]]
+    if clashing:
+        raise InputError(
+            f"--model {model} conflicts with the item table, where {clashing[0].name!r} is a "
+            f"{clashing[0].model} item. Leave the option out, or calibrate again."
+        )

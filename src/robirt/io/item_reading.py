@@ -1,0 +1,297 @@
+"""Read an item table in any layout, or a saved model."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from robirt.arrays import Floats
+from robirt.errors import InputError, listing, log
+from robirt.io.declarations import default_dimensions
+from robirt.io.header import Clues
+from robirt.io.item_layouts import (
+    LAYOUTS,
+    PARAMETER_WORDS,
+    Columns,
+    Parameters,
+    flexmirt_frame,
+    is_flexmirt,
+)
+from robirt.io.item_lists import NAME_WORDS, REVERSE_WORDS, Sheet, check_size, with_covariance
+from robirt.io.item_options import model_name, with_options
+from robirt.io.model_file import read_model
+from robirt.io.sources import file_format, is_path, open_table, readable
+from robirt.io.table import Table, word
+from robirt.items import MODELS, Item, ItemTable, Keying
+from robirt.limits import MAX_ITEMS
+from robirt.responses.codes import USUAL_MISSING, as_categories, as_code, as_list, as_number, folded
+
+_MODEL_WORDS = ("model", "itemmodel", "itemtype")
+_HEADER = "item,model,a,b1,b2,b3,b4"
+_CLUES = Clues({*NAME_WORDS, *_MODEL_WORDS, *PARAMETER_WORDS}, (), _HEADER, plain=True)
+
+
+def read_items(
+    source: Any, *, scaling: float | None = None, model: str | None = None, covariance: Any = None
+) -> ItemTable:
+    """Read an item table or a saved model.
+
+    Parameters
+    ----------
+    source
+        A path or a frame: our table (``item,model,a,b,b1..bK,c,d``), one of R mirt, flexMIRT, irtQ,
+        catR, PROMIS, ltm or TAM, or a ``.json`` model. Unnamed items are called 1, 2, 3.
+    scaling
+        The constant D: 1.7 or 1.702 if the slopes are in the normal metric.
+    model
+        ``"grm"`` or ``"gpcm"``, where the table does not tell.
+    covariance
+        The traits' covariance, as a path, frame or array.
+
+    Examples
+    --------
+    >>> read_items({"item": ["q1"], "a": [1.0], "b": [0.5]}, scaling=1.7)["q1"].slope
+    1.7
+    """
+    items = with_options(parse_items(source, model), scaling, model)
+    return items if covariance is None else with_covariance(items, covariance)
+
+
+def parse_items(source: Any, model: str | None) -> ItemTable:
+    """The items as the source states them; ``model`` fills in where it states none."""
+    if isinstance(source, ItemTable):
+        return source
+    check_size(source)
+    if is_path(source) and Path(source).suffix.lower() == ".json":
+        return read_model(Path(source).expanduser())
+    table, layout = _open(source)
+    sheet = Sheet(table)
+    stated = _stated_models(sheet)
+    given = model_name(model) if model else None
+    columns = Columns(sheet, [name or given for name in stated])
+    with np.errstate(all="ignore"):
+        parameters = next(filter(None, (read(columns) for read in LAYOUTS)), None)
+    if parameters is None:
+        raise InputError(
+            f"{table.origin}: the columns {listing(table.names, 12)} are no known layout of item "
+            f"parameters. Give it the header {_HEADER}, or item,a,b for right/wrong items."
+        )
+    items = _items(columns, parameters, stated, given)
+    n_traits = parameters.slopes.shape[1]
+    facts: dict[str, Any] = {"reverse": True} if table.find_role(REVERSE_WORDS) else {}
+    result = ItemTable(
+        items,
+        default_dimensions(n_traits) if n_traits > 1 else None,
+        learned={"stated": facts} if facts else {},
+    )
+    kinds = ", ".join(f"{n:,} {name}" for name, n in Counter(i.model for i in items).items())
+    log.info(f"{table.origin}: {kinds} item(s), in the layout of {layout or parameters.layout}.")
+    if len(constants := set(np.nan_to_num(columns.get("scaling", default=0)).tolist())) > 1:
+        raise InputError(f"{table.origin}: the column 'scaling' must hold one value throughout.")
+    return with_options(_with_population(result, sheet), constants.pop() or None, None)
+
+
+def _open(source: Any) -> tuple[Table, str | None]:
+    """Two layouts are not plain tables: flexMIRT's, and what R prints."""
+    if not is_path(source):
+        return open_table(source, _CLUES, "the item table"), None
+    from robirt.io.text import TextFile
+
+    path = Path(source).expanduser()
+    with readable(path):
+        if path.is_dir() or file_format(path) != "text":
+            return open_table(path, _CLUES, ""), None
+        file = TextFile.open(path)
+        lines = [[cell.strip() for cell in record] for record in file.records(4 * MAX_ITEMS)]
+    records = [cells for line in lines if (cells := list(filter(None, line)))]
+    if is_flexmirt(records):
+        return open_table(flexmirt_frame(records, str(path)), _CLUES, str(path)), "flexMIRT"
+    if ["$items"] in records:
+        return open_table(_printed_frame(records, str(path)), _CLUES, str(path)), "R mirt, printed"
+    if path.name.lower().endswith("prm.txt") or _is_irtpro(records):
+        raise InputError(
+            f"{path} is not in flexMIRT's layout. It may be IRTPRO's, whose order of fields is "
+            f"unconfirmed. Copy the slopes and thresholds into a table with the header {_HEADER}."
+        )
+    return file.table(_CLUES), None
+
+
+def _is_irtpro(records: Sequence[Sequence[str]]) -> bool:
+    return bool(records) and all(len(r) > 4 and "".join(r[1:3]).isdecimal() for r in records)
+
+
+def _printed_frame(records: list[list[str]], origin: str) -> dict[str, list[Any]]:
+    """The output of ``coef(fit, simplify=TRUE)``. R wraps a wide matrix into several blocks."""
+
+    def section(title: str) -> list[list[str]]:
+        below = records[records.index([title]) + 1 :] if [title] in records else []
+        return list(takewhile(lambda record: not record[0].startswith("$"), below))
+
+    rows: dict[str, dict[str, str]] = {}
+    header: list[str] = []
+    for record in section("$items"):
+        if not any(cell == "NA" or as_number(cell) is not None for cell in record):
+            header = record
+        elif len(record) != len(header) + 1:
+            raise InputError(f"{origin}: the line of {record[0]!r} is incomplete. Copy it again.")
+        else:
+            rows.setdefault(record[0], {}).update(zip(header, record[1:], strict=True))
+    names = dict.fromkeys(name for row in rows.values() for name in row)
+    frame = {"item": list(rows)} | {name: [r.get(name) for r in rows.values()] for name in names}
+    if len(means := section("$means")) == 2 and (covariance := section("$cov")[1:]):
+        triangle = [cell for k, row in enumerate(covariance) for cell in row[1 : k + 2]]
+        lists = {"traits": means[0], "prior_mean": means[1], "prior_covariance": triangle}
+        frame |= {name: ["|".join(cells)] * len(rows) for name, cells in lists.items()}
+    return frame
+
+
+def _stated_models(sheet: Sheet) -> list[str | None]:
+    if (column := sheet.table.find_role(_MODEL_WORDS)) is None:
+        return [None] * len(sheet)
+    models: list[str | None] = []
+    for row, cell in enumerate(sheet.text(column)):
+        try:
+            models.append(None if word(cell) in ("", "na", "drm") else model_name(cell))
+        except InputError as error:
+            raise sheet.refuse(row, column, str(error)) from None
+    return models
+
+
+def _items(
+    columns: Columns, parameters: Parameters, stated: list[str | None], given: str | None
+) -> tuple[Item, ...]:
+    sheet, n = columns.sheet, len(columns.sheet)
+    names, keyings, scales = _names(sheet), _keyings(sheet), _optional_text(sheet, "scale")
+    lower = np.nan_to_num(np.broadcast_to(parameters.lower, n), nan=0.0)
+    upper = np.nan_to_num(np.broadcast_to(parameters.upper, n), nan=1.0)
+    families = np.broadcast_to(np.array(parameters.families, object), n)
+    sizes = columns.get("ncat", "cats")
+    items = []
+    for j, name in enumerate(names):
+        place = f"{sheet.table.origin}, row {sheet.chunk.rows[j]}"
+        filled = np.flatnonzero(~np.isnan(parameters.intercepts[j]))
+        steps = len(filled)
+        if sizes[j] >= 2 and not parameters.intercepts[j, filled[filled >= sizes[j] - 1]].any():
+            steps = int(min(sizes[j] - 1, steps + 1))  # unused thresholds may be padded with zeros
+        intercepts = parameters.intercepts[j, :steps]
+        if not steps or np.isnan([*intercepts, *parameters.slopes[j]]).any():
+            raise InputError(f"{place}: item {name!r} lacks a parameter. Fill it in.")
+        if sizes[j] > 0 and sizes[j] != len(intercepts) + 1:
+            raise InputError(
+                f"{place}: item {name!r} has {len(intercepts)} thresholds, but its number of "
+                f"categories is given as {sizes[j]:g}. Correct one of them."
+            )
+        if steps == 1:
+            model = stated[j] or _binary_model(given, lower[j], upper[j])
+        else:
+            wanted = given if given and MODELS[given] is not MODELS["2pl"] else None
+            model = stated[j] or families[j] or wanted
+            if model is None:
+                raise InputError(
+                    f"{sheet.table.origin} does not say whether its items are graded or partial "
+                    "credit; their tables look the same. Give --model grm or --model gpcm."
+                )
+            if families[j] and MODELS[families[j]] is not MODELS[model]:
+                raise InputError(
+                    f"{place}: the columns are those of a {families[j]} item, but its model is "
+                    f"given as {model}. Correct the model."
+                )
+        slopes = tuple(parameters.slopes[j].tolist())
+        try:
+            asymptotes = float(lower[j]), float(upper[j])
+            item = Item(name, model, slopes, tuple(intercepts.tolist()), *asymptotes)
+            items.append(replace(item, scale=scales[j] or None, keying=keyings[j]))
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+    return tuple(items)
+
+
+def _binary_model(given: str | None, lower: float, upper: float) -> str:
+    if upper != 1 or lower != 0:
+        return "4pl" if upper != 1 or given == "4pl" else "3pl"
+    return given if given in ("rasch", "1pl") else "2pl"
+
+
+def _names(sheet: Sheet) -> list[str]:
+    table = sheet.table
+    if column := table.find_role(NAME_WORDS):
+        return sheet.names(column)
+    cells = sheet.text(table.names[0])
+    numbered = [str(k) for k in range(len(sheet) + 1)]
+    worded = all(as_number(cell) is None for cell in cells) and len(set(cells)) == len(cells)
+    if cells != numbered[:-1] and (not table.headings[0] or worded):
+        if word(table.names[0]) not in (*_MODEL_WORDS, "scale", "categories"):
+            return sheet.names(table.names[0])
+    return numbered[1:]
+
+
+def _optional_text(sheet: Sheet, role: str) -> list[str]:
+    column = sheet.table.find_role([role])
+    cells = sheet.text(column) if column else [""] * len(sheet)
+    return [""] * len(cells) if all(folded(cell) in USUAL_MISSING for cell in cells) else cells
+
+
+def _keyings(sheet: Sheet) -> list[Keying]:
+    marks = sheet.table.find_role(REVERSE_WORDS)
+    reversals = sheet.flags(marks) if marks else [False] * len(sheet)
+    keys, keyings = _optional_text(sheet, "key"), []
+    for row, cell in enumerate(_optional_text(sheet, "categories")):
+        categories, key = None, as_code(keys[row]) if keys[row] else None
+        if cell and cell != "NA":
+            separator = next((mark for mark in "|;," if mark in cell), " ")
+            categories = as_categories(cell, sheet.chunk.place(row, "categories"), separator)
+        if key == "NA" and key not in (categories or ()):
+            key = None
+        if key is not None and categories:
+            key = {folded(option): option for option in categories}.get(folded(key))
+            if key is None:
+                raise sheet.refuse(row, "key", "the key is not among the categories. Correct it.")
+        keyings.append(Keying(categories, reversals[row], key))
+    return keyings
+
+
+def _with_population(items: ItemTable, sheet: Sheet) -> ItemTable:
+    """``traits`` lists the traits that the prior describes; without it, each row has its own."""
+    n = len(items.traits)
+    if sheet.table.find_role(["traits"]):
+        traits, mean, covariance = _listed_population(sheet)
+        if items.dimensions and len(traits) == n:
+            items = replace(items, dimensions=tuple(traits))
+        if len(traits) == n == 1:
+            traits = list(items.traits)
+        if not set(items.traits) <= set(traits):
+            raise sheet.refuse(0, "traits", f"it must list the traits {listing(items.traits)}.")
+        kept = [traits.index(trait) for trait in items.traits]
+        mean, covariance = mean[kept], covariance[kept][:, kept]
+    else:
+        mean, sd = np.zeros(n), np.ones(n)
+        for role, values in (("priormean", mean), ("priorsd", sd)):
+            if column := sheet.table.find_role([role]):
+                cells = sheet.numbers(column)
+                given = np.flatnonzero(~np.isnan(cells))
+                values[items.trait_of_item[given]] = cells[given]
+                for row in given[values[items.trait_of_item[given]] != cells[given]]:
+                    raise sheet.refuse(row, column, "give one value for all items of a scale.")
+        covariance = np.diag(sd * np.abs(sd))
+    standard = not mean.any() and np.array_equal(covariance, np.eye(n))
+    return items if standard else items.with_population(mean, covariance)
+
+
+def _listed_population(sheet: Sheet) -> tuple[list[str], Floats, Floats]:
+    traits, means, triangle = (
+        as_list(_optional_text(sheet, role)[0], "|")
+        for role in ("traits", "priormean", "priorcovariance")
+    )
+    n, numbers = len(traits), [as_number(cell) for cell in (*means, *triangle)]
+    if None in numbers or (len(means), len(triangle)) != (n, n * (n + 1) // 2):
+        raise InputError(
+            f"{sheet.table.origin}: prior_mean needs a number per trait and prior_covariance the "
+            "lower triangle, row by row, separated by |."
+        )
+    covariance = np.zeros((n, n))
+    covariance[np.tril_indices(n)] = numbers[n:]
+    return traits, np.array(numbers[:n], float), covariance + np.tril(covariance, -1).T

@@ -1,0 +1,114 @@
+"""The door through which all responses come."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from robirt.io.dataset import Dataset, Request
+from robirt.io.matrices import as_matrix, is_plain, read_matrix, settle_matrix
+from robirt.items import ItemTable
+from robirt.options import DataOptions
+from robirt.responses.codes import as_list
+from robirt.responses.tokens import UNKNOWN, number_tokens
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from robirt.io.batches import Batches
+
+_FEW_CELLS = 1 << 14
+
+
+def load(
+    source: Any,
+    items: Any,
+    options: DataOptions,
+    extra: Sequence[str] = (),
+    *,
+    partial: bool = False,
+) -> Dataset:
+    """Read and check responses: a path, a frame or an array.
+
+    ``items`` is an item table, a source of one, or None when they are yet to be calibrated; with
+    ``partial`` it holds only some of them. ``extra`` names other columns to keep.
+    """
+    return _load(source, Request.of(items, options, partial=partial), extra)
+
+
+def load_batches(
+    source: Any,
+    items: Any,
+    options: DataOptions,
+    extra: Sequence[str] = (),
+    *,
+    partial: bool = False,
+) -> "Batches":
+    """Like ``load``, but a large file or folder is checked now and read again batch by batch."""
+    from robirt.io.batches import Batches, read_batches
+
+    request = Request.of(items, options, partial=partial)
+    if as_matrix(source) is None:
+        return read_batches(source, request, extra, whole=False)
+    dataset = _load(source, request, extra)
+    return Batches(len(dataset.responses), dataset)
+
+
+def read_table(source: Any, options: DataOptions, items: Any = None) -> "pl.DataFrame":
+    """The data as typed, with one row for each respondent of ``load``; long data are widened."""
+    from robirt.io.batches import read_rows
+
+    if items is None:
+        options = replace(options, scaling=None, covariance=None)
+    return read_rows(source, Request.of(items, options))
+
+
+def _load(source: Any, request: Request, extra: Sequence[str] = ()) -> Dataset:
+    matrix = as_matrix(source)
+    if matrix is not None and not extra and is_plain(matrix, request):
+        return read_matrix(matrix, request)
+    from robirt.io.batches import read_batches
+
+    (dataset,) = read_batches(source, request, extra, whole=True)
+    return dataset
+
+
+class Encoder:
+    """``load`` with the items and options prepared once. ``items`` is the table as it applies."""
+
+    def __init__(self, items: Any, options: DataOptions) -> None:
+        self._request = request = replace(Request.of(items, options), keep_names=True)
+        assert request.items is not None
+        listed = [str(name) for name in as_list(options.columns)]
+        is_subset = listed and set(listed) <= set(request.items.names)
+        self._plan = request.plan(listed if is_subset else request.items.names, request.items)
+        assert self._plan.items is not None
+        self._lookup = None
+        size = len(request.declarations.categories or ())
+        nothing = np.empty((0, len(request.items)))
+        if is_plain(nothing, request) and all(
+            item.keying.categories
+            or (size and item.keying.key is not None)
+            or item.n_categories == size
+            for item in self._plan.items
+        ):
+            self._plan, self._lookup = settle_matrix(nothing, request)[:2]
+            self._offsets = 256 * np.arange(len(request.items))
+        assert self._plan.items is not None
+        self.items: ItemTable = self._plan.items
+
+    def __call__(self, source: Any) -> Dataset:
+        if (
+            self._lookup is not None
+            and type(source) is np.ndarray
+            and 0 < source.size <= _FEW_CELLS
+            and source.shape[-1:] == self._offsets.shape
+            and source.ndim <= 2
+            and source.dtype.kind in "biuf"
+        ):
+            ticked = self._lookup.take(number_tokens(source) + self._offsets)
+            if ticked.min() > UNKNOWN:
+                return self._plan.dataset(ticked.reshape(-1, len(self._offsets)))
+        dataset = _load(source, self._request)
+        return replace(dataset, items=self.items) if dataset.items == self.items else dataset

@@ -1,0 +1,164 @@
+"""Write tables. A file appears whole or not at all."""
+
+import os
+import secrets
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from robirt.errors import InputError, listing, warn
+
+FilePath = str | os.PathLike[str]
+Frames = Iterator[pl.DataFrame]
+
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL_LENGTH = 1_048_576, 16_384, 32_767
+
+
+def write_table(table: pl.DataFrame | Iterable[pl.DataFrame], path: FilePath | None) -> None:
+    """Write a frame, or batches of one, in the format of the extension; as CSV to stdout for None."""
+    frames = iter([table] if isinstance(table, pl.DataFrame) else table)
+    if path is None:
+        for i, frame in enumerate(frames):
+            sys.stdout.write(frame.write_csv(include_header=i == 0))
+        sys.stdout.flush()
+        return
+    check_output(path)
+    with atomic_path(path) as temporary:
+        _WRITERS[Path(path).suffix.lower()](frames, temporary)
+
+
+def check_output(
+    path: FilePath | None, inputs: Iterable[Any] = (), extensions: Iterable[str] | None = None
+) -> None:
+    """Refuse an output that cannot be written or would replace one of ``inputs``.
+
+    ``extensions`` are those allowed; by default the table formats and ``.html``.
+    """
+    if path is None:
+        return
+    target = Path(path).expanduser()
+    for source in inputs:
+        if isinstance(source, str | os.PathLike) and os.path.exists(source):  # noqa: PTH110
+            if target.exists() and target.samefile(source):
+                raise InputError(f"{path} is also an input. Write the result to another file.")
+            if Path(source).resolve() in target.resolve().parents:
+                raise InputError(f"{path} is inside the input folder. Write the result elsewhere.")
+    allowed = list(extensions or [*_WRITERS, ".html"])
+    if target.suffix.lower() not in allowed:
+        raise InputError(f"{path}: the extension gives the format. Use {listing(allowed)}.")
+    if target.is_dir():
+        raise InputError(f"{path} is a folder. Name a file.")
+    if not target.parent.is_dir():
+        raise InputError(f"{path}: the folder {target.parent} does not exist. Create it first.")
+    if not os.access(target if target.exists() else target.parent, os.W_OK):
+        raise InputError(f"{path}: no permission to write there. Choose another place.")
+
+
+@contextmanager
+def atomic_path(path: FilePath) -> Iterator[Path]:
+    """A hidden file to write, which takes the place of ``path`` when the block succeeds."""
+    target = Path(path).expanduser().resolve()
+    if target.exists() and not target.is_file():  # a pipe or device must not be replaced
+        yield target
+        return
+    temporary = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")
+    try:
+        temporary.touch(exist_ok=False)
+        if target.exists():
+            shutil.copymode(target, temporary)
+        yield temporary
+        with temporary.open("rb+") as file:
+            os.fsync(file.fileno())
+        temporary.replace(target)
+    except OSError as error:
+        raise InputError(f"{path} was not written: {error.strerror or error}.") from error
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def _delimited(separator: str) -> Callable[[Frames, Path], None]:
+    def write(frames: Frames, path: Path) -> None:
+        formulas = False
+        with path.open("wb") as file:
+            for i, frame in enumerate(frames):
+                frame.write_csv(file, include_header=i == 0, separator=separator)
+                formulas = formulas or any(
+                    column.str.contains(r"^([=@]|[+-].*[(|!])").any()
+                    for column in frame.select(pl.col(pl.String))
+                )
+        if formulas:
+            warn(
+                "Some text in the output would run as a formula if a spreadsheet opened this "
+                "file. It is written as typed; write .xlsx to open it safely."
+            )
+
+    return write
+
+
+def _write_parquet(frames: Frames, path: Path) -> None:
+    first, second = next(frames), next(frames, None)
+    try:
+        if second is None:
+            first.write_parquet(path)
+            return
+        with tempfile.TemporaryDirectory(".part", ".robirt", path.parent) as folder:
+            parts = []
+            for i, frame in enumerate(chain([first, second], frames)):
+                parts.append(Path(folder, f"{i}.part"))
+                frame.write_parquet(parts[-1], compression="lz4", statistics=False)
+            pl.scan_parquet(parts, glob=False).sink_parquet(path)
+    except pl.exceptions.ComputeError as error:  # how Polars reports a full disk
+        raise OSError(str(error)) from error
+
+
+def _write_json(frames: Frames, path: Path) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.write("[")
+        for i, frame in enumerate(frame for frame in frames if frame.height):
+            file.write("," * (i > 0) + "\n" + frame.write_ndjson().rstrip().replace("\n", ",\n"))
+        file.write("\n]\n")
+
+
+def _write_workbook(frames: Frames, path: Path) -> None:
+    import xlsxwriter
+
+    held: list[pl.DataFrame] = []
+    for frame in frames:
+        held.append(frame)
+        lengths = [c.str.len_chars().max() or 0 for c in frame.select(pl.col(pl.String))]
+        if (
+            sum(map(len, held)) >= _SHEET_ROWS
+            or frame.width > _SHEET_COLUMNS
+            or max(lengths, default=0) > _SHEET_CELL_LENGTH  # type: ignore[operator,type-var]
+        ):
+            raise InputError("The table is too large for a worksheet. Write .csv or .parquet.")
+    table = pl.concat(held).with_columns(pl.col(pl.Float32, pl.Float64).fill_nan(None))
+    workbook = xlsxwriter.Workbook(path, {"constant_memory": True})
+    sheet = workbook.add_worksheet()
+    sheet.freeze_panes(1, 0)
+    for i, row in enumerate(chain([table.columns], table.iter_rows())):
+        for j, value in enumerate(row):
+            if isinstance(value, int | float) and abs(value) < 1e15:  # what a cell holds exactly
+                sheet.write(i, j, value)
+            elif value is not None:
+                sheet.write_string(i, j, str(value))
+    try:
+        workbook.close()
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise OSError(str(error)) from error
+
+
+_WRITERS = {
+    ".csv": _delimited(","),
+    ".tsv": _delimited("\t"),
+    ".parquet": _write_parquet,
+    ".xlsx": _write_workbook,
+    ".json": _write_json,
+}

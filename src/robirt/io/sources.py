@@ -1,0 +1,252 @@
+"""Open a file, a folder or a frame as a ``Table``."""
+
+import os
+import re
+import sys
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from robirt.errors import InputError, listing, log
+from robirt.io.header import HEAD_RECORDS, Clues
+from robirt.io.table import Chunk, Table, frame_table, unique_names
+from robirt.items import Code
+from robirt.responses.codes import as_code
+
+CHUNK_CELLS = 1 << 23
+_SIGNATURES = {
+    b"PAR1": "parquet",
+    b"PK\x03\x04": "workbook",
+    b"\xd0\xcf\x11\xe0": "workbook",
+    b"$FL2": "sav",
+    b"$FL3": "sav",
+}
+_FOLDER_FILES = (".csv", ".tsv", ".parquet", ".gz")
+
+
+def is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def open_table(
+    source: Any, clues: Clues, what: str, sheet: str | None = None, encoding: str | None = None
+) -> Table:
+    """``what`` names a source in memory for messages, such as "the responses"."""
+    if not is_path(source):
+        return _memory_table(source, what)
+    path = Path(source).expanduser()
+    if path.is_dir():
+        return _folder_table(path, clues, encoding)
+    with readable(path):
+        match file_format(path):
+            case "parquet":
+                return _parquet_table(path)
+            case "workbook":
+                from robirt.io.workbook import workbook_table
+
+                return workbook_table(path, clues, sheet)
+            case "sav" | "dta" as kind:
+                return _statistics_table(path, kind, encoding)
+            case _:
+                from robirt.io.text import TextFile
+
+                return TextFile.open(path, encoding).table(clues)
+
+
+def file_format(path: Path) -> str:
+    if not path.is_file():
+        return "text"
+    with path.open("rb") as file:
+        return _SIGNATURES.get(file.read(4), "dta" if path.suffix.lower() == ".dta" else "text")
+
+
+@contextmanager
+def readable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        reason = error.strerror or error
+        raise InputError(f"{path} cannot be read: {reason}. Check the name.") from None
+
+
+@contextmanager
+def _intact(path: Path, kind: str, *errors: type[BaseException]) -> Iterator[None]:
+    try:
+        yield
+    except errors as error:
+        raise InputError(
+            f"{path} cannot be read as {kind} data: it is cut off or damaged. Export it again."
+        ) from error
+
+
+def _parquet_table(path: Path) -> Table:
+    errors = pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError
+    with _intact(path, "Parquet", *errors):
+        scan = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
+        n_rows, head = scan.select(pl.len()).collect().item(), scan.head(HEAD_RECORDS).collect()
+    table = _memory_table(head, str(path))
+
+    def read(wanted: Sequence[str], _: Collection[str]) -> Iterator[Chunk]:
+        position = {name: j for j, name in enumerate(table.names)}
+        columns = scan.select(pl.nth([position[name] for name in wanted]))
+        step = max(1, CHUNK_CELLS // max(len(wanted), 8))
+        for start in range(0, max(n_rows, 1), step):
+            with _intact(path, "Parquet", *errors):
+                frame = columns.slice(start, step).collect()
+            frame.columns = wanted
+            yield Chunk(frame, range(start + 1, start + 1 + frame.height), str(path))
+
+    return replace(table, read=read, index=table.find("__index_level_0__"))
+
+
+def _folder_table(folder: Path, clues: Clues, encoding: str | None) -> Table:
+    """The files of a folder, one after another in the natural order of their names."""
+
+    def natural(path: Path) -> list[Any]:
+        return [int(p) if p.isdecimal() else p for p in re.split(r"(\d+)", str(path))]
+
+    paths = sorted(
+        (
+            path
+            for path in folder.rglob("*")
+            if path.suffix.lower() in _FOLDER_FILES
+            and path.is_file()
+            and not any(part[0] in "._" for part in path.relative_to(folder).parts)
+        ),
+        key=natural,
+    )
+    if not paths:
+        raise InputError(f"The folder {folder} holds no CSV or Parquet files. Name a file.")
+    log.info(f"{folder}: reading {len(paths):,} file(s), {listing((p.name for p in paths), 3)}.")
+    first = open_table(paths[0], clues, "", encoding=encoding)
+
+    def read(wanted: Sequence[str], numeric: Collection[str]) -> Iterator[Chunk]:
+        for path in paths:
+            table = first if path == paths[0] else open_table(path, clues, "", encoding=encoding)
+            if differing := set(table.names) ^ set(first.names):
+                raise InputError(
+                    f"{path} and {paths[0]} differ in the columns {listing(sorted(differing))}. "
+                    "Keep only files of one layout in the folder."
+                )
+            yield from table.read(wanted, numeric)
+
+    return replace(first, origin=str(folder), read=read)
+
+
+def _statistics_table(path: Path, kind: str, encoding: str | None) -> Table:
+    """SPSS and Stata: the codes, with declared missing values blank and the labels beside them."""
+    import pyreadstat
+
+    read = pyreadstat.read_sav if kind == "sav" else pyreadstat.read_dta
+    errors = pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError
+    with _intact(path, "SPSS" if kind == "sav" else "Stata", *errors):
+        columns, about = read(path, output_format="dict", encoding=encoding)
+        declared = read(path, metadataonly=True, user_missing=True, output_format="dict")[1]
+    frame = pl.DataFrame([_series(name, np.asarray(values)) for name, values in columns.items()])
+    labels, levels = {}, {}
+    for name, named in about.variable_value_labels.items():
+        labels[name] = {as_code(code): str(label) for code, label in named.items()}
+        gaps = declared.missing_ranges.get(name, [])
+        codes = sorted(
+            code
+            for code in labels[name]
+            if isinstance(code, int)
+            and not any(isinstance(g["lo"], str) or g["lo"] <= code <= g["hi"] for g in gaps)
+        )
+        if len(codes) > 1 and codes[-1] - codes[0] == len(codes) - 1:
+            levels[name] = tuple(codes)
+    aliases = {name: text for name, text in about.column_names_to_labels.items() if text}
+    whole = [_whole_if_possible(column) for column in frame]
+    table = frame_table(pl.DataFrame(whole), str(path))
+    return replace(table, aliases=aliases, labels=labels, levels=levels)
+
+
+def _whole_if_possible(column: pl.Series) -> pl.Series:
+    """SPSS stores every number as a float, but the id 101 should not come back as 101.0."""
+    if not column.dtype.is_float():
+        return column
+    column = column.fill_nan(None)
+    whole = column.cast(pl.Int64, strict=False)
+    return whole if whole.eq_missing(column).all() else column
+
+
+def _memory_table(source: Any, what: str) -> Table:
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(source, pandas.Series):
+        source = source.to_frame().T.infer_objects()
+    if pandas and isinstance(source, pandas.DataFrame):
+        return _pandas_table(source, what)
+    if isinstance(source, pl.LazyFrame):
+        source = source.collect()
+    elif isinstance(source, Mapping):
+        cells = {name: np.atleast_1d(np.array(v, dtype=object)) for name, v in source.items()}
+        if len(set(map(len, cells.values()))) != 1:
+            raise InputError(f"The columns of {what} must all have the same length.")
+        source = pl.DataFrame([_series(str(name), column) for name, column in cells.items()])
+    elif not isinstance(source, pl.DataFrame) and hasattr(source, "__arrow_c_stream__"):
+        source = pl.DataFrame(source)
+    if not isinstance(source, pl.DataFrame):
+        raise InputError(f"Give {what} as a path or a frame, not as {type(source).__name__}.")
+    return frame_table(source, what)
+
+
+def _pandas_table(frame: Any, what: str) -> Table:
+    """The index becomes the first column. The plain one, 0, 1, 2, serves as the id too."""
+    index = frame.index.to_frame(index=False)
+    headings = [str(name or "") for name in frame.index.names]
+    if set(headings) & set(map(str, frame.columns)) - {""}:
+        headings = [""] * len(headings)
+    headings += [str(name).strip() for name in frame.columns]
+    names = unique_names(headings, what)
+    columns, levels = [], {}
+    for name, (_, column) in zip(names, [*index.items(), *frame.items()], strict=True):
+        if getattr(column.dtype, "ordered", False):
+            levels[name] = tuple(map(as_code, column.dtype.categories))
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
+            values = column.to_numpy()
+        elif column.dtype.kind == "f" or (column.dtype.kind in "iu" and column.hasnans):
+            values = column.to_numpy(float, na_value=np.nan)
+        elif column.dtype.kind in "iu":
+            values = column.to_numpy(column.dtype.numpy_dtype)
+        else:
+            values = column.astype(object).to_numpy(object, na_value=None)
+        columns.append(_series(name, values))
+    table = frame_table(pl.DataFrame(columns), what)
+    return replace(table, headings=headings, index=names[0], levels=levels)
+
+
+def array_table(values: Any, names: Sequence[str], what: str) -> Table:
+    mask = np.ma.getmaskarray(values)
+    columns = [
+        _series(name, np.ma.getdata(values)[:, j]).scatter(np.flatnonzero(mask[:, j]), None)
+        for j, name in enumerate(names)
+    ]
+    return frame_table(pl.DataFrame(columns), what)
+
+
+def _series(name: str, values: Any) -> pl.Series:
+    if values.dtype.kind in "biufM" and values.dtype.isnative:
+        return pl.Series(name, values)
+    cells: list[Code | None] = [None if v is None or v != v else v for v in values.tolist()]
+    if all(isinstance(cell, int | float | None) for cell in cells):
+        whole = all(isinstance(cell, int | None) for cell in cells)
+        return pl.Series(name, cells, pl.Int64 if whole else pl.Float64, strict=False)
+    return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
+
+
+def without_empty_rows(chunk: Chunk, witness: str) -> Chunk:
+    """Drop rows with no filled cell. Only those blank in ``witness`` need a look."""
+
+    def filled(column: pl.Series) -> pl.Series:
+        return column.cast(pl.String).str.strip_chars().fill_null("") != ""
+
+    wanted = filled(chunk.frame.get_column(witness))
+    if not wanted.all():
+        for column in chunk.frame:
+            wanted |= filled(column)
+    return chunk.keep(wanted)

@@ -1,0 +1,161 @@
+"""Any source of data as named columns that are read in chunks."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from robirt.arrays import Ints
+from robirt.errors import InputError, listing
+from robirt.items import Code
+from robirt.limits import MAX_COLUMNS
+from robirt.responses.codes import folded
+
+
+class Chunk(NamedTuple):
+    """Consecutive rows, with their numbers as a spreadsheet shows them."""
+
+    frame: pl.DataFrame
+    rows: range | Ints
+    origin: str
+
+    def place(self, row: int, column: str) -> str:
+        return f"{self.origin}, row {self.rows[row]}, column {column[:80]!r}"
+
+    def keep(self, wanted: pl.Series) -> "Chunk":
+        if wanted.all():
+            return self
+        rows = np.asarray(self.rows)[wanted.to_numpy()]
+        return Chunk(self.frame.filter(wanted), rows, self.origin)
+
+
+# Takes the columns wanted, and those among them that may be given as numbers if they all are.
+Reader = Callable[[Sequence[str], Collection[str]], Iterator[Chunk]]
+
+
+@dataclass
+class Table:
+    """``read`` yields at least one chunk. ``head`` holds the first rows, or all that are in memory.
+
+    ``aliases`` are other names of a column, such as its question text. ``labels`` and ``levels``
+    are the labels of its codes and its ordered categories, where the format stores them.
+    """
+
+    origin: str
+    headings: Sequence[str]
+    read: Reader
+    head: pl.DataFrame
+    typed: bool = False  # made by people and spreadsheets, so it may have padding and empty rows
+    index: str | None = None  # the column that holds a pandas index
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    labels: Mapping[str, Mapping[Code, str]] = field(default_factory=dict)
+    levels: Mapping[str, tuple[Code, ...]] = field(default_factory=dict)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return unique_names(self.headings, self.origin)
+
+    def whole(self) -> Chunk:
+        chunks = list(self.read(self.names, ()))
+        rows = np.concatenate([np.asarray(chunk.rows, int) for chunk in chunks])
+        return Chunk(pl.concat([chunk.frame for chunk in chunks]), rows, self.origin)
+
+    def find(self, wanted: object) -> str | None:
+        """The column of that name; letter case and padding count only if they must."""
+        text = str(wanted).strip()
+        for spelling, columns in zip((text, folded(text)) * 2, self._spellings, strict=True):
+            if found := columns.get(spelling):
+                if len(found) > 1:
+                    numbers = listing(self.names.index(name) + 1 for name in found)
+                    raise InputError(
+                        f"{self.origin}: the header repeats {text!r}, in columns {numbers}. "
+                        "Rename or delete all but one."
+                    )
+                return found[0]
+        return None
+
+    def require(self, wanted: object, purpose: str) -> str:
+        if (name := self.find(wanted)) is None:
+            raise InputError(
+                f"{self.origin} has no column {str(wanted)!r} for {purpose}. "
+                f"Its columns are {listing(self.names, 20)}."
+            )
+        return name
+
+    def find_role(self, words: Sequence[str], *, aliases: bool = False) -> str | None:
+        """The column named by the first of ``words`` that names one, marks and spaces aside."""
+        known = self._by_word
+        if aliases:
+            known = {word(alias): alias for alias in self.aliases.values()} | known
+        found = next((known[word] for word in words if word in known), None)
+        return self.find(found) if found else None
+
+    @cached_property
+    def _by_word(self) -> dict[str, str]:
+        return {word(name): name for name in reversed(self.names)}
+
+    @cached_property
+    def _spellings(self) -> list[dict[str, list[str]]]:
+        headed = [*zip(self.names, self.headings, strict=True)]
+        headed += [(name, name) for name, heading in headed if name != heading]
+        spellings: list[dict[str, list[str]]] = []
+        for pairs in (headed, self.aliases.items()):
+            for spell in (str.strip, folded):
+                spellings.append({})
+                for name, text in pairs:
+                    if name not in (same := spellings[-1].setdefault(spell(text), [])):
+                        same.append(name)
+        return spellings
+
+
+def word(name: str) -> str:
+    """A heading reduced to letters and digits: ``Response ID`` becomes ``responseid``."""
+    return re.sub(r"[\W_]", "", folded(name))
+
+
+def unique_names(headings: Sequence[str], origin: str) -> list[str]:
+    """Headings, with the column's number added to those that are blank or repeated."""
+    if len(headings) > MAX_COLUMNS:
+        raise InputError(
+            f"{origin} has {len(headings):,} columns; the limit is {MAX_COLUMNS:,}. "
+            "Put respondents in rows, or use long format (id, item, resp)."
+        )
+    used: Counter[str] = Counter()
+    names, taken = [], set(headings)
+    for number, heading in enumerate(headings, 1):
+        name = heading
+        while name in used or not name or (name != heading and name in taken):
+            name = f"{name} (column {number})".strip()
+        used[name] += 1
+        names.append(name)
+    return names
+
+
+def frame_table(frame: pl.DataFrame, origin: str, first_row: int = 1) -> Table:
+    """A table of a frame in memory."""
+    headings = [name.strip() for name in frame.columns]
+    names = unique_names(headings, origin)
+    if names != frame.columns:
+        frame = frame.rename(dict(zip(frame.columns, names, strict=True)))
+
+    def read(wanted: Sequence[str], _: Collection[str]) -> Iterator[Chunk]:
+        yield Chunk(pick(frame, wanted), range(first_row, first_row + frame.height), origin)
+
+    return Table(origin, headings, read, frame)
+
+
+def pick(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    """Columns by their literal names; ``select`` would take ``*`` or ``^a$`` for a pattern."""
+    return pl.DataFrame([frame.get_column(name) for name in names])
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """Cells without padding, blanks as empty strings, and whole numbers without a decimal."""
+    text = column.fill_nan(None) if column.dtype.is_float() else column
+    text = text.cast(pl.String).fill_null("")
+    return text.str.strip_suffix(".0") if column.dtype.is_float() else text.str.strip_chars()

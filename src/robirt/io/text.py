@@ -1,0 +1,244 @@
+"""Delimited text. Polars parses regular chunks; the csv module takes those that are not."""
+
+import csv
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import IO, Self
+
+import charset_normalizer
+import clevercsv
+import numpy as np
+import polars as pl
+
+from robirt.errors import InputError, log
+from robirt.io.header import HEAD_RECORDS, Clues, find_header
+from robirt.io.table import Chunk, Table, pick, unique_names
+from robirt.limits import MAX_CELL_LENGTH
+
+CHUNK_CHARACTERS = 1 << 23
+_LONGEST_RECORD = 1 << 24
+_ENCODING_SAMPLE = 1 << 20
+_SEPARATOR_SAMPLE = 1 << 14
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_NEWLINE, _QUOTE = ord("\n"), ord('"')
+
+
+@dataclass
+class TextFile:
+    """A file with its encoding and separator. ``content`` holds a pipe, which reads only once."""
+
+    path: Path
+    content: bytes | None = None
+    encoding: str = "utf_8"
+    separator: str = ","
+    names_separator: bool = False  # it starts with Excel's line "sep=;"
+
+    @classmethod
+    def open(cls, path: Path, encoding: str | None = None) -> Self:
+        file = cls(path, None if path.is_file() else path.read_bytes())
+        file.encoding = encoding or file._detect_encoding()
+        with file.text() as text:
+            sample = text.read(_SEPARATOR_SAMPLE)
+            sample += text.readline(_SEPARATOR_SAMPLE)
+        if "\0" in sample:
+            raise file._not_text()
+        if named := re.match(r'"?sep=([ -~\t])', sample, re.IGNORECASE):
+            file.separator, file.names_separator = named[1], True
+        elif sample.strip():
+            marks = [mark for mark in ",;\t|" if mark in sample] or [" "]
+            dialect = clevercsv.Detector().detect(sample, delimiters=marks)
+            file.separator = (dialect and dialect.delimiter) or marks[0]
+        return file
+
+    @contextmanager
+    def text(self) -> Iterator[IO[str]]:
+        with self._bytes() as raw:
+            try:
+                text = io.TextIOWrapper(raw, self.encoding)
+                if text.read(1) != "\ufeff":
+                    text.seek(0)
+                yield text
+            except (UnicodeError, LookupError) as error:
+                if isinstance(error, KeyError | IndexError):
+                    raise
+                raise InputError(
+                    f"{self.path} cannot be read as {self.encoding} text. If it is complete, name "
+                    "its encoding with --encoding, or save it as CSV UTF-8."
+                ) from None
+
+    @contextmanager
+    def _bytes(self) -> Iterator[IO[bytes]]:
+        opener = gzip.open if self.path.suffix.lower() == ".gz" else open
+        try:
+            with opener(self.path, "rb") if self.content is None else io.BytesIO(self.content) as f:
+                yield f  # type: ignore[misc]
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            raise InputError(f"{self.path} is cut off or damaged. Export it again.") from None
+
+    def _detect_encoding(self) -> str:
+        with self._bytes() as raw:
+            sample = raw.read(_ENCODING_SAMPLE)
+        while len(sample) > _ENCODING_SAMPLE - 999 and (sample[-1] > 127 or len(sample) % 4):
+            sample = sample[:-1]  # end on a whole character
+        best = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=9).best()
+        if best is None:
+            raise self._not_text()
+        if not best.encoding.startswith("utf"):
+            log.info(f"{self.path}: read as {best.encoding}; --encoding names another.")
+        return best.encoding
+
+    def _not_text(self) -> InputError:
+        return InputError(
+            f"{self.path} is not CSV, Excel, Parquet, SPSS or Stata data in a known encoding. "
+            "Name the encoding with --encoding, or save it as CSV UTF-8."
+        )
+
+    def records(self, most: int | None = None) -> list[list[str]]:
+        with self.text() as text:
+            records = list(islice(self._parse(self._lines(text), 1), most))
+        return [[], *records[1:]] if self.names_separator else records
+
+    def table(self, clues: Clues) -> Table:
+        origin = str(self.path)
+        records = self.records(HEAD_RECORDS)
+        header = find_header(records, clues, origin)
+        names = unique_names(header.headings, origin)
+        named = max(j for j, heading in enumerate(header.headings, 1) if heading)
+
+        def read(wanted: Sequence[str], numeric: Collection[str]) -> Iterator[Chunk]:
+            row, types = header.n_records + 1, [pl.Int8, pl.Float64] if numeric else []
+            for text in self._pieces(header.n_records):
+                frame = self._parse_regular(text, names, numeric, types)
+                if frame is None:
+                    records = list(self._parse(io.StringIO(text), row))
+                    chunk, row = self._chunk(records, names, named, row), row + len(records)
+                else:
+                    chunk = Chunk(frame, range(row, row + frame.height), origin)
+                    row += frame.height
+                yield chunk._replace(frame=pick(chunk.frame, wanted))
+
+        head = self._chunk(records[header.n_records :], names, named, header.n_records + 1)
+        return Table(origin, header.headings, read, head.frame, typed=True, aliases=header.aliases)
+
+    def _lines(self, text: IO[str]) -> Iterator[str]:
+        while line := text.readline(_LONGEST_RECORD):
+            if len(line) == _LONGEST_RECORD:
+                raise InputError(
+                    f"{self.path} has a line of more than {_LONGEST_RECORD:,} characters, which is "
+                    "the limit. Check that it is a table with one respondent per line."
+                )
+            yield line
+
+    def _pieces(self, skipped: int) -> Iterator[str]:
+        """The text after ``skipped`` records, in pieces that end with a record; at least one."""
+        with self.text() as text:
+            lines = self._lines(text)
+            list(islice(self._parse(lines, 1), skipped))
+            piece = text.read(CHUNK_CHARACTERS)
+            while True:
+                parts = [piece, next(lines, "")]
+                open_quote, length = sum(part.count('"') for part in parts) % 2, 0
+                while open_quote and parts[-1] and length <= MAX_CELL_LENGTH:
+                    parts.append(next(lines, ""))
+                    open_quote ^= parts[-1].count('"') % 2
+                    length += len(parts[-1])
+                piece = text.read(CHUNK_CHARACTERS)
+                yield "".join(parts) if piece else "".join(parts).rstrip("\n\x1a") + "\n"
+                if not piece:
+                    return
+
+    def _parse(self, lines: Iterable[str], first_row: int) -> Iterator[list[str]]:
+        if self.separator == " ":
+            lines = (line.strip(" \n") + "\n" for line in lines)
+        else:
+            padding = re.compile(rf'" +(?={re.escape(self.separator)}|$)')
+            lines = (padding.sub('"', line) if '" ' in line else line for line in lines)
+        row = first_row
+        try:
+            for record in csv.reader(
+                lines, delimiter=self.separator, skipinitialspace=True, strict=True
+            ):
+                yield record
+                row += 1
+        except csv.Error as error:
+            problem = (
+                f"a cell is longer than {MAX_CELL_LENGTH:,} characters, which is the limit, or a "
+                if "limit" in str(error)
+                else "the file is cut off, or a "
+            )
+            raise InputError(
+                f"{self.path}, row {row}: {problem}quotation mark is not closed where the cell "
+                "ends. Correct the row, or export the file again."
+            ) from None
+
+    def _chunk(self, records: list[list[str]], names: list[str], named: int, row: int) -> Chunk:
+        """Records as a chunk. Blank lines and separators after the last named column pass."""
+        width, kept, rows = len(names), [], []
+        for number, record in enumerate(records, row):
+            if len(record) != width:
+                if not any(cell.strip() for cell in record):
+                    continue
+                if len(record) < named or any(cell.strip() for cell in record[width:]):
+                    raise InputError(
+                        f"{self.path}, row {number}: {len(record)} cell(s), starting "
+                        f"{record[0][:40]!r}, but the header has {width}. Give the row one cell "
+                        "per column, or delete it. If the file is cut off, export it again."
+                    )
+                record = [*record, *[""] * width][:width]
+            kept.append(record)
+            rows.append(number)
+        columns = list(zip(*kept, strict=True)) or [()] * width
+        frame = pl.DataFrame(
+            [pl.Series(name, cells, pl.String) for name, cells in zip(names, columns, strict=True)]
+        )
+        return Chunk(frame, np.array(rows, int), str(self.path))
+
+    def _parse_regular(
+        self, text: str, names: list[str], numeric: Collection[str], types: list[type[pl.DataType]]
+    ) -> pl.DataFrame | None:
+        """None if the text is irregular. Number ``types`` that fail are dropped from the list."""
+        data = text.encode()
+        if self.separator == " " or not _is_regular(data, ord(self.separator), len(names)):
+            return None
+        while True:
+            number = types[0] if types else pl.String
+            with suppress(pl.exceptions.PolarsError):
+                return pl.read_csv(
+                    data,
+                    has_header=False,
+                    separator=self.separator,
+                    schema={name: number if name in numeric else pl.String for name in names},
+                    null_values=dict.fromkeys(numeric, "NA") if types else None,
+                )
+            if not types:
+                return None
+            del types[0]
+
+
+def _is_regular(data: bytes, separator: int, width: int) -> bool:
+    """Whether each record has ``width`` well-quoted cells. Polars would pad a short one."""
+    characters = np.frombuffer(data, np.uint8)
+    ends, separators = characters == _NEWLINE, characters == separator
+    if b'"' in data:
+        quotes = characters == _QUOTE
+        places = np.flatnonzero(quotes)
+        neighbours = np.concatenate([places[::2] - 1, places[1::2] + 1])
+        if len(places) % 2 or not (ends | separators | quotes)[neighbours].all():
+            return False
+        outside = ~np.logical_xor.accumulate(quotes)
+        ends &= outside
+        separators &= outside
+    starts = np.concatenate([[0], np.flatnonzero(ends) + 1])
+    lengths = np.diff(starts)
+    if width < 2 or lengths.max() > MAX_CELL_LENGTH or data.startswith(b"\xef\xbb\xbf"):
+        return False
+    counter = np.uint8 if lengths.max() < 256 else np.int32  # bytes add up much faster
+    counts = np.add.reduceat(separators.view(np.uint8), starts[:-1], dtype=counter)
+    return bool((counts == width - 1).all())
