@@ -1,0 +1,1 @@
+"""Simulated items, responses and aberrant behaviours."""

@@ -1,0 +1,179 @@
+"""Careless responding and response styles. They act on answers as ticked, in presented order."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from robirt.arrays import Bools, Floats, Ints
+from robirt.errors import InputError
+from robirt.simulation.behaviour import Behaviour, Where
+from robirt.simulation.draw import draw_traits
+from robirt.simulation.sheet import Form, Sheet
+
+
+@dataclass(frozen=True)
+class Scattered(Behaviour):
+    """Ticks any option with equal chance, here and there. Severity 1 is wholly random."""
+
+    name = "scattered"
+
+    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
+        return (sheet.uniform() * sheet.n_options).astype(np.int8)
+
+
+@dataclass(frozen=True)
+class BackRandom(Scattered):
+    """Ticks at random from some position to the end."""
+
+    name = "back-random"
+    where: Where = field(default="end", kw_only=True)
+
+
+@dataclass(frozen=True)
+class WarmUp(Scattered):
+    """Ticks at random up to some position."""
+
+    name = "warm-up"
+    where: Where = field(default="start", kw_only=True)
+
+
+@dataclass(frozen=True)
+class MissedReversals(Behaviour):
+    """Ticks the mirror image of the intended option on reversed items, or on the named ones.
+
+    ``severity`` is the share of those items that are missed, by default all.
+    """
+
+    name = "missed-reversals"
+    usual_severity = 1.0
+
+    def _usual_reach(self, form: Form) -> Bools:
+        if not form.reversed.any():
+            raise InputError(
+                "Behaviour missed-reversals: no item is reversed. Declare some with --reverse, "
+                "or name them, as in missed-reversals:items=q1,q2."
+            )
+        return form.reversed.astype(bool)
+
+    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
+        return sheet.n_options - 1 - sheet.ticked
+
+
+@dataclass(frozen=True)
+class StraightLine(Behaviour):
+    """Ticks one column of options to the end. Each respondent picks theirs at random."""
+
+    name = "straight-line"
+    where: Where = field(default="end", kw_only=True)
+
+    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
+        return (sheet.rng.random((len(chosen), 1)) * sheet.n_options).astype(np.int8)
+
+
+@dataclass(frozen=True)
+class Alternating(Behaviour):
+    """Goes back and forth between two options to the end, such as 2, 4, 2, 4."""
+
+    name = "alternating"
+    where: Where = field(default="end", kw_only=True)
+
+    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
+        first, gap = sheet.rng.random((2, len(chosen), 1))
+        n_options = sheet.n_options
+        step = 1 + (gap * (n_options - 1)).astype(int)
+        return ((first * n_options).astype(int) + step * (chosen.cumsum(axis=1) % 2)) % n_options
+
+
+@dataclass(frozen=True)
+class Acquiescent(Behaviour):
+    """Ticks one option higher than intended, whichever way the item is worded."""
+
+    name = "acquiescent"
+
+    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
+        return np.minimum(sheet.ticked + 1, sheet.n_options - 1)
+
+
+@dataclass(frozen=True)
+class Extreme(Behaviour):
+    """Ticks the end of the scale on the intended side. A middle answer stays."""
+
+    name = "extreme"
+
+    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
+        middle = (sheet.n_options - 1) / 2
+        return (middle + middle * np.sign(sheet.ticked - middle)).astype(np.int8)
+
+
+@dataclass(frozen=True)
+class Midpoint(Behaviour):
+    """Ticks the middle option, or either of the middle two."""
+
+    name = "midpoint"
+
+    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
+        return _round_at_random((sheet.n_options - 1) / 2, sheet)
+
+
+@dataclass(frozen=True)
+class Drift(Behaviour):
+    """Slides towards the middle option, a little at first and wholly by the last answer."""
+
+    name = "drift"
+    where: Where = field(default="end", kw_only=True)
+
+    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
+        pull = chosen.cumsum(axis=1) / np.maximum(chosen.sum(axis=1, keepdims=True), 1)
+        middle = (sheet.n_options - 1) / 2
+        return _round_at_random(sheet.ticked + pull * (middle - sheet.ticked), sheet)
+
+
+@dataclass(frozen=True)
+class HalfReading(Behaviour):
+    """Half reads items, and answers each at a trait that correlates ``attention`` with their own.
+
+    The answers keep their usual distribution, which makes this hard to see.
+    """
+
+    name = "half-reading"
+    attention: float = field(default=0.5, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_share("attention")
+
+    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
+        items = sheet.form.items
+        own = np.repeat(sheet.theta, chosen.shape[1], axis=0) - items.trait_mean
+        other = draw_traits(items, chosen.size, sheet.rng) - items.trait_mean
+        blend = self.attention * own + np.sqrt(1 - self.attention**2) * other
+        return sheet.answer_at(items.trait_mean + blend)
+
+
+@dataclass(frozen=True)
+class Echo(Behaviour):
+    """Repeats the previous answer. The first answer has none, and is never reached."""
+
+    name = "echo"
+
+    def choose(self, sheet: Sheet, eligible: Bools) -> Bools:
+        return super().choose(sheet, eligible & (np.arange(eligible.shape[1]) > 0))
+
+    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
+        last_own = np.maximum.accumulate(np.where(chosen, 0, np.arange(chosen.shape[1])), axis=1)
+        return np.minimum(np.take_along_axis(sheet.ticked, last_own, axis=1), sheet.n_options - 1)
+
+
+@dataclass(frozen=True)
+class Shifted(Echo):
+    """Slips a row on the answer sheet, so that each answer lands on the next item."""
+
+    name = "shifted"
+    where: Where = field(default="end", kw_only=True)
+
+    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
+        return np.minimum(np.roll(sheet.ticked, 1, axis=1), sheet.n_options - 1)
+
+
+def _round_at_random(values: Floats, sheet: Sheet) -> Ints:
+    return np.floor(values + sheet.uniform()).astype(np.int8)
