@@ -68,3 +68,8 @@ class DataOptions:
     long: Any = None
     sheet: str | None = None
     encoding: str | None = None
+
+    @property
+    def sources(self) -> list[Any]:
+        """The options that may name a file to read."""
+        return [self.scales, self.key, self.covariance, self.times, self.positions, self.rename]

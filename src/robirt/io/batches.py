@@ -90,7 +90,8 @@ def read_batches(source: Any, request: Request, extra: Sequence[str], whole: boo
 
 
 def _warn_of_repeats(ids: pl.Series, origin: str) -> None:
-    if n_repeats := len(ids) - ids.n_unique():
+    hashes = np.sort(ids.hash().to_numpy())  # far quicker than comparing text
+    if (hashes[1:] == hashes[:-1]).any() and (n_repeats := len(ids) - ids.n_unique()):
         warn(
             f"{origin}: {n_repeats:,} row(s) repeat an earlier id, such as "
             f"{ids.filter(ids.is_duplicated())[0]!r}. Each row counts as its own respondent."

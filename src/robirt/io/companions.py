@@ -168,7 +168,7 @@ def open_companion(
 
 def _array_table(source: Any, what: str, names: Sequence[str]) -> Table:
     try:
-        values = np.ma.atleast_2d(np.ma.asarray(source, dtype=float))
+        values: Floats = np.ma.atleast_2d(np.ma.asarray(source, dtype=float))
     except (TypeError, ValueError):
         raise InputError(f"Give {what} as a matrix of numbers, a frame or a path.") from None
     if values.shape[1:] != (len(names),):

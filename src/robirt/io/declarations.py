@@ -126,18 +126,18 @@ class Declarations:
             return
         lists = {tuple(map(comparable, categories or ())) for categories in stated}
         if tuple(map(comparable, self.categories)) not in lists:
-            own = listing(max((categories or () for categories in stated), key=len), 12)
-            raise _conflict("--categories", f"its categories are {own}")
+            longest = max((item.keying.categories or () for item in items), key=len)
+            raise _conflict("--categories", f"its categories are {listing(longest, 12)}")
 
     def _applied(self, item: Item, items: ItemTable, states_reversal: bool) -> Item:
         own, given = item.keying, self.keying(item.name)
         if self.reverse is not None and states_reversal and given.reverse != own.reverse:
             fact = "reversed" if own.reverse else "not reversed"
             raise _conflict("The reversal given", f"there {item.name!r} is {fact}")
-        if given.key is not None and (own.key is not None or own.categories):
-            if own.key is None or comparable(own.key) != comparable(given.key):
-                fact = "no key" if own.key is None else f"the key {own.key!r}"
-                raise _conflict("--key", f"there {item.name!r} has {fact}")
+        states_key = own.key is not None or own.categories
+        if given.key is not None and states_key and folded(own.key) != folded(given.key):
+            fact = "no key" if own.key is None else f"the key {own.key!r}"
+            raise _conflict("--key", f"there {item.name!r} has {fact}")
         scale = item.scale if self.scales is None else self.scales[item.name]
         if item.scale and folded(scale) != folded(item.scale):
             raise _conflict("--scales", f"there {item.name!r} is on the scale {item.scale!r}")

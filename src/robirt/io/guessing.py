@@ -40,8 +40,6 @@ class Profile:
 
     @classmethod
     def of(cls, column: pl.Series, declared: Declarations) -> Self:
-        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
-            return cls(column.name, frozenset(), False)
         values, index = distinct(column)
         if len(values) > MAX_CATEGORIES:
             return cls(column.name, frozenset(), False)

@@ -52,9 +52,9 @@ def find_header(records: Records, clues: Clues, origin: str) -> Header:
         )
     second = rows[first + 1] if last > first else []
     headings, aliases = _merge(top, second)
-    if body and top[0] and all(len(row) == len(top) + 1 and row[-1] for row in body[:5]):
-        if len({row[0] for row in body}) == len(body) > 1:  # R leaves row names without a heading
-            headings, aliases = ["", *headings], ["", *aliases]
+    one_longer = top[0] and all(len(row) == len(top) + 1 and row[-1] for row in body[:5])
+    if one_longer and len({row[0] for row in body}) == len(body) > 1:
+        headings, aliases = ["", *headings], ["", *aliases]  # R gives row names no heading
     if numbers[last]:
         log.info(f"{origin}: the header ends in row {numbers[last] + 1}.")
     named = zip(unique_names(headings, origin), aliases, strict=True)

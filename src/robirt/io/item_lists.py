@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsInt
 
 import numpy as np
 
@@ -52,8 +52,8 @@ class Sheet:
     def role(self, words: Sequence[str]) -> str:
         return self.table.find_role(words) or self.table.require(words[0], "this purpose")
 
-    def refuse(self, row: int, column: str, problem: str) -> InputError:
-        return InputError(f"{self.chunk.place(row, column)}: {problem}")
+    def refuse(self, row: SupportsInt, column: str, problem: str) -> InputError:
+        return InputError(f"{self.chunk.place(int(row), column)}: {problem}")
 
     def numbers(self, column: str) -> Floats:
         """NaN where blank."""

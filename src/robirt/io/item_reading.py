@@ -185,6 +185,7 @@ def _items(
                 f"{place}: item {name!r} has {len(intercepts)} thresholds, but its number of "
                 f"categories is given as {sizes[j]:g}. Correct one of them."
             )
+        model: str | None
         if steps == 1:
             model = stated[j] or _binary_model(given, lower[j], upper[j])
         else:
@@ -223,9 +224,9 @@ def _names(sheet: Sheet) -> list[str]:
     cells = sheet.text(table.names[0])
     numbered = [str(k) for k in range(len(sheet) + 1)]
     worded = all(as_number(cell) is None for cell in cells) and len(set(cells)) == len(cells)
-    if cells != numbered[:-1] and (not table.headings[0] or worded):
-        if word(table.names[0]) not in (*_MODEL_WORDS, "scale", "categories"):
-            return sheet.names(table.names[0])
+    other_role = word(table.names[0]) in (*_MODEL_WORDS, "scale", "categories")
+    if cells != numbered[:-1] and (not table.headings[0] or worded) and not other_role:
+        return sheet.names(table.names[0])
     return numbered[1:]
 
 

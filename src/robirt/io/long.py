@@ -138,8 +138,8 @@ class LongReader:
 
     def _items_of(self, chunk: Chunk) -> Ints:
         column = chunk.frame.get_column(self.item)
-        names, index = distinct(as_text(column) if column.dtype.is_float() else column)
-        return np.array([self.item_number[name] for name in as_text(names)], np.int32)[index]
+        names, index = distinct(column if column.dtype == pl.String else as_text(column))
+        return np.array([self.item_number[name.strip()] for name in names], np.int32)[index]
 
     def _records(self, people: People) -> Iterator[tuple[Chunk, Ints, Ints]]:
         """The rows that answer a chosen item, with the numbers of their respondents and items."""

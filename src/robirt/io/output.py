@@ -22,7 +22,7 @@ _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL_LENGTH = 1_048_576, 16_384, 32_767
 
 
 def write_table(table: pl.DataFrame | Iterable[pl.DataFrame], path: FilePath | None) -> None:
-    """Write a frame, or batches of one, in the format of the extension; as CSV to stdout for None."""
+    """Write a frame or its batches in the format of the extension; for None, as CSV to stdout."""
     frames = iter([table] if isinstance(table, pl.DataFrame) else table)
     if path is None:
         for i, frame in enumerate(frames):
@@ -45,11 +45,15 @@ def check_output(
         return
     target = Path(path).expanduser()
     for source in inputs:
-        if isinstance(source, str | os.PathLike) and os.path.exists(source):  # noqa: PTH110
-            if target.exists() and target.samefile(source):
-                raise InputError(f"{path} is also an input. Write the result to another file.")
-            if Path(source).resolve() in target.resolve().parents:
-                raise InputError(f"{path} is inside the input folder. Write the result elsewhere.")
+        if not isinstance(source, str | os.PathLike) or len(Path(source).name) > 250:
+            continue
+        used = Path(source).expanduser().resolve()
+        if used == target.resolve() or (
+            target.exists() and used.exists() and target.samefile(used)
+        ):
+            raise InputError(f"{path} is also an input. Write the result to another file.")
+        if used in target.resolve().parents:
+            raise InputError(f"{path} is inside the input folder. Write the result elsewhere.")
     allowed = list(extensions or [*_WRITERS, ".html"])
     if target.suffix.lower() not in allowed:
         raise InputError(f"{path}: the extension gives the format. Use {listing(allowed)}.")
@@ -136,7 +140,7 @@ def _write_workbook(frames: Frames, path: Path) -> None:
         if (
             sum(map(len, held)) >= _SHEET_ROWS
             or frame.width > _SHEET_COLUMNS
-            or max(lengths, default=0) > _SHEET_CELL_LENGTH  # type: ignore[operator,type-var]
+            or max(lengths, default=0) > _SHEET_CELL_LENGTH  # type: ignore[operator]
         ):
             raise InputError("The table is too large for a worksheet. Write .csv or .parquet.")
     table = pl.concat(held).with_columns(pl.col(pl.Float32, pl.Float64).fill_nan(None))

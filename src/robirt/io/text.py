@@ -10,10 +10,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, Any, Self
 
 import charset_normalizer
-import clevercsv
 import numpy as np
 import polars as pl
 
@@ -51,10 +50,8 @@ class TextFile:
             raise file._not_text()
         if named := re.match(r'"?sep=([ -~\t])', sample, re.IGNORECASE):
             file.separator, file.names_separator = named[1], True
-        elif sample.strip():
-            marks = [mark for mark in ",;\t|" if mark in sample] or [" "]
-            dialect = clevercsv.Detector().detect(sample, delimiters=marks)
-            file.separator = (dialect and dialect.delimiter) or marks[0]
+        else:
+            file.separator = _sniff_separator(sample)
         return file
 
     @contextmanager
@@ -144,7 +141,7 @@ class TextFile:
             piece = text.read(CHUNK_CHARACTERS)
             while True:
                 parts = [piece, next(lines, "")]
-                open_quote, length = sum(part.count('"') for part in parts) % 2, 0
+                open_quote, length = sum(part.count('"') for part in parts if '"' in part) % 2, 0
                 while open_quote and parts[-1] and length <= MAX_CELL_LENGTH:
                     parts.append(next(lines, ""))
                     open_quote ^= parts[-1].count('"') % 2
@@ -201,7 +198,7 @@ class TextFile:
         return Chunk(frame, np.array(rows, int), str(self.path))
 
     def _parse_regular(
-        self, text: str, names: list[str], numeric: Collection[str], types: list[type[pl.DataType]]
+        self, text: str, names: list[str], numeric: Collection[str], types: list[Any]
     ) -> pl.DataFrame | None:
         """None if the text is irregular. Number ``types`` that fail are dropped from the list."""
         data = text.encode()
@@ -220,6 +217,16 @@ class TextFile:
             if not types:
                 return None
             del types[0]
+
+
+def _sniff_separator(sample: str) -> str:
+    marks = [mark for mark in ",;\t|" if mark in sample] or [" "]
+    if len(marks) == 1:
+        return marks[0]
+    import clevercsv  # slow to import, and most files leave no choice
+
+    dialect = clevercsv.Detector().detect(sample, delimiters=marks)
+    return (dialect and dialect.delimiter) or marks[0]
 
 
 def _is_regular(data: bytes, separator: int, width: int) -> bool:

@@ -92,7 +92,7 @@ class WideReader:
                         f"{chunk.origin}: the column {column.name!r} has another type than in the "
                         "files before it. Write all files in the same way."
                     )
-            times, positions = (c and c.take(ids, len(tokens)) for c in companions)
+            times, positions = (c.take(ids, len(tokens)) if c else None for c in companions)
             if times is not None and self._order:
                 times = np.ascontiguousarray(times[:, self._order])
             yield Block(tokens, ids, pl.DataFrame(extra) if extra else None, times, positions)

@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import fastexcel
-import polars as pl
 
 from robirt.errors import InputError, listing, log
 from robirt.io.header import HEAD_RECORDS, Clues, find_header

@@ -265,7 +265,7 @@ class Coding:
             shared = self._run_of_options(columns, keys, range(0 if 0 in keys else 1, 100))
         elif not shared and columns and all(str(key) in "abcdefghij" for key in keys):
             letters = self._run_of_options(columns, keys, "abcdefghij")
-            shared = tuple(str(letter).upper() for letter in letters)
+            shared = tuple(str(letter).upper() for letter in letters or ())
         for column, key in zip(columns, keys, strict=True):
             options = {comparable(code): code for code in shared or sorted(column.answers, key=str)}
             if key not in options:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from robirt.arrays import Ints
+from robirt.arrays import Bools, Ints
 from robirt.engine.blocks import map_blocks, row_blocks
 from robirt.engine.jit import kernel
 from robirt.errors import InputError
@@ -31,6 +31,7 @@ UNKNOWN = -2  # in a lookup: this token is no category
 
 _CELLS_PER_BLOCK = 1 << 19
 _WORTH_COMPILING = 1 << 19  # cells; a smaller frame is read before a kernel would have loaded
+_QUICKER_IN_PYTHON = 2_000  # values; each call to Polars has a fixed cost
 
 Place = Callable[[int, int], str]  # words the place of a row and column for a message
 
@@ -60,35 +61,29 @@ class Vocabulary:
 
     def read_array(self, values: NDArray[Any], place: Place) -> Ints:
         """Tokens for a numeric matrix, which may be masked."""
-        data, mask = np.ma.getdata(values), np.ma.getmask(values)
+        masked = isinstance(values, np.ma.MaskedArray) and np.ndim(values.mask) > 0
+        data, mask = np.asarray(values), np.ma.getmaskarray(values) if masked else None
 
-        def tokens_of(rows: slice) -> Ints:
-            block = data[rows]
-            if data.flags.f_contiguous:
-                tokens = _column_tokens(list(block.T))
-            else:
-                tokens = number_tokens(block)
-            if mask.ndim:
-                tokens |= np.negative(mask[rows].view(np.uint8))
-            return tokens
+        def tokens_of(part: Any) -> Ints:
+            return number_tokens(data[part], None if mask is None else mask[part])
 
-        return self._read_numbers(len(data), tokens_of, lambda rows, j: data[rows, j], place)
+        if data.flags.f_contiguous and data.size >= _WORTH_COMPILING:
+            tokens_in = _by_column(tokens_of, [np.s_[:, j] for j in range(data.shape[1])])
+        else:
+            tokens_in = tokens_of
+        return self._read_numbers(len(data), tokens_in, lambda rows, j: data[rows, j], place)
 
     def read_frame(self, frame: "pl.DataFrame", place: Place) -> Ints:
         columns = frame.get_columns()
-        if frame.height * frame.width >= _WORTH_COMPILING and all(
-            column.dtype.is_integer() or column.dtype.is_float() for column in columns
-        ):
-            arrays = list(map_blocks(lambda column: column.to_numpy(), columns))
+        large = frame.height * frame.width >= _WORTH_COMPILING
+        if large and all(c.dtype.is_integer() or c.dtype.is_float() for c in columns):
+            tokens_in = _by_column(_series_tokens, columns)
             return self._read_numbers(
-                frame.height,
-                lambda rows: _column_tokens([array[rows] for array in arrays]),
-                lambda rows, j: arrays[j][rows],
-                place,
+                frame.height, tokens_in, lambda rows, j: columns[j].gather(rows).to_numpy(), place
             )
         tokens = np.empty((frame.width, frame.height), np.uint8)
-        for j, (values, index) in enumerate(map_blocks(distinct, columns)):
-            tokens[j] = self._read_column(j, values.to_list(), index, range(frame.height), place)
+        for j, (values, index) in enumerate((map_blocks if large else map)(distinct, columns)):
+            tokens[j] = self._read_column(j, values, index, range(frame.height), place)
         return np.ascontiguousarray(tokens.T)
 
     def read_records(self, columns: Ints, values: "pl.Series", place: Place) -> Ints:
@@ -108,7 +103,7 @@ class Vocabulary:
     def _read_numbers(
         self,
         n_rows: int,
-        tokens_of: Callable[[slice], Ints],
+        tokens_in: Callable[[slice], Ints],
         values_at: Callable[[Ints, int], NDArray[Any]],
         place: Place,
     ) -> Ints:
@@ -116,11 +111,7 @@ class Vocabulary:
 
         def read(rows: slice) -> Ints:
             counts = np.zeros(self.counts.shape, np.int32)
-            block = tokens_of(rows)
-            if block.flags.c_contiguous:
-                tokens[rows] = block
-            else:
-                _transpose(block.T, tokens[rows])
+            tokens[rows] = tokens_in(rows)
             _count(tokens[rows], counts)
             return counts
 
@@ -160,20 +151,29 @@ class Vocabulary:
         return token
 
 
-def distinct(values: "pl.Series") -> tuple["pl.Series", Ints]:
-    """The different values in order of appearance, as text, and each value's place among them."""
+def distinct(values: "pl.Series") -> tuple[list[Any], Ints]:
+    """The different values in order of appearance, and each value's place among them."""
     import polars as pl
 
+    if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
+        values = pl.Series([None if value is None else repr(value) for value in values])
+    if len(values) <= _QUICKER_IN_PYTHON:
+        places: dict[Any, int] = {}
+        cells = (None if cell != cell else cell for cell in values.to_list())
+        index = [places.setdefault(cell, len(places)) for cell in cells]
+        return list(places), np.array(index, np.intp)
     text = (values.cast(pl.UInt8) if values.dtype == pl.Boolean else values).cast(pl.String)
     text = text.fill_null("")
     different = text.unique(maintain_order=True)
-    return different, text.cast(pl.Enum(different)).to_physical().to_numpy()
+    return different.to_list(), text.cast(pl.Enum(different)).to_physical().to_numpy()
 
 
-def number_tokens(values: NDArray[Any]) -> Ints:
+def number_tokens(values: NDArray[Any], blank: Bools | None = None) -> Ints:
     """The fixed token of each number, or ``OTHER``."""
     tokens = np.empty(values.shape, np.uint8)
     _number_tokens(_kernel_input(values), tokens.ravel())
+    if blank is not None:
+        tokens |= np.negative(blank.view(np.uint8))
     return tokens
 
 
@@ -199,11 +199,23 @@ def recode(tokens: Ints, lookup: Ints, counts: Ints) -> Ints:
     return coded
 
 
-def _column_tokens(columns: Sequence[NDArray[Any]]) -> Ints:
-    tokens = np.empty((len(columns), len(columns[0])), np.uint8)
-    for column, row in zip(columns, tokens, strict=True):
-        _number_tokens(_kernel_input(column), row)
-    return tokens.T
+def _series_tokens(column: "pl.Series") -> Ints:
+    if not column.has_nulls():
+        return number_tokens(column.to_numpy())
+    return number_tokens(column.fill_null(0).to_numpy(), column.is_null().to_numpy())
+
+
+def _by_column(tokens_of: Callable[[Any], Ints], columns: Sequence[Any]) -> Callable[[slice], Ints]:
+    """Read data that are stored by column in that order, and hand their tokens out by row."""
+    by_column = list(map_blocks(tokens_of, columns))
+
+    def tokens_in(rows: slice) -> Ints:
+        block = np.stack([column[rows] for column in by_column])
+        by_row = np.empty(block.shape[::-1], np.uint8)
+        _transpose(block, by_row)
+        return by_row
+
+    return tokens_in
 
 
 def _kernel_input(values: NDArray[Any]) -> NDArray[Any]:
@@ -218,9 +230,9 @@ def _kernel_input(values: NDArray[Any]) -> NDArray[Any]:
 def _number_tokens(values: NDArray[Any], tokens: Ints) -> None:
     for i in range(len(values)):
         value = values[i]
-        whole = np.int32(value if (value >= -ZERO) & (value < FIRST_FREE - ZERO) else 0)
-        token = whole + ZERO if whole == value else OTHER
-        tokens[i] = token if value == value else BLANK
+        fixed = (value >= -ZERO) & (value < FIRST_FREE - ZERO) & (np.floor(value) == value)
+        other = OTHER - ZERO if value == value else BLANK - ZERO
+        tokens[i] = np.int32(value if fixed else other) + ZERO  # in this form it vectorises
 
 
 @kernel
