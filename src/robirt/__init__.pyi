@@ -14,6 +14,8 @@ from .methods import FourPLRobust as FourPLRobust
 from .methods import Huber as Huber
 from .methods import Mixture as Mixture
 from .scoring.results import Scores as Scores
+from .screening.options import ScreenOptions as ScreenOptions
+from .screening.results import Screening as Screening
 from .simulation.behaviour import Behaviour as Behaviour
 from .simulation.careless import Acquiescent as Acquiescent
 from .simulation.careless import Alternating as Alternating
@@ -40,6 +42,10 @@ from .simulation.timing import Timing as Timing
 from .tasks.score import Scorer as Scorer
 from .tasks.score import score as score
 from .tasks.score import score_batches as score_batches
+from .tasks.screen import screen as screen
+from .tasks.screen import screen_batches as screen_batches
 from .tasks.simulate import simulate as simulate
+from .simulation.study_results import Study as Study
+from .tasks.study import study as study
 
 __version__: str

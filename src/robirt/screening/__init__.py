@@ -1,0 +1,1 @@
+"""Statistics that tell who answered oddly, one file per family, and the flag that joins them."""

@@ -1,0 +1,214 @@
+"""A block of respondents with what several statistics need, each worked out once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from robirt.arrays import Bools, Floats, Ints
+from robirt.engine.pieces import Pieces, tabulate_pieces
+from robirt.engine.roots import each_at, sum_at
+from robirt.items import CurveFunction, Curves, ItemTable
+from robirt.responses import Answers, Responses
+from robirt.scoring.blocks import BlockScorer
+from robirt.scoring.estimate import Bounds
+from robirt.scoring.estimators import ml_estimator
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Model:
+    """The items, and with cross-loadings the scorer that finds their joint ML estimate."""
+
+    items: ItemTable
+    bounds: Bounds
+    joint: BlockScorer | None = None
+
+    @property
+    def item_bounds(self) -> Bounds:
+        """The range of theta along an item's own direction, which cross-loadings widen."""
+        if self.joint is None:
+            return self.bounds
+        reach = 2 * max(map(abs, self.bounds))
+        return -reach, reach
+
+
+@lru_cache(maxsize=32)
+def _pieces(items: ItemTable, curves: CurveFunction, bounds: Bounds, per_item: bool) -> Pieces:
+    return tabulate_pieces(items, curves, bounds, per_item=per_item)
+
+
+@lru_cache(maxsize=8)
+def directions(items: ItemTable) -> Floats:
+    """(items, traits): an item's curves are functions of its row times the traits."""
+    return items.loadings / np.array([item.slope or 1.0 for item in items])[:, None]
+
+
+@lru_cache(maxsize=8)
+def _ends(items: ItemTable) -> Ints:
+    """For each cell: 1 if it is the answer that points furthest up the trait, -1 down, else 0."""
+    item, category = items.item_of_cell, items.category_of_cell
+    end = (category == items.n_categories[item] - 1).astype(int) - (category == 0)
+    slope = items.loadings[np.arange(len(items)), items.trait_of_item]
+    return np.where(slope[item] < 0, -end, end)
+
+
+def row_sums(values: Floats, answers: Answers) -> Floats:
+    """The sum of each row's values, which lie along the last axis."""
+    answered = answers.counts > 0
+    sums = np.zeros((*values.shape[:-1], answers.n_rows))
+    sums[..., answered] = np.add.reduceat(values, answers.starts[:-1][answered], axis=-1)
+    return sums
+
+
+def ratio(above: Floats, below: Floats | Ints) -> Floats:
+    """``above / below``; NaN unless ``below`` is positive."""
+    return above / np.where(below > 0, below, np.nan)
+
+
+def _agreement(at: Curves) -> Floats:
+    return at.expect(at.p)[None]
+
+
+class Block:
+    """Curves are taken at the ML estimates. A trait whose estimate is at a bound adds nothing."""
+
+    def __init__(self, responses: Responses, model: Model) -> None:
+        self.responses, self.model, self.items = responses, model, model.items
+        self._kept: dict[Any, Any] = {}
+
+    def __len__(self) -> int:
+        return len(self.responses)
+
+    def once(self, work: Callable[["Block"], Value]) -> Value:
+        """``work(self)``, kept for the next statistic that asks."""
+        if work not in self._kept:
+            self._kept[work] = work(self)
+        return self._kept[work]
+
+    @cached_property
+    def lookup(self) -> Ints:
+        return self.responses.cell_lookup(self.items)
+
+    @property
+    def answers(self) -> Answers:
+        """The answers to all scales, in presented order."""
+        return self.once(_answers)
+
+    @property
+    def by_trait(self) -> list[Answers]:
+        return self.once(_by_trait)
+
+    @property
+    def theta(self) -> Floats:
+        """The ML estimates, (rows, traits); NaN without answers."""
+        return self.once(_theta)
+
+    @property
+    def inside(self) -> Bools:
+        """(rows, traits): whether the ML estimate lies within the bounds."""
+        return (self.theta > self.model.bounds[0]) & (self.theta < self.model.bounds[1])
+
+    @property
+    def estimated(self) -> Bools:
+        return self.inside.any(axis=1)
+
+    @property
+    def at_one_end(self) -> Bools:
+        """Whether on each scale every answer is the lowest, or every answer the highest."""
+        result = ~self.estimated
+        if len(rows := np.flatnonzero(result)):
+            for answers in (answers.take(rows) for answers in self.by_trait):
+                total = row_sums(_ends(self.items)[answers.cells].astype(float), answers)
+                result[rows] &= np.abs(total) == answers.counts
+        return result
+
+    @property
+    def agreement(self) -> Floats:
+        """How often the respondent would give the same answer again, by the model."""
+        return self.once(_mean_agreement)
+
+    def sums(
+        self, curves: CurveFunction, *, per_item: bool = False, bounded: bool = False
+    ) -> Floats:
+        """Stacked curves summed over each trait's answers: (curves, traits, rows).
+
+        ``curves`` must be a module's function, since its table is kept. With ``bounded``, traits at
+        a bound count too.
+        """
+        if self.model.joint is not None:  # the traits cannot be told apart
+            return row_sums(self.each(curves, bounded=bounded), self.answers)[:, None]
+        pieces = _pieces(self.items, curves, self.model.bounds, per_item)
+        counted = ~np.isnan(self.theta) if bounded else self.inside
+        parts = []
+        for answers, theta, counts in zip(self.by_trait, self.theta.T, counted.T, strict=True):
+            parts.append(sum_at(pieces, *answers, np.ascontiguousarray(theta)))
+            parts[-1][:, np.flatnonzero(~counts)] = 0.0
+        return parts[0][:, None] if len(parts) == 1 else np.stack(parts, axis=1)
+
+    def each(self, curves: CurveFunction, *, bounded: bool = False) -> Floats:
+        """Stacked curves for each of ``answers``: (curves, answers). Otherwise as ``sums``."""
+        pieces = _pieces(self.items, curves, self.model.item_bounds, False)
+        starts, cells = self.answers
+        if len(self.items.traits) == 1:
+            values = each_at(pieces, starts, cells, np.ascontiguousarray(self.theta[:, 0]))
+        else:
+            values = each_at(pieces, np.arange(len(cells) + 1), cells, self._theta_of_answers())
+        if not bounded and not self.inside.all():
+            values[:, ~self.counted] = 0.0
+        return values
+
+    @property
+    def counted(self) -> Bools:
+        """For each of ``answers``, whether it bears on a trait that is within the bounds."""
+        rows, item = self.answers.row_of_answer, self.items.item_of_cell[self.answers.cells]
+        if self.model.joint is None:
+            return self.inside[rows, self.items.trait_of_item[item]]
+        return (self.inside @ (self.items.loadings != 0).T)[rows, item]
+
+    def _theta_of_answers(self) -> Floats:
+        rows, item = self.answers.row_of_answer, self.items.item_of_cell[self.answers.cells]
+        if self.model.joint is None:
+            return self.theta[rows, self.items.trait_of_item[item]]
+        theta = np.einsum("at,at->a", np.nan_to_num(self.theta)[rows], directions(self.items)[item])
+        return np.clip(theta, *self.model.item_bounds)
+
+    def position(self, nth: Floats) -> Floats:
+        """Where each row's ``nth`` answer, from 1, was presented: skipped items count too."""
+        if self.responses.starts is not None or not len(self.answers.cells):
+            return nth
+        place = self.answers.starts[:-1] + np.nan_to_num(nth).astype(int) - 1
+        cells = self.answers.cells.take(place, mode="clip")
+        column, byte = np.nonzero(self.lookup >= 0)
+        column_of_cell = np.zeros(self.items.n_cells)
+        column_of_cell[self.lookup[column, byte]] = column + 1
+        return np.where(np.isnan(nth), np.nan, column_of_cell[cells])
+
+
+def _answers(block: Block) -> Answers:
+    return block.responses.answers(block.lookup)
+
+
+def _by_trait(block: Block) -> list[Answers]:
+    items, (starts, cells) = block.items, block.answers
+    if len(items.traits) == 1:
+        return [block.answers]
+    trait = items.trait_of_item[items.item_of_cell].astype(np.int32)[cells]
+    places = (np.flatnonzero(trait == t) for t in range(len(items.traits)))
+    return [Answers(np.searchsorted(mine, starts), cells[mine]) for mine in places]
+
+
+def _theta(block: Block) -> Floats:
+    if block.model.joint is not None:
+        return block.model.joint(block.responses)["theta"]
+    # A cell's curves do not depend on its trait, so one table serves every scale.
+    estimator = ml_estimator(block.items, block.model.bounds)
+    return np.stack([estimator.locate(answers) for answers in block.by_trait], axis=1)
+
+
+def _mean_agreement(block: Block) -> Floats:
+    total = block.sums(_agreement, per_item=True, bounded=True)[0].sum(axis=0)
+    return ratio(total, block.answers.counts)

@@ -1,0 +1,96 @@
+"""lz and Snijders' lz*: how likely the answers are, against what the model expects."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from robirt.arrays import Floats
+from robirt.engine.scans import normal_cdf
+from robirt.items import Curves
+from robirt.scoring.blocks import Columns
+from robirt.screening.block import Block, directions, ratio, row_sums
+from robirt.screening.statistic import Criterion, Statistic
+
+AT_BOUND = "the ML estimate is at a bound"
+
+
+class Fit(NamedTuple):
+    lz: Floats
+    lz_star: Floats
+    skewness: Floats
+
+
+def _centred_log_p(at: Curves) -> Floats:
+    return (at.log_p - at.expect(at.log_p))[None]
+
+
+def _moments(at: Curves) -> Floats:
+    """The second and third moments of the centred log-probability ``w`` and the score ``s``."""
+    w, s = _centred_log_p(at)[0], at.score
+    ww, ss = w * w, s * s
+    return np.stack([at.expect(m) for m in (ww, w * s, ss, ww * w, ww * s, w * ss, ss * s)])
+
+
+def regression_on_score(block: Block, covariance: Floats, information: Floats) -> Floats:
+    """For each answer, the multiple of its score that Snijders' correction takes from its weight.
+
+    The arguments are each answer's covariance of weight and score, and its information.
+    """
+    along = directions(block.items)[block.items.item_of_cell[block.answers.cells]]
+    rows = block.answers.row_of_answer
+    along = along * block.inside[rows]
+    total = row_sums(along.T * covariance, block.answers).T
+    matrix = np.stack([row_sums(along.T * (a * information), block.answers) for a in along.T]).T
+    ridge = 1e-11 * np.einsum("rtt->r", matrix) + 1e-300  # for traits without information
+    matrix = matrix + ridge[:, None, None] * np.eye(along.shape[1])
+    return np.einsum("at,at->a", along, np.linalg.solve(matrix, total[..., None])[rows, :, 0])
+
+
+def corrected_z(total: Floats, corrected: Floats, variance: Floats) -> Floats:
+    """``total`` over the root of the ``corrected`` variance; NaN where that is only rounding."""
+    return total / np.sqrt(np.where(corrected > 1e-5 * variance + 1e-9, corrected, np.nan))
+
+
+def fit(block: Block) -> Fit:
+    """Sums are pooled over the traits, each corrected for its own estimate."""
+    joint = block.model.joint is not None
+    ww, ws, ss, www, wws, wss, sss = (
+        block.each(_moments) if joint else block.sums(_moments, per_item=True)
+    )
+    h = regression_on_score(block, ws, ss) if joint else ws / np.maximum(ss, 1e-300)
+    parts = ww, ww - h * ws, www - h * (3 * wws - h * (3 * wss - h * sss))
+    variance, corrected, third = (
+        row_sums(part, block.answers) if joint else part.sum(axis=0) for part in parts
+    )
+    total = block.sums(_centred_log_p)[0].sum(axis=0)
+    return Fit(
+        corrected_z(total, variance, variance),
+        corrected_z(total, corrected, variance),
+        ratio(third, corrected * np.sqrt(np.abs(corrected))),
+    )
+
+
+def cornish_fisher(z: Floats, skewness: Floats) -> Floats:
+    """``z - skewness (z^2 - 1) / 12``, held level beyond its turning point so that it never falls."""
+    held = z / np.maximum(z * skewness / 6, 1.0)
+    return held - skewness * (held * held - 1) / 12
+
+
+class Lz(Statistic):
+    """Drasgow, Levine and Williams (1985); Snijders (2001). Negative values mean misfit."""
+
+    criteria = (Criterion("lz_star", "answers are unlikely for the score (lz*)", weight=0.15),)
+    blank_because = {"lz_star": f"{AT_BOUND}, or the items do not differ"}
+
+    def __call__(self, block: Block) -> Columns:
+        lz, lz_star, skewness = block.once(fit)
+        corrected = cornish_fisher(lz_star, skewness)
+        return {
+            "lz": lz,
+            "lz_p": normal_cdf(lz),
+            "lz_star": lz_star,
+            "lz_star_p": normal_cdf(lz_star),
+            "lz_star_cf": corrected,
+            "lz_star_cf_p": normal_cdf(corrected),
+            "_lz_star": -lz_star,
+        }

@@ -1,0 +1,70 @@
+"""The settings of a screen. They are the same on the command line and in Python."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from robirt.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScreenOptions:
+    """What to screen for.
+
+    Parameters
+    ----------
+    statistics
+        The statistics to compute and to flag by, such as abias,cusum or default,duplicate. all
+        computes every one, and flags by the default ones.
+    alpha
+        The share of honest respondents that may be flagged, by all the statistics together.
+    seed
+        The seed of the simulated honest respondents.
+    bounds
+        The lowest and highest trait estimate.
+    exact_model
+        Take the items to describe honest respondents exactly. By default the cut-offs allow for
+        the differences in consistency that the well-fitting respondents show.
+    abias_rule
+        Flag by a rule of the |ABIAS| paper alone, in place of alpha: 68, mean-68, recommended-68,
+        95, mean-95 or recommended-95.
+    instructed
+        Instructed-response columns with their expected answers, such as check1=2,check2=Agree.
+    duration
+        The column with each respondent's total time.
+    min_duration
+        Flag every duration below this, in the unit of that column.
+    pair_correlation
+        The correlation beyond which two items are psychometric synonyms or antonyms.
+    """
+
+    statistics: Any = "default"
+    alpha: float = 0.05
+    seed: int = 0
+    bounds: tuple[float, float] = (-6.0, 6.0)
+    exact_model: bool = False
+    abias_rule: str | None = None
+    instructed: Any = None
+    duration: str | None = None
+    min_duration: float | None = None
+    pair_correlation: float = 0.5
+
+    @property
+    def expected_answers(self) -> dict[str, str]:
+        """The answer that each instructed-response column asks for; empty for none."""
+        if isinstance(self.instructed, Mapping):
+            return {str(k): "" if v is None else str(v) for k, v in self.instructed.items()}
+        from robirt.responses.codes import as_list
+
+        pairs = [str(pair).partition("=") for pair in as_list(self.instructed)]
+        if not all(name and equals for name, equals, _ in pairs):
+            raise InputError(
+                f"--instructed takes columns with their answers, such as check1=2,check2=Agree, "
+                f"not {self.instructed!r}."
+            )
+        return {name.strip(): answer.strip() for name, _, answer in pairs}
+
+    @property
+    def other_columns(self) -> list[str]:
+        """The columns besides the items that the statistics read, from ``Responses.extra``."""
+        return [*self.expected_answers, *filter(None, [self.duration])]

@@ -1,0 +1,212 @@
+"""The outcome of a screen, and the reasons in words."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from string import Formatter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robirt.arrays import Bools, Floats, Ints
+from robirt.errors import InputError, listing
+from robirt.items import ItemTable
+from robirt.responses import Responses
+from robirt.scoring.blocks import Columns
+from robirt.screening.screener import FEWEST_ANSWERS, Screener, Standing
+from robirt.tabular import Summary, Tabular
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_NOT_JUDGED = {
+    Standing.AT_ONE_END: "pattern not judged: all answers are at one end of the scale",
+    Standing.TOO_FEW: f"pattern not judged: fewer than {FEWEST_ANSWERS} answers",
+    Standing.NO_ANSWERS: "not judged: no answers",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Screening(Tabular):
+    """One row per respondent, in input order.
+
+    Every column of the table is also an array: ``result.lz_star`` or ``result["lz_star"]``.
+    """
+
+    columns: Columns
+    responses: Responses
+    screener: Screener
+    carried: tuple[str, ...]
+    original: Callable[[], "pl.DataFrame"]  # reads the data as typed
+
+    def __len__(self) -> int:
+        return len(self.responses)
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        if name in ("flag", "reason"):
+            return getattr(self, name)
+        if name not in self.names:
+            raise KeyError(f"No column {name!r}. Ask for it in statistics, or use {self.names}.")
+        return self._series(name).to_numpy() if name in self._labels else self.columns[name]
+
+    def __getattr__(self, name: str) -> NDArray[Any]:
+        if name.startswith("_") or name not in vars(self).get("columns", ()):
+            raise AttributeError(f"This screening has no {name!r}. Ask for it in statistics.")
+        return self[name]
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that follow ``id``, ``flag`` and ``reason``."""
+        return [name for name in self.columns if not name.startswith("_")]
+
+    @property
+    def items(self) -> ItemTable:
+        return self.screener.model.items
+
+    @property
+    def ids(self) -> "pl.Series":
+        return self.responses.id_column()
+
+    @property
+    def theta(self) -> Floats:
+        """The ML estimates that the statistics use: (respondents,) or (respondents, traits)."""
+        theta = self.columns["_theta"]
+        return theta[:, 0] if theta.shape[1] == 1 else theta
+
+    @property
+    def flag(self) -> Bools:
+        return self.columns["_raised"] > 0
+
+    @property
+    def reason(self) -> NDArray[Any]:
+        """Why each respondent is flagged, and what could not be judged; empty if neither."""
+        return self._reasons.to_numpy()
+
+    def raised(self) -> dict[str, Bools]:
+        """For each criterion of the flag, the respondents for whom it alone would suffice."""
+        bits = self.columns["_raised"]
+        return {c.name: (bits >> bit) & 1 > 0 for bit, c in enumerate(self.screener.criteria)}
+
+    @cached_property
+    def _labels(self) -> dict[str, Any]:
+        return {
+            n: words for s in self.screener.statistics.values() for n, words in s.labels.items()
+        }
+
+    def _series(self, name: str, rows: Ints | slice = slice(None)) -> "pl.Series":
+        import polars as pl
+
+        values = self.columns[name][rows]
+        if name in self._labels:
+            return pl.Series(name, self._labels[name]).gather(values)
+        series = pl.Series(name, values, nan_to_null=True)
+        whole = any(name in s.whole_numbers for s in self.screener.statistics.values())
+        return series.cast(pl.Int64) if whole else series
+
+    @cached_property
+    def _reasons(self) -> "pl.Series":
+        import polars as pl
+
+        reasons = self._doubts()
+        if not len(rows := np.flatnonzero(self.flag)):
+            return reasons
+        grounds = []
+        for criterion, raised in zip(self.screener.criteria, self.raised().values(), strict=True):
+            parts = [pl.lit("")]
+            for text, name, _, _ in Formatter().parse(criterion.reason):
+                parts.append(pl.lit(text))
+                if name:
+                    parts.append(pl.lit(self._series(name, rows).cast(pl.String).fill_null("?")))
+            grounds.append(pl.when(pl.Series(raised[rows])).then(pl.concat_str(parts)))
+        grounds.append(pl.lit(reasons.gather(rows).replace("", None)))  # type: ignore[arg-type]
+        joined = pl.select(pl.concat_str(grounds, separator="; ", ignore_nulls=True))
+        return reasons.scatter(rows, joined.to_series())
+
+    def _doubts(self) -> "pl.Series":
+        """What could not be judged, and why."""
+        import polars as pl
+
+        blanks = [
+            pair for s in self.screener.statistics.values() for pair in s.blank_because.items()
+        ]
+        state = self.columns["_standing"]
+        code = np.zeros(len(self), np.int64)
+        for bit, (name, _) in enumerate(blanks):
+            code[np.isnan(self.columns[name])] += 4 << bit
+        rows = np.flatnonzero(code | state)
+        codes, which = np.unique(
+            np.where(state[rows], state[rows], code[rows]), return_inverse=True
+        )
+        texts = [""]
+        for found in codes.tolist():
+            names = defaultdict(list)
+            for bit, (name, why) in enumerate(blanks):
+                if found & 4 << bit:
+                    names[why].append(name)
+            words = (f"no {', '.join(blank)}: {why}" for why, blank in names.items())
+            texts.append(_NOT_JUDGED.get(found) or "; ".join(words))
+        text_of_row = np.zeros(len(self), np.uint32)
+        text_of_row[rows] = which + 1
+        return pl.Series("reason", texts).gather(text_of_row)
+
+    def to_polars(self) -> "pl.DataFrame":
+        """``id, flag, reason``, the statistics with their p-values, and ``flag_p``."""
+        import polars as pl
+
+        own = [
+            self.ids,
+            pl.Series("flag", self.flag),
+            self._reasons,
+            *map(self._series, self.names),
+        ]
+        if clashes := [column.name for column in own if column.name in self.carried]:
+            raise InputError(
+                f"The result would have two columns named {listing(clashes)}. Rename the carried "
+                "column."
+            )
+        extra = self.responses.extra
+        return pl.DataFrame(own + ([] if extra is None else [extra[name] for name in self.carried]))
+
+    def annotated(self) -> "pl.DataFrame":
+        """The data as typed, with ``flag`` and ``reason`` added; prefixed if those are taken."""
+        import polars as pl
+
+        data, prefix = self.original()[self.columns["_row"]], ""
+        while {f"{prefix}flag", f"{prefix}reason"} & set(data.columns):
+            prefix += "screen_"
+        flag = pl.Series(f"{prefix}flag", self.flag)
+        return data.with_columns(flag, self._reasons.alias(f"{prefix}reason"))
+
+    def cleaned(self) -> "pl.DataFrame":
+        """The data as typed, without the flagged rows."""
+        return self.original()[self.columns["_row"][~self.flag]]
+
+    def take(self, rows: slice | Ints) -> "Screening":
+        """The results of some respondents."""
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return replace(self, columns=columns, responses=self.responses.take(rows))
+
+    def counts(self) -> dict[str, int]:
+        """How many respondents there are, are flagged, and have a pattern that is not judged."""
+        return {
+            "respondents": len(self),
+            "flagged": int(self.flag.sum()),
+            "not judged": int(np.count_nonzero(self.columns["_standing"])),
+        }
+
+    def summary(self) -> Summary:
+        counts, options = self.counts(), self.screener.options
+        rule = (
+            f"the rule {options.abias_rule}" if options.abias_rule else f"alpha {options.alpha:g}"
+        )
+        return Summary(
+            f"{counts['flagged']:,} of {len(self):,} respondents flagged at {rule}",
+            ("criterion", "flagged", "share"),
+            [
+                (name, f"{raised.sum():,}", f"{raised.sum() / max(len(self), 1):.1%}")
+                for name, raised in self.raised().items()
+            ],
+            [f"not judged: {counts['not judged']:,}"] if counts["not judged"] else [],
+        )

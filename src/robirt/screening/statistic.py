@@ -1,0 +1,112 @@
+"""What a statistic provides, and what it may prepare itself from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from robirt.items import ItemTable
+from robirt.methods import Method
+from robirt.options import DataOptions
+from robirt.responses import Responses
+from robirt.scoring.blocks import BlockScorer, Columns
+from robirt.screening.block import Block, Model
+from robirt.screening.options import ScreenOptions
+
+_NORM_ROWS, _NORM_ANSWERS = 100_000, 6_000_000
+_MOSTLY_COMPLETE = 0.9
+
+
+class Null(Enum):
+    """How a criterion knows what honest respondents look like."""
+
+    SIMULATED = auto()  # column ``_NAME`` rises with suspicion; the screen adds ``NAME_p``
+    OWN = auto()  # column ``NAME_p`` is the statistic's own p-value
+    RULE = auto()  # column ``_NAME`` is true for those who are flagged, whatever alpha is
+
+
+class Criterion(NamedTuple):
+    """A ground for the flag.
+
+    ``reason`` may name columns in braces. The simulated criteria are judged jointly, share their
+    part of alpha by ``weight``, and together weigh 1. A criterion with its own p-value takes its
+    ``weight`` beside that 1.
+    """
+
+    name: str
+    reason: str
+    null: Null = Null.SIMULATED
+    weight: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """The model and the data, while the statistics prepare.
+
+    ``sample(n)`` gives at most ``n`` respondents, always the same ones. ``batches()`` passes over
+    all of them. ``scorer(items, method)`` scores as it is, and ``learn(method)`` gives the items
+    with what the method learns from the data.
+    """
+
+    model: Model
+    options: ScreenOptions
+    data: DataOptions
+    sample: Callable[[int], Responses]
+    batches: Callable[[], Iterator[Responses]]
+    scorer: Callable[[ItemTable, Method], BlockScorer]
+    learn: Callable[[Method], ItemTable]
+
+    @property
+    def items(self) -> ItemTable:
+        return self.model.items
+
+    @cached_property
+    def glimpse(self) -> Responses:
+        """A sample large enough to show the layout, the traits and the gaps of the data."""
+        return self.sample(4_000)
+
+    @cached_property
+    def norm_group(self) -> Responses:
+        """Whom group-based statistics compare with: the complete rows if nearly all are."""
+        row_size = self.glimpse.ticked.size / max(len(self.glimpse), 1)
+        group = self.sample(min(_NORM_ROWS, int(_NORM_ANSWERS / max(row_size, 1))))
+        complete = np.flatnonzero(Block(group, self.model).answers.counts == len(self.items))
+        return group.take(complete) if len(complete) >= _MOSTLY_COMPLETE * len(group) else group
+
+
+class Statistic(ABC):
+    """Prepares once from the survey, and then judges blocks of rows independently of one another.
+
+    An instance must pickle, so it keeps no survey and looks its curve tables up when called.
+    Columns whose names begin with an underscore stay out of the table.
+    """
+
+    criteria: Sequence[Criterion] = ()
+    blank_because: Mapping[str, str] = {}  # why a column can be NaN
+    labels: Mapping[str, Sequence[str]] = {}  # the words for coded columns
+    whole_numbers: Sequence[str] = ()  # float columns that are shown as integers
+
+    def __init__(self, survey: Survey) -> None:  # noqa: B027
+        """Learn whatever the statistic needs from the items and the data."""
+
+    @abstractmethod
+    def __call__(self, block: Block) -> Columns:
+        """Columns with one value per row; NaN where undefined."""
+
+
+def _never(_: Survey) -> bool:
+    return False
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A statistic in the registry. ``where`` is ``"module:Class"``, imported on first use."""
+
+    where: str
+    aliases: Sequence[str] = ()
+    default: Callable[[Survey], bool] = field(default=_never)
+    needs: tuple[str, Callable[[Survey], bool]] | None = None  # an option, and whether it is given

@@ -1,0 +1,168 @@
+"""Screening: ``screen`` for a data set, ``screen_batches`` for any size."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from robirt.engine.blocks import gather_blocks, using_threads
+from robirt.errors import InputError, listing
+from robirt.io import Dataset, load, load_batches
+from robirt.items import ItemTable
+from robirt.methods import ML, Method, Mixture
+from robirt.options import DataOptions
+from robirt.responses import Responses
+from robirt.responses.codes import as_list
+from robirt.screening.block import Model
+from robirt.screening.options import ScreenOptions
+from robirt.screening.registry import statistic_names
+from robirt.screening.results import Screening
+from robirt.screening.screener import Screener
+from robirt.screening.statistic import Survey
+from robirt.simulation.checks import checked_seed
+from robirt.tasks.model import Sampler, block_scorer, complete_model
+from robirt.tasks.score import sampler
+from robirt.tasks.settings import checked_bounds
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def screen(
+    responses: Any,
+    items: Any = None,
+    *,
+    robust: bool | None = None,
+    correlated: bool = False,
+    carry: str | Sequence[str] = (),
+    threads: int | None = None,
+    **settings: Any,
+) -> Screening:
+    """Flag the respondents whose answers are suspect, and say why.
+
+    Parameters
+    ----------
+    responses, items, robust, correlated, carry, threads
+        As for `score`.
+    **settings
+        Those of `ScreenOptions`, such as ``statistics``, ``alpha`` (0.05) and ``seed``, and those
+        of `DataOptions`, which describe the data.
+
+    Examples
+    --------
+    >>> import robirt
+    >>> items = robirt.random_items(30, categories=5, seed=1)
+    >>> survey = robirt.simulate(items, 500, behaviours="scattered:0.1:1", seed=2)
+    >>> result = robirt.screen(survey.to_polars(), items)
+    >>> bool(result.flag[survey.aberrant].mean() > 0.9)
+    True
+    """
+    job = _Job.of(responses, items, carry, settings)
+    with using_threads(threads):
+        dataset = load(responses, items, job.data, job.extra)
+        screener = job.screener(sampler(dataset), lambda: [dataset], robust, correlated)
+        return job.result(screener, dataset.responses)
+
+
+def screen_batches(
+    responses: Any,
+    items: Any = None,
+    *,
+    robust: bool | None = None,
+    correlated: bool = False,
+    carry: str | Sequence[str] = (),
+    threads: int | None = None,
+    **settings: Any,
+) -> Iterator[Screening]:
+    """`screen`, one batch of rows at a time, for CSV and Parquet files larger than memory."""
+    job = _Job.of(responses, items, carry, settings)
+    with using_threads(threads):
+        batches = load_batches(responses, items, job.data, job.extra)
+        screener = job.screener(batches.sample, lambda: batches, robust, correlated)
+    for batch in batches:
+        with using_threads(threads):
+            result = job.result(screener, batch.responses)
+        yield result
+
+
+def checked_options(options: ScreenOptions) -> ScreenOptions:
+    if not (isinstance(options.alpha, int | float | np.number) and 0 < options.alpha < 1):
+        raise InputError(f"--alpha lies between 0 and 1, such as 0.05, not {options.alpha!r}.")
+    return replace(
+        options,
+        statistics=statistic_names(options.statistics),
+        bounds=checked_bounds(options.bounds),
+        seed=checked_seed(options.seed),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    source: Any
+    items: Any
+    options: ScreenOptions
+    data: DataOptions
+    carry: tuple[str, ...]
+
+    @classmethod
+    def of(cls, source: Any, items: Any, carry: Any, settings: dict[str, Any]) -> "_Job":
+        own, data = ({f.name for f in fields(kind)} for kind in (ScreenOptions, DataOptions))
+        if unknown := sorted(settings.keys() - own - data):
+            raise InputError(f"screen has no setting {listing(unknown)}. See help(robirt.screen).")
+        return cls(
+            source,
+            items,
+            checked_options(ScreenOptions(**{n: settings[n] for n in own & settings.keys()})),
+            DataOptions(**{n: settings[n] for n in data & settings.keys()}),
+            tuple(map(str, as_list(carry))),
+        )
+
+    @property
+    def extra(self) -> list[str]:
+        return list(dict.fromkeys([*self.carry, *self.options.other_columns]))
+
+    def screener(
+        self,
+        sample: Sampler,
+        batches: Callable[[], Iterable[Dataset]],
+        robust: bool | None,
+        correlated: bool,
+    ) -> Screener:
+        bounds = self.options.bounds
+        method = Mixture() if self.items is None else ML()
+        items = complete_model(sample, self.data, method, robust=robust, correlated=correlated)
+
+        def learn(method: Method) -> ItemTable:
+            return complete_model(lambda n: replace(sample(n), items=items), self.data, method)
+
+        survey = Survey(
+            Model(
+                items,
+                bounds,
+                block_scorer(items, ML(), bounds) if items.has_cross_loadings else None,
+            ),
+            self.options,
+            self.data,
+            sample=lambda most: sample(most).responses,
+            batches=lambda: (batch.responses for batch in batches()),
+            scorer=lambda items, method: block_scorer(items, method, bounds),
+            learn=learn,
+        )
+        return Screener(survey)
+
+    def result(self, screener: Screener, responses: Responses) -> Screening:
+        blocks = responses.blocks()
+        columns = gather_blocks(lambda rows: screener(responses.take(rows)), blocks)
+        columns["_row"] = np.arange(len(responses)) + (responses.first_row - 1)
+        return Screening(columns, responses, screener, self.carry, self.original)
+
+    def original(self) -> "pl.DataFrame":
+        return self._original
+
+    @cached_property
+    def _original(self) -> "pl.DataFrame":
+        from robirt.io import read_table
+
+        return read_table(self.source, self.data, self.items)
