@@ -45,7 +45,10 @@ from .tasks.score import score_batches as score_batches
 from .tasks.screen import screen as screen
 from .tasks.screen import screen_batches as screen_batches
 from .tasks.simulate import simulate as simulate
-from .simulation.study_results import Study as Study
+from .studies.results import Study as Study
 from .tasks.study import study as study
+from .tasks.calibrate import calibrate as calibrate
+from .tasks.calibrate import save_model as save_model
+from .calibration.results import Calibration as Calibration
 
 __version__: str

@@ -31,7 +31,10 @@ class DataOptions:
     scaling
         The constant D of the item table: 1.7 or 1.702 for slopes in the normal metric.
     model
-        The item model: rasch, 1pl, 2pl, 3pl, 4pl, grm, pcm or gpcm.
+        The item model: rasch, 1pl, 2pl, 3pl, 4pl, grm, pcm or gpcm. To calibrate mixed formats, give
+        one for each kind, such as 3pl,gpcm.
+    one_scale
+        Calibrate the items as one scale, even if they seem to measure several traits.
     covariance
         A file with the covariance matrix of the traits.
     times
@@ -59,7 +62,8 @@ class DataOptions:
     scales: Any = None
     key: Any = None
     scaling: float | None = None
-    model: str | None = None
+    model: Any = None
+    one_scale: bool = False
     covariance: Any = None
     times: Any = None
     randomized: bool = False

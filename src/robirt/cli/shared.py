@@ -44,7 +44,7 @@ class MethodOptions:
         The coverage of the intervals.
     """
 
-    method: str = "huber"
+    method: str = "mixture"
     tuning: float | None = None
     residual: str | None = None
     se: str | None = None

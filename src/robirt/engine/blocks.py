@@ -10,7 +10,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from robirt.errors import InputError
 
@@ -64,3 +67,18 @@ def map_blocks(function: Callable[[Task], Result], tasks: Iterable[Task]) -> Ite
             yield waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def gather_blocks(
+    function: Callable[[slice], dict[str, NDArray[Any]]], blocks: list[slice]
+) -> dict[str, NDArray[Any]]:
+    """Run ``function`` on each of ``row_blocks``, and join the columns that it returns."""
+    if len(blocks) == 1:
+        return function(blocks[0])
+    joined: dict[str, NDArray[Any]] = {}
+    for rows, columns in zip(blocks, map_blocks(function, blocks), strict=True):
+        for name, values in columns.items():
+            if name not in joined:
+                joined[name] = np.empty((blocks[-1].stop, *values.shape[1:]), values.dtype)
+            joined[name][rows] = values
+    return joined

@@ -16,7 +16,8 @@ from robirt.arrays import Floats, Ints, aligned_zeros
 from robirt.items import CurveFunction, ItemGroup, ItemTable
 
 TERMS = 8
-STEPS = 4  # envelope steps per interval
+STEPS = 4  # per interval
+CHAINED = 1 << 31
 MARGIN = 16  # spare envelope steps at each end
 
 _NODES = chebyshev.chebpts1(TERMS)
@@ -28,22 +29,24 @@ _MOST_HALVINGS = 7
 
 
 class Pieces(NamedTuple):
-    """Curves as polynomials. A *unit* is a cell, or an item when the curves ignore the answer.
+    """Curves as polynomials, found by step (a quarter of an interval) and cell.
 
-    A unit's first piece in an interval is row ``interval * n_units + unit``; a piece whose ``end``
-    is below 1 goes on in row ``following``.
+    ``piece_at`` names the piece that holds at the start of the step, plus ``CHAINED`` when it ends
+    within the step and goes on in ``following``. In a ``plain`` table there are no chains, and the
+    piece is ``interval * cells + cell``. Where the curves ignore the answer, an item's cells share
+    their pieces, and one more cell holds the total over all ``n_items``; otherwise that is -1.
     """
 
     coefficients: Floats  # (pieces, curves * TERMS), lowest power first
-    end: Floats
+    end: Floats  # the ``u`` at which each piece ends
     following: Ints
-    unit_of_cell: Ints
+    piece_at: Ints  # (steps, cells)
     envelope: Floats  # (cells, 2 * steps): the first curve's least and greatest value; or empty
-    n_units: int
+    n_items: int
     n_intervals: int
     low: float
     high: float
-    plain: bool  # a unit per cell and no chains
+    plain: bool
 
     @property
     def n_curves(self) -> int:
@@ -51,7 +54,7 @@ class Pieces(NamedTuple):
 
 
 class _Spans(NamedTuple):
-    """Stretches of ``u`` on which one of a batch's units is one polynomial."""
+    """Stretches of ``u`` on which a unit is one polynomial. A unit is a cell, or else an item."""
 
     unit: Ints
     interval: Ints
@@ -95,30 +98,68 @@ def tabulate_pieces(
     assert whole is not None
 
     spans = _join([spans for spans, _ in chains])
+    polynomials = np.concatenate([p for _, p in chains])
+    unit_of_cell = np.arange(n_units)
+    if per_item:
+        whole, spans, polynomials = _with_total(whole, spans, polynomials)
+        unit_of_cell = np.append(items.item_of_cell, n_units)
+    coefficients, end, following, piece_at = _link(whole, spans, polynomials)
+    return Pieces(
+        coefficients,
+        end,
+        following,
+        np.ascontiguousarray(piece_at[:, unit_of_cell]),
+        _envelope(whole, spans, polynomials) if envelope else np.zeros((0, 0), np.float32),
+        len(items) if per_item else -1,
+        n_intervals,
+        float(bounds[0]),
+        float(bounds[1]),
+        plain=not (per_item or len(polynomials)),
+    )
+
+
+def _in_order(spans: _Spans, polynomials: Floats) -> tuple[_Spans, Floats]:
     order = np.lexsort((spans.start, spans.unit, spans.interval))
-    spans, polynomials = spans.take(order), np.concatenate([p for _, p in chains])[order]
+    return spans.take(order), polynomials[order]
+
+
+def _link(whole: Floats, spans: _Spans, polynomials: Floats) -> tuple[Floats, Floats, Ints, Ints]:
+    """Lay the pieces out in rows, a chain's first in the place of its whole interval's."""
+    spans, polynomials = _in_order(spans, polynomials)
+    n_intervals, n_units, _ = whole.shape
     n_first, later = n_intervals * n_units, spans.start > -1
     rows = np.where(later, n_first + np.cumsum(later) - 1, spans.interval * n_units + spans.unit)
-
     n_pieces = n_first + int(later.sum())
     coefficients = aligned_zeros((n_pieces, whole.shape[-1]))
     coefficients[:n_first] = whole.reshape(n_first, -1)
     coefficients[rows] = polynomials
     end, following = np.ones(n_pieces), np.zeros(n_pieces, np.uint32)
     end[rows], following[rows[:-1]] = spans.end, rows[1:]
-    unit_of_cell = items.item_of_cell if per_item else np.arange(n_units)
-    return Pieces(
-        coefficients,
-        end,
-        following,
-        unit_of_cell.astype(np.uint32),
-        _envelope(whole, spans, polynomials) if envelope else np.zeros((0, 0), np.float32),
-        n_units,
-        n_intervals,
-        float(bounds[0]),
-        float(bounds[1]),
-        plain=not (per_item or len(rows)),
-    )
+
+    piece_at = np.arange(n_first, dtype=np.uint32).reshape(n_intervals, 1, n_units).repeat(STEPS, 1)
+    edges = np.linspace(-1, 1, STEPS + 1)
+    span, step = np.nonzero((spans.start[:, None] <= edges[:-1]) & (edges[:-1] < spans.end[:, None]))
+    ends_within = spans.end[span] < edges[step + 1]
+    piece_at[spans.interval[span], step, spans.unit[span]] = rows[span] + CHAINED * ends_within
+    return coefficients, end, following, piece_at.reshape(-1, n_units)
+
+
+def _with_total(whole: Floats, spans: _Spans, polynomials: Floats) -> tuple[Floats, _Spans, Floats]:
+    """Add a unit for the sum of all units: its chain changes wherever one of theirs does."""
+    spans, polynomials = _in_order(spans, polynomials)
+    first, later = spans.start == -1, np.flatnonzero(spans.start > -1)
+    whole[spans.interval[first], spans.unit[first]] = polynomials[first]
+    total = whole.sum(axis=1)
+    parts, sums = [spans], [polynomials]
+    for interval in np.unique(spans.interval):
+        changes = later[spans.interval[later] == interval]
+        changes = changes[np.argsort(spans.start[changes], kind="stable")]
+        starts = np.append(-1.0, spans.start[changes])
+        place = np.full(len(starts), whole.shape[1]), np.full(len(starts), interval)
+        parts.append(_Spans(*place, starts, np.append(starts[1:], 1.0)))
+        sums.append(np.vstack([total[interval], polynomials[changes] - polynomials[changes - 1]]))
+        np.cumsum(sums[-1], axis=0, out=sums[-1])
+    return np.concatenate([whole, total[:, None]], axis=1), _join(parts), np.concatenate(sums)
 
 
 def _join(parts: list[_Spans]) -> _Spans:

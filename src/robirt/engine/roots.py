@@ -10,7 +10,7 @@ import numpy as np
 
 from robirt.arrays import Floats, Ints
 from robirt.engine.jit import helper, kernel, sum_rows_8, sum_rows_32
-from robirt.engine.pieces import MARGIN, STEPS, TERMS, Pieces
+from robirt.engine.pieces import CHAINED, MARGIN, STEPS, TERMS, Pieces
 
 FOUND, AT_BOUND, NO_ROOT, NO_ANSWERS = range(4)
 
@@ -19,11 +19,12 @@ _CLEAR = 1e-4  # an envelope sum beyond this is safe from single-precision round
 
 
 class Equation(NamedTuple):
-    """What is added to the summed first curve."""
+    """What is added to the summed first curve, and whether the sum can jump."""
 
     prior_mean: float = 0.0
     prior_precision: float = 0.0
     ratio: bool = False
+    jumps: bool = False
 
 
 @helper
@@ -54,19 +55,24 @@ def _function(total: Floats, u: float, ratio: bool) -> tuple[float, float]:
 def _locate(
     pieces: Pieces, cells: Ints, start: int, stop: int, interval: int, u: float, rows: Ints
 ) -> tuple[float, float]:
-    """Put each answer's piece at ``u`` in ``rows``; return the stretch on which all of them hold."""
-    first = np.uint32(interval * pieces.n_units)
-    left, right = -1.0, 1.0
+    """Put each answer's piece at ``u`` in ``rows``; return a stretch on which all of them hold.
+
+    The second half of ``rows`` lists the answers in chains, which spares a branch per answer.
+    """
+    part = max(min(int((u + 1.0) * (STEPS / 2)), STEPS - 1), 0)
+    step, half = np.uint64(interval * STEPS + part), np.uint64(len(rows) // 2)
+    listed = half
     for k in range(np.uint64(stop - start)):
-        row = np.uint32(first + pieces.unit_of_cell[cells[np.uint64(start) + k]])
-        end = pieces.end[row]
-        if end < 1.0:
-            while end < u:
-                left = max(left, end)
-                row = pieces.following[row]
-                end = pieces.end[row]
-            right = min(right, end)
-        rows[k] = row
+        piece = pieces.piece_at[step, cells[np.uint64(start) + k]]
+        rows[k], rows[listed] = piece, k
+        listed += np.uint64(piece >= CHAINED)
+    left, right = part * (2 / STEPS) - 1.0, (part + 1) * (2 / STEPS) - 1.0
+    for place in range(half, listed):
+        row = np.uint32(rows[rows[place]] - CHAINED)
+        while pieces.end[row] < u:
+            left = max(left, pieces.end[row])
+            row = pieces.following[row]
+        rows[rows[place]], right = row, min(right, pieces.end[row])
     return left, right
 
 
@@ -78,7 +84,7 @@ def _sum_curve(
     """Sum one curve's polynomials into its place in ``total``. Chained pieces must be located."""
     at, table = curve * TERMS, pieces.coefficients
     if pieces.plain:
-        offset = interval * pieces.n_units * table.shape[1] + at
+        offset = interval * pieces.piece_at.shape[1] * table.shape[1] + at
         sum_rows_8(total, at, table, offset, cells, start, stop)
     else:
         sum_rows_8(total, at, table, at, rows, 0, stop - start)
@@ -93,22 +99,31 @@ def _position(pieces: Pieces, x: float) -> tuple[int, float]:
 
 @helper
 def _skip(
-    pieces: Pieces, cells: Ints, start: int, stop: int, x: float, direction: int, window: Floats
-) -> tuple[float, int]:
-    """Pass the envelope steps on which the sum surely keeps its sign. Direction 0 is not yet known."""
+    pieces: Pieces, cells: Ints, start: int, stop: int, x: float, direction: int, window: Floats,
+    jumps: bool,
+) -> tuple[float, int]:  # fmt: skip
+    """Pass the steps on which the envelope says that the sum keeps its sign.
+
+    Returns the new place and the direction, which is 0 while it is not known. When a continuous
+    sum surely falls through zero in the next step, the place is a guess at that root.
+    """
     step = begun = min(int(x * STEPS), pieces.n_intervals * STEPS - 1)
     while True:
-        origin = step - (8 - 7 * direction)
+        origin = step - (8 - 6 * direction)
         sum_rows_32(window, 0, pieces.envelope, 2 * (origin + MARGIN), cells, start, stop)
         k = step - origin
         if direction == 0:
             direction = int(window[2 * k] > _CLEAR) - int(window[2 * k + 1] < -_CLEAR)
         side = int(direction < 0)
-        while 0 <= k < 16 and window[2 * k + side] * direction > _CLEAR:
+        while 0 < k < 15 and window[2 * k + side] * direction > _CLEAR:
             k += direction
         step = origin + k
-        if 0 <= k < 16:
+        if 0 < k < 15:
             break
+    if window[2 * k - 2] > _CLEAR and window[2 * k + 3] < -_CLEAR and not jumps:
+        least, greatest = window[2 * k], window[2 * k + 1]
+        if least < 0 < greatest:
+            return (step + greatest / (greatest - least)) / STEPS, 0
     if step == begun:
         return x, direction
     x = (step + side) / STEPS + direction * _PAST
@@ -162,7 +177,7 @@ def walk(
     sums = np.full((1 + n_curves, n_rows), np.nan)
     total = np.zeros(max(pieces.coefficients.shape[1], 3 * TERMS))
     window = np.empty(32, np.float32)
-    rows = np.empty(len(pieces.unit_of_cell), np.uint32)
+    rows = np.empty(2 * pieces.piece_at.shape[1], np.uint32)
     width = (pieces.high - pieces.low) / pieces.n_intervals
     n_solved = 3 if equation.ratio else 1
     for i in range(n_rows):
@@ -174,7 +189,9 @@ def walk(
         interval, u = 0, 0.0
         while outcome < 0:
             if len(pieces.envelope) and int(x * STEPS) != skip_from and not was_flat:
-                x, direction = _skip(pieces, cells, start, stop, x, direction, window)
+                x, direction = _skip(
+                    pieces, cells, start, stop, x, direction, window, equation.jumps
+                )
                 skip_from = int(x * STEPS)
             interval, u = _position(pieces, x)
             left, right = -1.0, 1.0
@@ -212,22 +229,42 @@ def walk(
     return roots, outcomes, sums
 
 
+@helper
+def sum_one(
+    pieces: Pieces, curve: int, cells: Ints, start: int, stop: int, theta: float, rows: Ints,
+    total: Floats,
+) -> tuple[float, float]:  # fmt: skip
+    """One curve's sum over ``cells[start:stop]`` at ``theta``, and its slope. The rest is scratch."""
+    per_theta = pieces.n_intervals / (pieces.high - pieces.low)
+    interval, u = _position(pieces, (theta - pieces.low) * per_theta)
+    if not pieces.plain:
+        _locate(pieces, cells, start, stop, interval, u, rows)
+    _sum_curve(pieces, curve, cells, start, stop, interval, rows, total)
+    value, slope = _polynomial(total, curve * TERMS, u)
+    return value, slope * 2.0 * per_theta
+
+
 @kernel
 def sum_at(pieces: Pieces, starts: Ints, cells: Ints, theta: Floats) -> Floats:
     """Each curve's sum over each row's answers at its ``theta``: (curves, rows); NaN for NaN."""
     n_curves = pieces.coefficients.shape[1] // TERMS
     sums = np.full((n_curves, len(theta)), np.nan)
     total = np.empty(n_curves * TERMS)
-    rows = np.empty(len(pieces.unit_of_cell), np.uint32)
+    total_cell = np.full(1, pieces.piece_at.shape[1] - 1, np.uint32)
+    rows = np.empty(2 * pieces.piece_at.shape[1], np.uint32)
     per_theta = pieces.n_intervals / (pieces.high - pieces.low)
     for i in range(len(theta)):
         if np.isnan(theta[i]):
             continue
         interval, u = _position(pieces, (theta[i] - pieces.low) * per_theta)
-        if not pieces.plain:
-            _locate(pieces, cells, starts[i], starts[i + 1], interval, u, rows)
+        start, stop = starts[i], starts[i + 1]
+        if stop - start == pieces.n_items:
+            start, stop = 0, 1
+            _locate(pieces, total_cell, start, stop, interval, u, rows)
+        elif not pieces.plain:
+            _locate(pieces, cells, start, stop, interval, u, rows)
         for curve in range(n_curves):
-            _sum_curve(pieces, curve, cells, starts[i], starts[i + 1], interval, rows, total)
+            _sum_curve(pieces, curve, cells, start, stop, interval, rows, total)
             sums[curve, i] = _polynomial(total, curve * TERMS, u)[0]
     return sums
 
@@ -237,7 +274,7 @@ def each_at(pieces: Pieces, starts: Ints, cells: Ints, theta: Floats) -> Floats:
     """Each curve's value for each answer at its row's ``theta``: (curves, answers); NaN for NaN."""
     n_curves = pieces.coefficients.shape[1] // TERMS
     values = np.full((n_curves, len(cells)), np.nan)
-    rows = np.empty(len(pieces.unit_of_cell), np.uint32)
+    rows = np.empty(2 * pieces.piece_at.shape[1], np.uint32)
     flat = pieces.coefficients.reshape(-1)
     per_theta = pieces.n_intervals / (pieces.high - pieces.low)
     for i in range(len(theta)):
@@ -267,6 +304,17 @@ def _highest_peak(f: Floats, n_nodes: int) -> float:
     return n_nodes - 1.0 if f[n_nodes - 1] > 0 and last_height > best_height else best
 
 
+@helper
+def _crossing(f: Floats, g: int, n_nodes: int) -> float:
+    """Where ``f`` falls through zero after node ``g``, by the cubic through four nodes."""
+    drop = f[g] - f[g + 1]
+    t = f[g] / drop
+    if 0 < g < n_nodes - 2:
+        bend, next_bend = f[g - 1] - f[g] - drop, f[g + 2] - f[g + 1] + drop
+        t += t * (t - 1) * (bend * (2 - t) + next_bend * (1 + t)) / (6 * drop)
+    return g + min(max(t, 0.0), 1.0)
+
+
 @kernel
 def rough_maxima(
     table: Floats, nodes: Floats, equation: Equation, starts: Ints, cells: Ints
@@ -291,7 +339,7 @@ def rough_maxima(
             rising = np.int32(rising + (f[g] > 0))
             place_sum = np.int32(place_sum + np.int32(g) * (f[g] > 0))
         if 0 < rising < n_nodes and 2 * place_sum == rising * (rising - 1):  # one crossing
-            place = rising - 1 + f[rising - 1] / (f[rising - 1] - f[rising])
+            place = _crossing(f, rising - 1, n_nodes)
         else:
             place = _highest_peak(f, n_nodes)
         theta[i] = nodes[0] + place * (nodes[1] - nodes[0])

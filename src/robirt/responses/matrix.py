@@ -77,6 +77,11 @@ class Responses:
     def __len__(self) -> int:
         return len(self.ticked) if self.starts is None else len(self.starts) - 1
 
+    @property
+    def sparsity(self) -> int:
+        """About how many respondents it takes to get one answer to an item."""
+        return max(1, round(len(self) * len(self.names) / max(self.ticked.size, 1)))
+
     def id_column(self) -> "pl.Series":
         import polars as pl
 

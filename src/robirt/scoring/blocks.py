@@ -1,14 +1,16 @@
 """Scoring a block of respondents on every trait."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from robirt.arrays import Floats
-from robirt.items import Curves, ItemTable
+from robirt.arrays import Floats, Ints
+from robirt.engine.jit import kernel
+from robirt.items import CurveFunction, Curves, ItemTable
 from robirt.methods import Method, Weighted
-from robirt.responses import Responses
+from robirt.responses import Answers, Responses
 from robirt.scoring import weighted
 from robirt.scoring.estimate import Bounds
 from robirt.scoring.estimators import estimator
@@ -22,6 +24,7 @@ class BlockScorer(Protocol):
     items: ItemTable
     method: Method
     bounds: Bounds
+    labels: Mapping[str, Sequence[str]]  # the words for any coded columns
 
     def __call__(self, block: Responses) -> Columns:
         """``theta``, ``se``, ``status`` and ``n_answered`` as (rows, traits); others as (rows,)."""
@@ -30,7 +33,7 @@ class BlockScorer(Protocol):
         """How much each answer counted, in the order of ``block.answers``."""
 
 
-def at_answers(items: ItemTable, block: Responses, theta: Floats, curve: Any) -> Floats:
+def at_answers(items: ItemTable, block: Responses, theta: Floats, curve: CurveFunction) -> Floats:
     """``curve`` for each answer of the block, at its respondent's traits, (rows, traits)."""
     answers = block.answers(block.cell_lookup(items))
     rows, item = answers.row_of_answer, items.item_of_cell[answers.cells]
@@ -50,6 +53,10 @@ class ClassicalScorer:
 
     def __init__(self, items: ItemTable, method: Method, bounds: Bounds) -> None:
         self.items, self.method, self.bounds = items, method, bounds
+        self.labels: Mapping[str, Sequence[str]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:  # the curve tables are rebuilt, not sent
+        return type(self), (self.items, self.method, self.bounds)
 
     def weights(self, block: Responses, theta: Floats) -> Floats:
         def weight(at: Curves) -> Floats:
@@ -78,3 +85,21 @@ class SeparateScales(ClassicalScorer):
                 ("theta", "se", "status", "n_answered"), zip(*scales, strict=True), strict=True
             )
         }
+
+
+def answers_per_trait(items: ItemTable, answers: Answers) -> Ints:
+    """(rows, traits): how many of each row's answers are to items that load on each trait."""
+    if len(items.traits) == 1:
+        return answers.counts.astype(np.int32)[:, None]
+    loads = (items.loadings != 0) | (np.arange(len(items.traits)) == items.trait_of_item[:, None])
+    return _count_marked(loads[items.item_of_cell].view(np.uint8), *answers)
+
+
+@kernel
+def _count_marked(marks: Ints, starts: Ints, cells: Ints) -> Ints:
+    counts = np.zeros((len(starts) - 1, marks.shape[1]), np.int32)
+    for i in range(len(counts)):
+        for t in range(starts[i], starts[i + 1]):
+            for column in range(marks.shape[1]):
+                counts[i, column] += marks[cells[t], column]
+    return counts

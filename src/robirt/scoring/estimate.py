@@ -4,7 +4,7 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import NamedTuple
 
-from robirt.arrays import Floats, Ints
+from robirt.arrays import Bools, Floats, Ints
 from robirt.engine import roots
 from robirt.responses import Answers
 
@@ -34,6 +34,12 @@ class Estimate(NamedTuple):
     def put(self, rows: Ints, other: "Estimate") -> None:
         for mine, theirs in zip(self, other, strict=True):
             mine[rows] = theirs
+
+    def without(self, unanswered: Bools) -> "Estimate":
+        """Blank, in place, the scores that rest on no answer."""
+        self.status[unanswered] = Status.NO_ANSWERS.value
+        self.theta[unanswered] = self.se[unanswered] = float("nan")
+        return self
 
 
 Estimator = Callable[[Answers], Estimate]

@@ -38,6 +38,18 @@ class ModeEstimator:
         n_nodes = per_interval * self.pieces.n_intervals if warm or items.has_asymptotes else 32
         self.nodes = np.linspace(*bounds, 32 * math.ceil(n_nodes / 32))
         self.rough = tabulate_nodes(items, curves if warm else lambda at: at.score[None], self.nodes)
+        # Many gentle items make a score function so smooth that the nodes place its root to 0.002.
+        steepest = max(abs(item.slope) for item in items) * (self.nodes[1] - self.nodes[0])
+        self.smooth = len(items) >= 20 and steepest < 1.5 and not items.has_asymptotes
+
+    def start(self, answers: Answers) -> Floats:
+        """The estimates, near enough to start a walk along a continuous curve from."""
+        if not self.smooth:
+            return self.locate(answers)
+        theta = rough_maxima(self.rough, self.nodes, self.equation, *answers)
+        if len(short := np.flatnonzero(answers.counts < 15)):
+            theta[short] = self.locate(answers.take(short))
+        return theta
 
     def locate(self, answers: Answers) -> Floats:
         """The estimates alone."""

@@ -22,8 +22,7 @@ def confine(estimate: Estimate, answered: np.ndarray, bounds: Bounds) -> Estimat
     """Blank the scores that rest on no answer, and hold the others within the bounds."""
     theta, se, status = estimate
     status[(theta <= bounds[0]) | (theta >= bounds[1])] = Status.AT_BOUND
-    status[~answered], theta[~answered], se[~answered] = Status.NO_ANSWERS, np.nan, np.nan
-    return Estimate(np.minimum(np.maximum(theta, bounds[0]), bounds[1]), se, status)
+    return Estimate(np.minimum(np.maximum(theta, bounds[0]), bounds[1]), se, status).without(~answered)
 
 
 class PosteriorMeanEstimator:

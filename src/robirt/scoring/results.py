@@ -1,7 +1,7 @@
 """Scores, and the tables made from them."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
@@ -36,7 +36,6 @@ class Scores(Tabular):
     responses: Responses
     scorer: BlockScorer
     level: float = 0.95
-    labels: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of coded extra columns
 
     def __len__(self) -> int:
         return len(self.responses)
@@ -65,7 +64,7 @@ class Scores(Tabular):
         if name not in self.columns:
             raise AttributeError(f"{name} comes from the method mixture, not {self.method.name}.")
         values = self.columns[name]
-        return np.array(self.labels[name])[values] if name in self.labels else values
+        return np.array(self.scorer.labels[name])[values] if name in self.scorer.labels else values
 
     @property
     def theta(self) -> Floats:
@@ -117,7 +116,7 @@ class Scores(Tabular):
         import polars as pl
 
         def series(name: str, values: NDArray[Any]) -> pl.Series:
-            if labels := {"status": STATUSES, **self.labels}.get(name):
+            if labels := {"status": STATUSES, **self.scorer.labels}.get(name):
                 return pl.Series(name, labels).gather(values)
             column = pl.Series(name, values, nan_to_null=True)
             return column.cast(pl.Int32) if name == "onset" else column
@@ -161,7 +160,7 @@ class Scores(Tabular):
 
         return at_answers(self.items, block, theta, residual)
 
-    def _as_matrix(self, per_answer: Any) -> Floats:
+    def _as_matrix(self, per_answer: Callable[[Responses, Floats], Floats]) -> Floats:
         parts = []
         for block, theta in self._answer_blocks():
             answers = block.answers(block.cell_lookup(self.items))
@@ -208,7 +207,7 @@ class Scores(Tabular):
     def take(self, rows: slice | Ints) -> "Scores":
         """The scores of some respondents."""
         columns = {name: values[rows] for name, values in self.columns.items()}
-        return Scores(columns, self.responses.take(rows), self.scorer, self.level, self.labels)
+        return Scores(columns, self.responses.take(rows), self.scorer, self.level)
 
     def counts(self) -> dict[str, int]:
         """How many scores have each status, and how many respondents are likely aberrant."""

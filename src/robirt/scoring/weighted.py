@@ -6,6 +6,7 @@ walking the way the equation points. Without one, a milder estimate stands in.
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -19,12 +20,33 @@ from robirt.responses import Answers
 from robirt.scoring.estimate import Bounds, Estimate, Estimator, Status
 from robirt.scoring.likelihood import ModeEstimator, se_from_information
 
-_PLAIN = Equation()
-
 
 def residual(method: Weighted, at: Curves) -> Floats:
     use_distance = at.group.n_categories == 2 and method.residual != "standardized"
     return at.distance if use_distance else at.residual
+
+
+def kinks(method: Weighted, at: Curves, of_whole_item: bool = False) -> Floats:
+    """Zero where an answer's weight has a kink; ``of_whole_item``, where any of its item's has."""
+    # arcsinh straightens the residual's exponential tails for the secant method.
+    straightened, limit = np.arcsinh(residual(method, at)), math.asinh(method.tuning)
+    margins = np.stack([straightened - limit, straightened + limit])
+    if of_whole_item:
+        return margins.transpose(0, 2, 1, 3).reshape(-1, len(at.p), 1, at.p.shape[2])
+    return margins
+
+
+def answer_curves(method: Weighted, at: Curves) -> Floats:
+    """``psi``, the weighted score; its square; and for the ``paper`` error, the weighted curvature."""
+    weight = method.weight(residual(method, at))
+    psi = weight * at.score
+    return np.stack([psi, psi**2, *([weight * at.curvature] if method.se == "paper" else [])])
+
+
+def item_curves(method: Weighted, at: Curves) -> Floats:
+    """The variance of ``psi`` over an item's answers, and the mean of ``psi`` times the score."""
+    psi = method.weight(residual(method, at)) * at.score
+    return np.stack([at.expect((psi - at.expect(psi)) ** 2), at.expect(psi * at.score)])
 
 
 def _fall_back(estimate: Estimate, start: Floats, answers: Answers, milder: Estimator) -> Estimate:
@@ -32,7 +54,7 @@ def _fall_back(estimate: Estimate, start: Floats, answers: Answers, milder: Esti
     unsolved: Ints = np.flatnonzero(estimate.status)
     if len(unsolved):
         status = estimate.status[unsolved]
-        stayed = estimate.theta[unsolved] == start[unsolved]
+        stayed = np.abs(estimate.theta[unsolved] - start[unsolved]) < 1e-6
         lost = unsolved[(status == Status.NO_ROOT) | ((status == Status.AT_BOUND) & ~stayed)]
         if len(lost):
             estimate.put(lost, milder(answers.take(lost)))
@@ -58,26 +80,14 @@ class WeightedEstimator:
     ) -> None:
         self.form, self.ml, self.milder = method.se, ml, milder
 
-        def kinks(at: Curves) -> Floats:
-            # arcsinh straightens the residual's exponential tails for the secant method.
-            straightened, limit = np.arcsinh(residual(method, at)), math.asinh(method.tuning)
-            return np.stack([straightened - limit, straightened + limit])
-
-        def answer_curves(at: Curves) -> Floats:
-            weight = method.weight(residual(method, at))
-            psi = weight * at.score
-            return np.stack([psi, psi**2, *([weight * at.curvature] * (method.se == "paper"))])
-
-        def item_curves(at: Curves) -> Floats:
-            psi = method.weight(residual(method, at)) * at.score
-            return np.stack([at.expect((psi - at.expect(psi)) ** 2), at.expect(psi * at.score)])
-
-        self.pieces = tabulate_pieces(items, answer_curves, bounds, kinks=kinks, envelope=True)
-        self.expected = tabulate_pieces(items, item_curves, bounds, kinks=kinks, per_item=True)
+        own, expected = partial(answer_curves, method), partial(item_curves, method)
+        edges = partial(kinks, method)
+        self.pieces = tabulate_pieces(items, own, bounds, kinks=edges, envelope=True)
+        self.expected = tabulate_pieces(items, expected, bounds, kinks=edges, per_item=True)
 
     def __call__(self, answers: Answers) -> Estimate:
-        start = self.ml.locate(answers)
-        theta, status, sums = walk(self.pieces, _PLAIN, *answers, start, self.pieces.n_curves)
+        start = self.ml.start(answers)
+        theta, status, sums = walk(self.pieces, Equation(), *answers, start, self.pieces.n_curves)
         slope = sums[3] if self.form == "paper" else sums[0]
         variance, sensitivity = sum_at(self.expected, *answers, theta)
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -119,6 +129,6 @@ class FourPLRobustEstimator:
 
     def __call__(self, answers: Answers) -> Estimate:
         start = self.ml.locate(answers)
-        theta, status, sums = walk(self.pieces, _PLAIN, *answers, start, 2)
+        theta, status, sums = walk(self.pieces, Equation(jumps=True), *answers, start, 2)
         estimate = Estimate(theta, se_from_information(sums[2]), status)
         return _fall_back(estimate, start, answers, self.ml)

@@ -1,0 +1,5 @@
+import sys
+
+from robirt.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Marginal maximum likelihood for the items, alone or together with the mixture."""

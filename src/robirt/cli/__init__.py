@@ -1,0 +1,52 @@
+"""The ``robirt`` command. It translates arguments to library calls, and nothing more."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+import robirt
+from robirt.cli import console
+from robirt.errors import InputError
+
+COMMANDS = {
+    "score": "Score every respondent on every scale.",
+    "calibrate": "Estimate item parameters, and save a model that scores new people.",
+    "screen": "Flag the respondents whose answers are suspect, and say why.",
+    "simulate": "Simulate answers, honest and aberrant, with the truth behind them.",
+    "study": "Find which method and tuning constant suit a test, by simulation.",
+}
+
+
+def _app() -> App:
+    app = App(
+        name="robirt",
+        help="Trustworthy test and survey scores when some people answer carelessly, guess or cheat.",
+        version=robirt.__version__,
+        help_format="plaintext",
+        help_formatter="plain",
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+    )
+    for order, (name, purpose) in enumerate(COMMANDS.items()):
+        app.command(f"robirt.cli.{name}:{name}", name=name, help=purpose, sort_key=order)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. The exit status is 0 when done, and 2 for bad input or usage."""
+    # Blocks of rows already run on every core; a second pool inside NumPy only competes.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        with console.messages():
+            _app()(arguments, exit_on_error=False, print_error=False)
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, CycloptsError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130
+    return 0

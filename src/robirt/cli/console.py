@@ -1,0 +1,49 @@
+"""Messages, warnings and progress, on standard error."""
+
+import logging
+import sys
+import time
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from robirt import progress
+from robirt.errors import RobirtWarning, log
+
+_PATIENCE = 1.0  # seconds before a job is worth a progress bar
+_LINE_EVERY = 5.0  # seconds between lines of progress in a log file
+
+
+def _show_progress(steps: Iterable[Any], description: str, total: int | None) -> Iterator[Any]:
+    remaining, done, since = iter(steps), 0, time.monotonic()
+    for step in remaining:
+        yield step
+        done += 1
+        waited = time.monotonic() - since
+        if waited > _PATIENCE and sys.stderr.isatty():
+            from rich.console import Console
+            from rich.progress import track
+
+            screen = Console(stderr=True)
+            yield from track(remaining, description, total, done, console=screen, transient=True)
+        elif waited > _LINE_EVERY:
+            log.info(f"{description}: {done:,}" + (f" of {total:,}" if total else ""))
+            since = time.monotonic()
+
+
+@contextmanager
+def messages() -> Iterator[None]:
+    handler, level = logging.StreamHandler(sys.stderr), log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    token = progress.display.set(_show_progress)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", RobirtWarning)
+            warnings.showwarning = lambda message, *_, **__: log.warning(f"Warning: {message}")
+            yield
+    finally:
+        progress.display.reset(token)
+        log.setLevel(level)
+        log.removeHandler(handler)

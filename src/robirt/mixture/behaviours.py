@@ -1,0 +1,260 @@
+"""The mixture's parameters: their defaults, how a sample updates them, and how they are saved."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from robirt.arrays import Floats, aligned_zeros
+from robirt.errors import InputError
+from robirt.items import ItemTable
+from robirt.mixture.kernel import N_RATES, N_STYLES, Posterior, Tables
+from robirt.mixture.variants import Cells, split_curves, sum_by_item, variants_for
+
+_RATES = np.array([0.1, 0.25, 0.5])  # of scattered lapses
+_REPEAT = 0.985  # a straight-liner's chance of repeating the previous answer
+_ECHO = 0.08  # the same for a content-blind answer, beyond chance, before any are seen
+_BINS = 10  # of a stretch's length, as a share of the answers
+
+# Shares of respondents before any are seen, and the names that results use.
+_SCATTERED = (0.015, 0.015, 0.008)
+_THROUGHOUT = {"content_blind": 0.012, "straight_lining": 0.006}
+_STRETCHES = (
+    ("late_lapse", 0.025),
+    ("straight_lining", 0.008),
+    ("early_lapse", 0.01),
+    ("early_straight_lining", 0.001),
+)
+# What the defaults weigh against a sample: as many respondents, answers per style and category,
+# and answers per item.
+_PRIOR_RESPONDENTS, _PRIOR_STYLE, _PRIOR_RATE = 30.0, 6.0, 3.0
+
+BEHAVIOURS = (
+    "attentive",
+    "scattered_lapses",
+    "late_lapse",
+    "early_lapse",
+    "content_blind",
+    "straight_lining",
+    "early_straight_lining",
+    "missed_reversals",
+    "flipped_answers",
+    "guessing",
+    "slips",
+    "unexpected_successes",
+)
+
+Simplexes = dict[str, Floats]  # probabilities that sum to 1 along each array's last axis
+
+
+@dataclass(frozen=True)
+class Sums:
+    """What a block of respondents contributes to an update. Blocks add up."""
+
+    shares: Floats
+    contexts: Floats
+    counts: Floats
+    hurried: Floats  # content-blind answers that were rapid, and that were not
+
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
+
+    @classmethod
+    def of(cls, posterior: Posterior, answered: np.ndarray, hurried: Floats) -> "Sums":
+        throughout = posterior.weights[answered, : -2 * N_STYLES].sum(axis=0)
+        shares = np.concatenate([throughout, posterior.stretch_counts.ravel()])
+        return cls(shares, posterior.context_counts, posterior.counts, hurried)
+
+
+class Behaviours:
+    """The hypotheses for one item table. Their parameters travel separately, as ``Simplexes``:
+
+    - ``shares``: of respondents, as in ``Tables.shares`` and then ``Tables.stretch_shares``;
+    - ``style_K``: (K + 1, K), a blind answer on K categories after no answer, then after each;
+    - ``rates_KEY``: (items, 2), a variant's rate and its complement;
+    - ``hurried``: the share of blind answers that are rapid, and its complement.
+    """
+
+    def __init__(self, items: ItemTable, ordered: bool) -> None:
+        self.items, self.ordered, self.cells = items, ordered, Cells(items)
+        self.variants = variants_for(items)
+        self.formats = sorted(set(items.n_categories.tolist()))
+        names = [
+            "attentive",
+            *["scattered_lapses"] * N_RATES,
+            *(variant.behaviour for variant in self.variants),
+            *_THROUGHOUT,
+            *(name for name, _ in _STRETCHES),
+        ]
+        self.behaviour_of = np.array([BEHAVIOURS.index(name) for name in names])
+        self.defaults = self._defaults()
+        self._strength = {"shares": _PRIOR_RESPONDENTS, "hurried": 10.0}
+        self._strength |= {f"style_{k}": _PRIOR_STYLE * k for k in self.formats}
+        self._strength |= {f"rates_{v.key}": _PRIOR_RATE for v in self.variants if v.learns}
+
+    def _defaults(self) -> Simplexes:
+        by_length = np.linspace(1.5, 0.5, _BINS) / _BINS
+        stretches = np.outer([share for _, share in _STRETCHES], by_length) * self.ordered
+        shares = [*_SCATTERED, *(v.share for v in self.variants), *_THROUGHOUT.values()]
+        shares += stretches.ravel().tolist()
+        defaults = {"shares": np.array([1 - sum(shares), *shares]), "hurried": np.full(2, 0.5)}
+        for k in self.formats:
+            style = np.tile([0.6, 0.4] if k == 2 else np.full(k, 1 / k), (k + 1, 1))
+            if self.ordered and k > 2:
+                style[1:] = (1 - _ECHO) * style[1:] + _ECHO * np.eye(k)
+            defaults[f"style_{k}"] = style
+        for v in self.variants:
+            if v.learns:
+                defaults[f"rates_{v.key}"] = np.tile([v.rate, 1 - v.rate], (len(self.items), 1))
+        return defaults
+
+    @property
+    def n_parameters(self) -> int:
+        styles = sum((k if self.ordered else 1) * (k - 1) for k in self.formats)
+        rates = sum(int(variant.applies.sum()) for variant in self.variants if variant.learns)
+        return int(np.count_nonzero(self.defaults["shares"])) - 1 + styles + rates
+
+    def rates(self, parameters: Simplexes) -> list[Floats]:
+        """Each variant's rate on each item."""
+        return [
+            v.applies * (parameters[f"rates_{v.key}"][:, 0] if v.learns else v.rate)
+            for v in self.variants
+        ]
+
+    def shares(self, parameters: Simplexes) -> dict[str, float]:
+        """The share of respondents with each behaviour."""
+        split = len(self.behaviour_of) - len(_STRETCHES)
+        shares = parameters["shares"]
+        pooled = np.concatenate([shares[:split], shares[split:].reshape(-1, _BINS).sum(axis=1)])
+        totals = np.bincount(self.behaviour_of, pooled)
+        return {BEHAVIOURS[b]: float(total) for b, total in enumerate(totals) if total}
+
+    def tables(
+        self, parameters: Simplexes | None, nodes: Floats, log_p: Floats, scale_of_item: np.ndarray
+    ) -> Tables:
+        """What the kernel reads. Without ``parameters``, everyone is attentive."""
+        cells, items = self.cells, self.items
+        p = aligned_zeros(log_p.shape)
+        np.exp(np.maximum(log_p, np.log(1e-15)), out=p)
+        variants = self.variants if parameters else []
+        known = parameters or self.defaults
+        curves, good = aligned_zeros((2, len(variants), *p.shape))
+        for v, (variant, rates) in enumerate(zip(variants, self.rates(known), strict=False)):
+            curves[v], good[v] = split_curves(variant, rates, p, cells)
+
+        flipped = np.array([item.keying.reverse for item in items])[cells.item]
+        falling = np.array([item.slope < 0 for item in items])[cells.item]
+        mirrored = cells.n_categories - 1 - cells.category
+        tick = np.where(flipped, mirrored, cells.category)
+        level = np.where(falling, mirrored, cells.category)
+        sizes = np.array([(k + 1) * k for k in self.formats])
+        origin = (np.cumsum(sizes) - sizes)[np.searchsorted(self.formats, cells.n_categories)]
+        random = np.concatenate([known[f"style_{k}"].ravel() for k in self.formats])
+        straight = np.concatenate([_straight_style(k).ravel() for k in self.formats])
+        split = -len(_STRETCHES) * _BINS
+        return Tables(
+            nodes,
+            p,
+            curves,
+            good,
+            _RATES if parameters else np.zeros(0),
+            known["shares"][:split].copy(),
+            known["shares"][split:].reshape(2, N_STYLES, _BINS).copy(),
+            scale_of_item[cells.item].astype(np.int64),
+            items.trait_of_item[cells.item].astype(np.int64),
+            1 * (level > 0) + 2 * (level < cells.n_categories - 1),
+            cells.n_categories,
+            origin + tick,
+            (tick + 1) * cells.n_categories,
+            np.log([random, straight]),
+        )
+
+    def update(self, sums: Sums, tables: Tables) -> tuple[Simplexes, Floats]:
+        """The M-step: new parameters, and the (cells, nodes) counts that tell about the items."""
+        seen = {"shares": sums.shares, "hurried": sums.hurried}
+        ends = np.cumsum([(k + 1) * k for k in self.formats])
+        for k, counts in zip(self.formats, np.split(sums.contexts, ends[:-1]), strict=True):
+            after = counts.reshape(k + 1, k).copy()
+            after[slice(1) if self.ordered else slice(None)] = after.sum(axis=0)
+            seen[f"style_{k}"] = after
+        item_counts = sums.counts[0].copy()
+        for variant, counts, chance in zip(self.variants, sums.counts[1:], tables.good, strict=True):
+            good = counts * chance
+            bad = counts - good
+            item_counts += good + bad[self.cells.mirror] if variant.mirrors else good
+            if variant.learns:
+                by_item = [sum_by_item(part, self.cells.item) for part in (bad, good)]
+                seen[f"rates_{variant.key}"] = np.stack(by_item, axis=1) * variant.applies[:, None]
+        totals = {key: seen[key] + self._strength[key] * d for key, d in self.defaults.items()}
+        return normalized(totals), item_counts
+
+    def log_prior(self, parameters: Simplexes) -> float:
+        return sum(
+            self._strength[key] * float((default * np.log(parameters[key] + 1e-300)).sum())
+            for key, default in self.defaults.items()
+        )
+
+    def to_json(self, parameters: Simplexes) -> dict[str, Any]:
+        """Plain values, with rates by item name, so that a subset of the items can use them."""
+        keys = [variant.key for variant in self.variants]
+        shares = parameters["shares"].tolist()
+        first, last = 1 + N_RATES, 1 + N_RATES + len(keys)
+        return {
+            "shares": {
+                "attentive": shares[0],
+                "scattered": shares[1:first],
+                "variants": dict(zip(keys, shares[first:last], strict=True)),
+                "throughout": shares[last : last + N_STYLES],
+                "stretches": shares[last + N_STYLES :],
+            },
+            "styles": {str(k): parameters[f"style_{k}"].tolist() for k in self.formats},
+            "rates": {
+                v.key: dict(zip(self.items.names, rates.tolist(), strict=True))
+                for v, rates in zip(self.variants, self.rates(parameters), strict=True)
+                if v.learns
+            },
+            "hurried": float(parameters["hurried"][0]),
+            "ordered": self.ordered,
+        }
+
+    def from_json(self, saved: Mapping[str, Any] | None) -> Simplexes:
+        """Saved parameters, with defaults for whatever these items need beyond them."""
+        if saved is None:
+            return self.defaults
+        try:
+            parameters = self._read(saved)
+            usable = all(
+                values.shape == self.defaults[key].shape and ((values >= 0) & (values <= 1)).all()
+                for key, values in parameters.items()
+            )
+        except (KeyError, TypeError, ValueError, AttributeError):
+            usable = False
+        if not usable:
+            raise InputError("The mixture in the saved model is damaged. Calibrate again.")
+        return parameters
+
+    def _read(self, saved: Mapping[str, Any]) -> Simplexes:
+        parameters, shares = dict(self.defaults), saved["shares"]
+        stretches = np.array(shares["stretches"]) * self.ordered
+        variants = [shares["variants"].get(v.key, v.share) for v in self.variants]
+        listed = [shares["attentive"], *shares["scattered"], *variants, *shares["throughout"]]
+        parameters["shares"] = np.concatenate([listed, stretches])
+        parameters["hurried"] = np.array([saved["hurried"], 1 - saved["hurried"]])
+        for k in self.formats:
+            style = np.array(saved["styles"].get(str(k), self.defaults[f"style_{k}"]))
+            parameters[f"style_{k}"] = style if self.ordered else np.tile(style[0], (k + 1, 1))
+        for v in self.variants:
+            if v.learns:
+                by_name = saved["rates"].get(v.key, {})
+                rates = np.array([by_name.get(name, v.rate) for name in self.items.names])
+                parameters[f"rates_{v.key}"] = np.stack([rates, 1 - rates], axis=1)
+        return parameters
+
+
+def normalized(arrays: Simplexes) -> Simplexes:
+    return {key: values / values.sum(axis=-1, keepdims=True) for key, values in arrays.items()}
+
+
+def _straight_style(k: int) -> Floats:
+    return np.vstack([np.full(k, 1 / k), np.where(np.eye(k), _REPEAT, (1 - _REPEAT) / (k - 1))])

@@ -1,0 +1,87 @@
+"""Calibration, and saving its model."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import robirt
+from robirt.calibration.results import Calibration
+from robirt.calibration.start import FEWEST_RESPONDENTS
+from robirt.engine.blocks import using_threads
+from robirt.errors import InputError
+from robirt.io import Dataset, load_batches, write_items
+from robirt.items import ItemTable
+from robirt.options import DataOptions
+from robirt.tasks.model import fit_items, with_mixture
+
+
+def calibrate(
+    responses: Any,
+    items: Any = None,
+    *,
+    robust: bool = True,
+    correlated: bool = False,
+    sample: int | None = None,
+    threads: int | None = None,
+    **data: Any,
+) -> Calibration:
+    """Estimate item parameters by marginal maximum likelihood.
+
+    Parameters
+    ----------
+    responses
+        As for `score`.
+    items
+        Items to hold fixed. The other items are placed on their scale, and the trait's mean and
+        variance are estimated.
+    robust
+        Fit the items together with the mixture, so that careless answers do not distort them.
+        False gives plain marginal ML, which matches other programs.
+    correlated
+        Estimate the correlations between the scales too.
+    sample
+        The most respondents to use, drawn with a fixed seed: by default 50,000 for a robust fit
+        and a million for a plain one.
+    threads
+        How many threads to use; by default, one per core.
+    **data
+        The options of `DataOptions`. ``model`` is a name, one name for right/wrong items and one
+        for the rest (``"3pl,gpcm"``), or a mapping from items to names; by default, 2PL and graded.
+
+    Examples
+    --------
+    >>> import robirt
+    >>> survey = robirt.simulate(robirt.random_items(12, categories=4, seed=1), 600, seed=2)
+    >>> len(robirt.calibrate(survey.to_polars(), robust=False).items)
+    12
+    """
+    if sample is not None and sample < FEWEST_RESPONDENTS:
+        raise InputError(f"--sample must be at least {FEWEST_RESPONDENTS}, not {sample}.")
+    options = DataOptions(**data)
+    with using_threads(threads):
+        batches = load_batches(responses, items, options, partial=items is not None)
+        return fit_items(batches.sample, options, robust, correlated, sample)
+
+
+def save_model(model: "Calibration | ItemTable", path: str | Path | None, **settings: Any) -> None:
+    """Save a calibration, or the ``items`` of some scores, to score new people later.
+
+    A ``.json`` file holds everything, so scoring from it learns nothing more and repeats the same
+    numbers. Any other table format holds the item table with its standard errors and fit.
+    """
+    if path is None or Path(path).suffix.lower() != ".json":
+        items = model.items if isinstance(model, Calibration) else model
+        write_items(items, path, model.diagnostics if isinstance(model, Calibration) else None)
+        return
+    if isinstance(model, Calibration):
+        settings |= {
+            "robust": model.robust,
+            "respondents": model.n_respondents,
+            "log_likelihood": model.log_likelihood,
+            "priors": model.priors,
+            "set_aside": list(model.set_aside),
+        }
+        responses = model.responses
+        model = with_mixture(model.items, lambda most: Dataset(responses.sample(most)), True)
+    settings = {**model.learned.get("settings", {}), "robirt": robirt.__version__, **settings}
+    write_items(replace(model, learned={**model.learned, "settings": settings}), path)

@@ -1,0 +1,101 @@
+"""Getting from what the user gave to a complete model, and from a model to its scorer."""
+
+from collections.abc import Callable, Sequence
+
+from robirt.io import Dataset
+from robirt.items import ItemTable
+from robirt.calibration import procedure
+from robirt.calibration.results import Calibration
+from robirt.calibration.start import Brief
+from robirt.errors import InputError, log
+from robirt.methods import EAP, MAP, Method, Mixture
+from robirt.mixture.scorer import PosteriorScorer
+from robirt.multidimensional.scorer import JointScorer
+from robirt.options import DataOptions
+from robirt.scoring import metric
+from robirt.scoring.blocks import BlockScorer, SeparateScales
+from robirt.scoring.estimate import Bounds
+from robirt.tasks.settings import with_prior
+
+# ``sample(n)`` returns at most ``n`` respondents, always the same ones.
+Sampler = Callable[[int], Dataset]
+
+_MOST_SPARSE_ROWS = 300_000
+
+
+def _enough(sample: Sampler, rows: int, most: int) -> Dataset:
+    """``rows`` respondents; more of them, up to ``most``, when each answers few of the items."""
+    dataset = sample(rows)
+    wanted = min(rows * dataset.responses.sparsity, most)
+    return sample(wanted) if wanted > rows == len(dataset.responses) else dataset
+
+
+def fit_items(
+    sample: Sampler, options: DataOptions, robust: bool, correlated: bool, rows: int | None = None
+) -> Calibration:
+    """Calibrate on at most ``rows`` respondents. Any items that the data came with stay fixed."""
+    if rows is None and robust:
+        dataset = _enough(sample, procedure.ROBUST_ROWS, _MOST_SPARSE_ROWS)
+    else:
+        dataset = sample(rows or procedure.PLAIN_ROWS)
+    brief = Brief(
+        model=options.model,
+        scales=dataset.scales,
+        fixed=dataset.items,
+        declared=dataset.declared or options.one_scale,
+        keyed=dataset.keyed,
+        order_given=options.categories is not None,
+        robust=robust,
+        correlated=correlated,
+    )
+    return procedure.calibrate_items(dataset.responses, brief)
+
+
+def with_mixture(items: ItemTable, sample: Sampler, hold_population: bool) -> ItemTable:
+    """The items with a mixture learned from the sample, unless they are a finished model."""
+    if items.learned.keys() & {"mixture", "settings"}:
+        return items
+    responses = sample(procedure.LEARNING_ROWS).responses
+    items = procedure.learn_mixture(responses, items, hold_population)
+    if "mixture" in items.learned and not hold_population:
+        for name, mean, variance in zip(
+            items.traits, items.trait_mean, items.trait_covariance.diagonal(), strict=True
+        ):
+            log.info(f"Learned for {name}: mean {mean:.2f} and SD {variance**0.5:.2f}.")
+    return items
+
+
+def complete_model(
+    sample: Sampler,
+    options: DataOptions,
+    method: Method,
+    *,
+    prior: Sequence[float] | None = None,
+    robust: bool | None = None,
+    correlated: bool = False,
+) -> ItemTable:
+    """The items that ``method`` scores from: calibrated if none were given, with what it learns."""
+    first, mixture = sample(metric.ROWS), isinstance(method, Mixture)
+    if first.items is None:
+        items = fit_items(sample, options, mixture if robust is None else robust, correlated).items
+    else:
+        items = first.items
+        if correlated and items.is_separable:
+            raise InputError(
+                "--correlated estimates correlations in a calibration. With --items, give "
+                "--covariance, or run calibrate --items ITEMS --correlated first."
+            )
+        if not items.learned:
+            metric.check_metric(items, first.responses)
+    items = with_prior(items, prior)
+    if mixture:
+        items = with_mixture(items, sample, prior is not None or first.items is None)
+    return items
+
+
+def block_scorer(items: ItemTable, method: Method, bounds: Bounds) -> BlockScorer:
+    if isinstance(method, Mixture) or (isinstance(method, EAP) and not items.is_separable):
+        return PosteriorScorer(items, method, bounds)
+    if items.has_cross_loadings or (isinstance(method, MAP) and not items.is_separable):
+        return JointScorer(items, method, bounds)
+    return SeparateScales(items, method, bounds)

@@ -1,0 +1,35 @@
+"""Checks of the settings that several tasks share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from robirt.errors import InputError
+from robirt.items import ItemTable
+from robirt.limits import MAX_THETA
+from robirt.scoring.estimate import Bounds
+
+
+def checked_bounds(bounds: Sequence[float]) -> Bounds:
+    if len(bounds) != 2 or not -MAX_THETA <= bounds[0] < bounds[1] <= MAX_THETA:
+        raise InputError(
+            f"--bounds takes a low and a higher value within ±{MAX_THETA:g}, not {tuple(bounds)}."
+        )
+    return float(bounds[0]), float(bounds[1])
+
+
+def checked_level(level: float) -> float:
+    if not 0 < level < 1:
+        raise InputError(f"--level lies between 0 and 1, such as 0.95, not {level}.")
+    return level
+
+
+def with_prior(items: ItemTable, prior: Sequence[float] | None) -> ItemTable:
+    """The items with ``prior``, a mean and an SD, on every trait. Correlations stay."""
+    if prior is None:
+        return items
+    if len(prior) != 2 or not (abs(prior[0]) <= MAX_THETA and 0.01 <= prior[1] <= 1e6):
+        raise InputError(f"--prior takes a mean and a positive SD, such as 0 1, not {tuple(prior)}.")
+    sd = np.sqrt(np.diag(items.trait_covariance))
+    covariance = items.trait_covariance / np.outer(sd, sd) * prior[1] ** 2
+    return items.with_population(np.full(len(sd), float(prior[0])), covariance)
