@@ -38,7 +38,8 @@ class DataOptions:
     covariance
         A file with the covariance matrix of the traits.
     times
-        A file of response times in seconds, laid out like the responses.
+        A file of response times in seconds, laid out like the responses. For long data it
+        may name a column (by default rt), or be none.
     randomized
         The items were shown in a random order that was not recorded.
     positions

@@ -50,7 +50,24 @@ def read_amounts(chunk: Chunk, column: str, missing: frozenset[Code]) -> Floats:
                 )
             meanings[cell] = number
         values[row] = meanings[cell]
+    if any("," in cell for cell in meanings):
+        _check_decimal_mark(chunk, column)
     return values
+
+
+def _check_decimal_mark(chunk: Chunk, column: str) -> None:
+    """1,234 and 1.234 are decimals only where the rest of the column uses that mark as one."""
+    cells = as_text(chunk.frame.get_column(column))
+    for mark, other in (",.", ".,"):
+        doubtful = cells.str.contains(rf"^[1-9]\d{{0,2}}[{mark}]\d{{3}}$")
+        used, rival = (cells.str.contains(rf"[{m}]\d+$") for m in (mark, other))
+        proven = (used & ~doubtful).any() or (2 * used.sum() > len(cells) and not rival.any())
+        if doubtful.any() and not proven:
+            row = doubtful.arg_max() or 0
+            raise InputError(
+                f"{chunk.place(row, column)}: the mark in {cells[row]!r} could separate decimals "
+                "or thousands. Write the numbers with a decimal point and no other mark."
+            )
 
 
 @dataclass
@@ -73,7 +90,7 @@ class Companion:
             pass
         assert self._held is not None
         own, values = self._held
-        wanted = as_text(ids) if self.by_id and ids is not None else None
+        wanted = _id_keys(ids) if self.by_id and ids is not None else None
         if own is None or wanted is None:
             if len(values) < n_rows:
                 raise self._other_length()
@@ -123,6 +140,11 @@ class Companion:
         )
 
 
+def _id_keys(ids: pl.Series) -> pl.Series:
+    """Ids as they are matched: one program may have written 101 where another wrote 101.0."""
+    return as_text(ids).str.strip_suffix(".0")
+
+
 def places_in(known: pl.Series, values: pl.Series) -> Ints:
     """The place of each value among the distinct ``known``, or -1."""
     places = pl.DataFrame({"value": known}).with_row_index("place")
@@ -161,7 +183,7 @@ def open_companion(
                 if column:
                     values[:, j] = read_amounts(chunk, column, missing)
             ids = own.ids(chunk)
-            yield None if ids is None else as_text(ids), values
+            yield None if ids is None else _id_keys(ids), values
 
     return Companion(table.origin, parts(), by_id)
 
@@ -204,7 +226,7 @@ def _spread(
     """Long data as a matrix."""
     assert own.id and own.item and own.answer
     chunk = own.table.whole()
-    ids, items = (as_text(chunk.frame.get_column(name)) for name in (own.id, own.item))
+    ids, items = _id_keys(chunk.frame[own.id]), as_text(chunk.frame[own.item])
     place = {folded(name): j for named in (columns, names) for j, name in enumerate(named)}
     item = items.replace_strict({i: place.get(folded(i), -1) for i in items.unique()}).to_numpy()
     people, used = ids.unique(maintain_order=True), np.flatnonzero(item >= 0)

@@ -73,6 +73,8 @@ def guess_item_columns(rows: Rows, declared: Declarations, certain: Sequence[str
     table = rows.table
     others = [name for name in table.names if name not in (rows.id, table.index)]
     frame = next(rows.chunks(others)).frame.head(_ROWS_EXAMINED)
+    if not frame.height and frame.width:
+        raise InputError(f"{table.origin} has a header but no responses. Export it again.")
     profiles = [
         Profile.of(frame.get_column(name), declared)
         for name in others
@@ -85,7 +87,7 @@ def guess_item_columns(rows: Rows, declared: Declarations, certain: Sequence[str
         shared = {code for code, n in usage.items() if n >= max(2, len(candidates) / 4)}
         listed = set(map(comparable, declared.categories or ()))
         taken = {p.name for p in candidates if 2 * len(p.codes & (shared | listed)) > len(p.codes)}
-    _check_clear(table.origin, candidates, taken, certain)
+    _check_clear(table.origin, candidates, taken, certain, bool(declared.keys))
     columns = [name for name in others if name in taken]
     if not columns:
         raise InputError(
@@ -101,7 +103,7 @@ def guess_item_columns(rows: Rows, declared: Declarations, certain: Sequence[str
 
 
 def _is_background(name: str, alias: str) -> bool:
-    if re.fullmatch(r"V\d+", name):  # a legacy Qualtrics export names these in its second row
+    if re.fullmatch(r"[Vv]\d+", name):  # a legacy Qualtrics export names these in its second row
         name = alias or name
     return len(name) < 30 and bool(_BACKGROUND.fullmatch(word(name)))
 
@@ -123,7 +125,7 @@ def _in_blocks(profiles: list[Profile]) -> set[str]:
 
 
 def _check_clear(
-    origin: str, candidates: list[Profile], taken: set[str], certain: Sequence[str]
+    origin: str, candidates: list[Profile], taken: set[str], certain: Sequence[str], keyed: bool
 ) -> None:
     """Stop at a column that could as well be an item as not."""
     members = [p for p in candidates if p.name in taken]
@@ -134,7 +136,10 @@ def _check_clear(
     doubtful += [p for p in candidates if p.name not in taken and len(p.codes & codes) > 2]
     if len(codes) <= 2:
         doubtful += [p for p in candidates if p.name not in taken and p.codes == codes]
-    if names := [p.name for p in doubtful if p.name not in certain]:
+    if keyed:  # its key may have been forgotten, and its options have no order
+        options = frozenset().union(*(p.codes for p in members if p.name in certain))
+        doubtful += [p for p in members if p.codes <= options and p.codes != {0, 1}]
+    if names := list(dict.fromkeys(p.name for p in doubtful if p.name not in certain)):
         clear = (p.name[:40] for p in members if p.name not in names)
         raise InputError(
             f"{origin}: it is unclear whether {listing(name[:60] for name in names)} should count "

@@ -86,16 +86,18 @@ def _last_header_row(rows: Records, first: int, clues: Clues) -> int:
 
 
 def _describes_columns(top: Sequence[str], row: Sequence[str], body: Records, clues: Clues) -> bool:
-    """Whether ``row`` holds question texts. It must be unlike a respondent in every cell."""
+    """Whether ``row`` holds question texts. It must be unlike a respondent nearly throughout."""
     cells = {j: folded(cell) for j, cell in enumerate(row) if cell}
     columns = {j: [folded(r[j]) for r in body if j < len(r) and r[j]] for j in cells}
-    if row == top or any(
-        _NUMBER_OR_DATE.fullmatch(cell)
+    like_data = [
+        j
+        for j, cell in cells.items()
+        if _NUMBER_OR_DATE.fullmatch(cell)
         or cell in USUAL_MISSING
         or cell in clues.answers
         or cell in columns[j]
-        for j, cell in cells.items()
-    ):
+    ]
+    if row == top or 0 in like_data or len(like_data) > len(cells) / 10:
         return False
     if not row[0] and all(r[0] for r in body):  # blank under the id
         return "response" in cells.values() or len(set(cells.values())) > max(1, len(cells) / 2)

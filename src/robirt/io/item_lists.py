@@ -50,7 +50,7 @@ class Sheet:
         return as_text(self.chunk.frame.get_column(column)).to_list()
 
     def role(self, words: Sequence[str]) -> str:
-        return self.table.find_role(words) or self.table.require(words[0], "this purpose")
+        return self.table.find_role(words) or self.table.require(words[0], "the items")
 
     def refuse(self, row: SupportsInt, column: str, problem: str) -> InputError:
         return InputError(f"{self.chunk.place(int(row), column)}: {problem}")
@@ -114,7 +114,10 @@ def read_scales(source: Any) -> tuple[dict[str, str] | None, dict[str, bool] | N
     sheet = Sheet.open(source, words, "item,scale,reverse", "the scales")
     names, column = sheet.item_names(), sheet.role(SCALE_WORDS)
     spelling: dict[str, str] = {}
-    scales = [spelling.setdefault(folded(cell), cell) for cell in sheet.text(column)]
+    scales = [
+        spelling.setdefault(folded(cell).rstrip("."), cell.rstrip("."))
+        for cell in sheet.text(column)
+    ]
     if "" in scales:
         raise sheet.refuse(
             scales.index(""), column, "the scale is blank. Name it, or drop the row."
@@ -139,14 +142,16 @@ def _scale_pairs(mapping: Mapping[Any, Any]) -> Iterator[tuple[str, str]]:
 
 
 def read_key(source: Any) -> dict[str, Code]:
-    """The right option of each item. An item with a blank key has none."""
+    """The right option of each item."""
     if source is None:
         return {}
     if _is_lookup(source, ["item", "key"]):
-        return {str(name): as_code(key) for name, key in source.items()}
+        source = {"item": list(source), "key": list(source.values())}
     sheet = Sheet.open(source, (*NAME_WORDS, *KEY_WORDS), "item,key", "the key")
-    pairs = zip(sheet.item_names(), sheet.text(sheet.role(KEY_WORDS)), strict=True)
-    return {name: as_code(key) for name, key in pairs if key}
+    names, column = sheet.item_names(), sheet.role(KEY_WORDS)
+    if "" in (keys := sheet.text(column)):
+        raise sheet.refuse(keys.index(""), column, "the key is blank. Give it, or drop the row.")
+    return dict(zip(names, map(as_code, keys), strict=True))
 
 
 def read_names(source: Any) -> dict[str, str]:

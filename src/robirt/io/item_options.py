@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from robirt.errors import InputError, listing, log
 from robirt.items import MODELS, ItemTable
+from robirt.responses.codes import folded
 
 _SPELLINGS = {
     **{name: name for name in MODELS},
@@ -16,7 +17,7 @@ _SPELLINGS = {
 
 
 def model_name(text: str) -> str:
-    if name := _SPELLINGS.get(re.sub(r"[\W_]", "", str(text).lower())):
+    if name := _SPELLINGS.get(re.sub(r"[\W_]", "", folded(text))):
         return name
     raise InputError(f"The model {text!r} is unknown. Use one of {listing(MODELS)}.")
 

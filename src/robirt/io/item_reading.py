@@ -176,7 +176,7 @@ def _items(
         filled = np.flatnonzero(~np.isnan(parameters.intercepts[j]))
         steps = len(filled)
         if sizes[j] >= 2 and not parameters.intercepts[j, filled[filled >= sizes[j] - 1]].any():
-            steps = int(min(sizes[j] - 1, steps + 1))  # unused thresholds may be padded with zeros
+            steps = int(min(sizes[j] - 1, steps))  # unused thresholds may be padded with zeros
         intercepts = parameters.intercepts[j, :steps]
         if not steps or np.isnan([*intercepts, *parameters.slopes[j]]).any():
             raise InputError(f"{place}: item {name!r} lacks a parameter. Fill it in.")
@@ -193,7 +193,7 @@ def _items(
             model = stated[j] or families[j] or wanted
             if model is None:
                 raise InputError(
-                    f"{sheet.table.origin} does not say whether its items are graded or partial "
+                    f"{place}: nothing says whether item {name!r} is graded or partial "
                     "credit; their tables look the same. Give --model grm or --model gpcm."
                 )
             if families[j] and MODELS[families[j]] is not MODELS[model]:
@@ -239,13 +239,14 @@ def _optional_text(sheet: Sheet, role: str) -> list[str]:
 def _keyings(sheet: Sheet) -> list[Keying]:
     marks = sheet.table.find_role(REVERSE_WORDS)
     reversals = sheet.flags(marks) if marks else [False] * len(sheet)
-    keys, keyings = _optional_text(sheet, "key"), []
+    column, keyings = sheet.table.find_role(["key"]), []
+    keys = sheet.text(column) if column else [""] * len(sheet)
     for row, cell in enumerate(_optional_text(sheet, "categories")):
         categories, key = None, as_code(keys[row]) if keys[row] else None
         if cell and cell != "NA":
             separator = next((mark for mark in "|;," if mark in cell), " ")
             categories = as_categories(cell, sheet.chunk.place(row, "categories"), separator)
-        if key == "NA" and key not in (categories or ()):
+        if key in ("NA", "NaN") and key not in (categories or ()):
             key = None
         if key is not None and categories:
             key = {folded(option): option for option in categories}.get(folded(key))

@@ -8,7 +8,7 @@ import numpy as np
 
 from robirt.io.dataset import Dataset, Request
 from robirt.io.matrices import as_matrix, is_plain, read_matrix, settle_matrix
-from robirt.items import ItemTable
+from robirt.items import Code, Item, ItemTable
 from robirt.options import DataOptions
 from robirt.responses.codes import as_list
 from robirt.responses.tokens import UNKNOWN, number_tokens
@@ -85,14 +85,9 @@ class Encoder:
         self._plan = request.plan(listed if is_subset else request.items.names, request.items)
         assert self._plan.items is not None
         self._lookup = None
-        size = len(request.declarations.categories or ())
+        declared = request.declarations.categories
         nothing = np.empty((0, len(request.items)))
-        if is_plain(nothing, request) and all(
-            item.keying.categories
-            or (size and item.keying.key is not None)
-            or item.n_categories == size
-            for item in self._plan.items
-        ):
+        if is_plain(nothing, request) and all(_is_settled(i, declared) for i in self._plan.items):
             self._plan, self._lookup = settle_matrix(nothing, request)[:2]
             self._offsets = 256 * np.arange(len(request.items))
         assert self._plan.items is not None
@@ -112,3 +107,10 @@ class Encoder:
                 return self._plan.dataset(ticked.reshape(-1, len(self._offsets)))
         dataset = _load(source, self._request)
         return replace(dataset, items=self.items) if dataset.items == self.items else dataset
+
+
+def _is_settled(item: Item, declared: tuple[Code, ...] | None) -> bool:
+    """Whether no data are needed. A right/wrong item beside a scale from 1 may be 0/1 or 1/2."""
+    if item.keying.categories or not declared:
+        return bool(item.keying.categories)
+    return len(declared) == 2 or declared[0] == 0 or item.n_categories > 2 or bool(item.keying.key)

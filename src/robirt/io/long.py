@@ -62,12 +62,13 @@ class LongReader:
         self.rows, self.request, self.item, self.answer = rows, request, rows.item, rows.answer
         self.extra = {name: table.require(name, "the output") for name in extra}
         self.sources = {"the times": options.times, "the positions": options.positions}
+        if isinstance(options.times, str) and folded(options.times) == "none":
+            del self.sources["the times"]
+        words = {"the times": TIME_WORDS, "the positions": POSITION_WORDS[:2]}
         self.amounts = {
             what: column
-            for (what, source), words in zip(
-                self.sources.items(), (TIME_WORDS, POSITION_WORDS[:2]), strict=True
-            )
-            if (column := self._own_column(source, words))
+            for what, source in self.sources.items()
+            if (column := self._own_column(source, words[what]))
         }
         self.plan, self.item_number = self._select()
         log.info(
@@ -85,8 +86,8 @@ class LongReader:
         """The plan, and the item that each spelling in the data stands for."""
         table, items = self.rows.table, self.request.items
         spellings = self._spellings()
-        first: dict[str, str] = {}
         known = set(items.names if items else ())
+        first = {folded(name): name for name in sorted(known)}
         column = {s: s if s in known else first.setdefault(folded(s), s) for s in spellings}
         present = list(dict.fromkeys(column.values()))
         expected = list(items.names if items and not self.request.partial else ())

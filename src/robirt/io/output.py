@@ -25,11 +25,9 @@ def write_table(table: pl.DataFrame | Iterable[pl.DataFrame], path: FilePath | N
     """Write a frame or its batches in the format of the extension; for None, as CSV to stdout."""
     frames = iter([table] if isinstance(table, pl.DataFrame) else table)
     if path is None:
-        for i, frame in enumerate(frames):
-            sys.stdout.write(frame.write_csv(include_header=i == 0))
-        sys.stdout.flush()
+        _print(frames)
         return
-    check_output(path)
+    check_output(path, extensions=_WRITERS)
     with atomic_path(path) as temporary:
         _WRITERS[Path(path).suffix.lower()](frames, temporary)
 
@@ -87,6 +85,18 @@ def atomic_path(path: FilePath) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
+def _print(frames: Frames) -> None:
+    """As UTF-8 whatever the locale, unless standard output takes only text, as in a notebook."""
+    sys.stdout.flush()
+    for i, frame in enumerate(frames):
+        text = frame.write_csv(include_header=i == 0)
+        if hasattr(sys.stdout, "buffer"):
+            sys.stdout.buffer.write(text.encode())
+        else:
+            sys.stdout.write(text)
+    sys.stdout.flush()
+
+
 def _delimited(separator: str) -> Callable[[Frames, Path], None]:
     def write(frames: Frames, path: Path) -> None:
         formulas = False
@@ -94,7 +104,7 @@ def _delimited(separator: str) -> Callable[[Frames, Path], None]:
             for i, frame in enumerate(frames):
                 frame.write_csv(file, include_header=i == 0, separator=separator)
                 formulas = formulas or any(
-                    column.str.contains(r"^([=@]|[+-].*[(|!])").any()
+                    column.str.contains(r"^([=@]|[+-].*[(!])").any()
                     for column in frame.select(pl.col(pl.String))
                 )
         if formulas:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from robirt.errors import InputError
+from robirt.io.header import HEAD_RECORDS
 from robirt.io.sources import without_empty_rows
 from robirt.io.table import Chunk, Table, as_text, word
 from robirt.items import Code
@@ -23,6 +24,7 @@ ID_WORDS = ("id", "responseid", *(f"{who}id" for who in _PEOPLE), "pid", *_PEOPL
 ITEM_WORDS = ("item", "itemid", "itemname", "question", "questionid", "variable")
 ANSWER_WORDS = ("resp", "response", "answer", "value", "score")
 TIME_WORDS = ("rt", "responsetime", "seconds")
+_SUMMARIES = ("total", "totals", "grandtotal", "sum", "mean", "average")
 
 Filter = Callable[[Chunk], Chunk]
 
@@ -50,7 +52,7 @@ class Rows:
             return cls(table, *(table.require(name, "--long") for name in names))
         id_ = table.require(options.id, "--id") if options.id else _id_column(table, item_names)
         item, answer = table.find_role(ITEM_WORDS), table.find_role(answer_words)
-        if not item or not answer or item in item_names:
+        if not item or not answer or any(map(table.find, item_names)):
             return cls(table, id_)
         if id_ is None or (id_ == table.index and not table.headings[0]):
             raise InputError(
@@ -71,10 +73,10 @@ class Rows:
             names = dict.fromkeys([*wanted, self.id] if self.id else wanted)
             yield from table.read(list(names), numeric)
             return
-        first = [cell for cell in as_text(table.head.to_series(0).head(200)) if cell]
-        identified = self.id or (len(set(first)) == len(first) > 7 and table.names[0])
+        first = table.names[0]
+        witness = self.id or (first if _tells_rows_apart(table, first, least=8) else None)
         for chunk in table.read(table.names, numeric):
-            yield without_empty_rows(chunk, identified) if identified else chunk
+            yield _respondents_of(chunk, witness) if witness else chunk
 
     def place_of(self, column: str, code: Code, among: Filter = lambda chunk: chunk) -> str:
         """Where a column first holds a code. It reads the data again, to word an error."""
@@ -92,12 +94,26 @@ class Rows:
         return ids.str.strip_chars().replace("", None) if self.table.typed else ids
 
 
+def _tells_rows_apart(table: Table, column: str, least: int = 1) -> bool:
+    cells = [cell for cell in as_text(table.head.get_column(column).head(HEAD_RECORDS)) if cell]
+    return len(set(cells)) == len(cells) >= least
+
+
+def _respondents_of(chunk: Chunk, witness: str) -> Chunk:
+    chunk = without_empty_rows(chunk, witness)
+    last = chunk.frame.get_column(witness).tail(1).to_list()
+    if last and word(str(last[0])) in _SUMMARIES:
+        place = chunk.place(chunk.frame.height - 1, witness)
+        raise InputError(f"{place}: {last[0]!r} looks like a summary row. Delete it.")
+    return chunk
+
+
 def _id_column(table: Table, item_names: Collection[str]) -> str | None:
     if table.index and table.headings[0]:
         return table.index
     if (named := table.find_role(ID_WORDS, aliases=True)) and named not in item_names:
-        cells = as_text(table.head.get_column(named).head(200))
-        if word(named).endswith("id") or table.find_role(ITEM_WORDS) or cells.is_unique().all():
+        could_be_a_group = word(named) in _PEOPLE and not table.find_role(ITEM_WORDS)
+        if not could_be_a_group or _tells_rows_apart(table, named):
             return named
     if table.index or not table.names:
         return table.index

@@ -147,7 +147,9 @@ def _for_table(
         return {column: pairs[column] for column in listed}, items
     if listed is None and len(pairs) == len(items):
         return pairs, items
-    if listed is None and not unnamed:
+    if listed is None and table.index and table.names[1:] == list(map(str, range(len(items)))):
+        listed, pairs = table.names[1:], {}  # a pandas frame made from a bare array
+    elif listed is None and not unnamed:
         found = set(pairs.values())
         raise _no_columns(table, [n for n in items.names if n not in found], "the item table")
     listed = listed or guess(list(_located(table, list(request.declarations.keys), locate)))

@@ -14,9 +14,9 @@ import polars as pl
 
 from robirt.errors import InputError, listing, log
 from robirt.io.header import HEAD_RECORDS, Clues
-from robirt.io.table import Chunk, Table, frame_table, unique_names
+from robirt.io.table import Chunk, Table, as_text, frame_table, unique_names
 from robirt.items import Code
-from robirt.responses.codes import as_code
+from robirt.responses.codes import USUAL_MISSING, as_code
 
 CHUNK_CELLS = 1 << 23
 _SIGNATURES = {
@@ -240,13 +240,9 @@ def _series(name: str, values: Any) -> pl.Series:
 
 
 def without_empty_rows(chunk: Chunk, witness: str) -> Chunk:
-    """Drop rows with no filled cell. Only those blank in ``witness`` need a look."""
-
-    def filled(column: pl.Series) -> pl.Series:
-        return column.cast(pl.String).str.strip_chars().fill_null("") != ""
-
-    wanted = filled(chunk.frame.get_column(witness))
+    """Drop the rows that are blank in ``witness`` and have nothing but dashes or NA elsewhere."""
+    wanted = as_text(chunk.frame.get_column(witness)) != ""
     if not wanted.all():
         for column in chunk.frame:
-            wanted |= filled(column)
+            wanted |= ~as_text(column).str.to_lowercase().is_in(list(USUAL_MISSING))
     return chunk.keep(wanted)

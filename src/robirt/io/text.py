@@ -12,7 +12,6 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any, Self
 
-import charset_normalizer
 import numpy as np
 import polars as pl
 
@@ -25,7 +24,10 @@ CHUNK_CHARACTERS = 1 << 23
 _LONGEST_RECORD = 1 << 24
 _ENCODING_SAMPLE = 1 << 20
 _SEPARATOR_SAMPLE = 1 << 14
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = [
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp932", "gb18030", "cp949"),
+]
 _NEWLINE, _QUOTE = ord("\n"), ord('"')
 
 
@@ -35,7 +37,7 @@ class TextFile:
 
     path: Path
     content: bytes | None = None
-    encoding: str = "utf_8"
+    encoding: str = "utf-8"
     separator: str = ","
     names_separator: bool = False  # it starts with Excel's line "sep=;"
 
@@ -46,7 +48,7 @@ class TextFile:
         with file.text() as text:
             sample = text.read(_SEPARATOR_SAMPLE)
             sample += text.readline(_SEPARATOR_SAMPLE)
-        if "\0" in sample:
+        if sample.count("\0") > 1 + len(sample) / 1000:
             raise file._not_text()
         if named := re.match(r'"?sep=([ -~\t])', sample, re.IGNORECASE):
             file.separator, file.names_separator = named[1], True
@@ -82,14 +84,16 @@ class TextFile:
     def _detect_encoding(self) -> str:
         with self._bytes() as raw:
             sample = raw.read(_ENCODING_SAMPLE)
-        while len(sample) > _ENCODING_SAMPLE - 999 and (sample[-1] > 127 or len(sample) % 4):
-            sample = sample[:-1]  # end on a whole character
-        best = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=9).best()
-        if best is None:
+        if sample.isascii() and b"\0" not in sample[:4]:  # nothing to detect, and it takes 0.2 s
+            return "utf-8"
+        import chardet
+
+        found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample))
+        if (encoding := found["encoding"]) is None:
             raise self._not_text()
-        if not best.encoding.startswith("utf"):
-            log.info(f"{self.path}: read as {best.encoding}; --encoding names another.")
-        return best.encoding
+        if not encoding.lower().startswith("utf"):
+            log.info(f"{self.path}: read as {encoding}; --encoding names another.")
+        return encoding
 
     def _not_text(self) -> InputError:
         return InputError(

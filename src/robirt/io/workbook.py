@@ -7,20 +7,21 @@ from pathlib import Path
 
 import fastexcel
 
-from robirt.errors import InputError, listing, log
+from robirt.errors import InputError, listing, log, warn
 from robirt.io.header import HEAD_RECORDS, Clues, find_header
 from robirt.io.table import Chunk, Table, pick, unique_names
 from robirt.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
 from robirt.responses.codes import folded
 
 _REMEDY = "Delete stray cells far from the data, or save the sheet as CSV."
+_ERROR_CELL = re.compile(rb'<c r="(\w+)"[^<>]* t="e"')
 
 
 def workbook_table(path: Path, clues: Clues, sheet: str | int | None) -> Table:
     """The named sheet, or else the one that best fits the clues and then the largest."""
     try:
-        if path.read_bytes()[:2] == b"PK":
-            _check_size(path)
+        if zipfile.is_zipfile(path):
+            _inspect(path)
         book = fastexcel.read_excel(path.read_bytes())
         names = book.sheet_names if sheet is None else [_sheet_name(path, book.sheet_names, sheet)]
         grids = {
@@ -64,14 +65,14 @@ def _sheet_name(path: Path, names: list[str], wanted: str | int) -> str:
     return known[folded(wanted)]
 
 
-def _check_size(path: Path) -> None:
-    """The reader holds every cell up to the furthest used one, however small the file is."""
+def _inspect(path: Path) -> None:
+    """The reader holds every cell up to the furthest used one, and blanks errors silently."""
     with zipfile.ZipFile(path) as archive:
         if sum(part.file_size for part in archive.infolist()) > MAX_WORKBOOK_BYTES:
             raise InputError(
                 f"{path} unpacks to more than {MAX_WORKBOOK_BYTES >> 20:,} MB, the limit. {_REMEDY}"
             )
-        cells = 0
+        cells, errors = 0, []
         for name in archive.namelist():
             if "worksheets/" not in name or not name.endswith(".xml"):
                 continue
@@ -82,8 +83,12 @@ def _check_size(path: Path) -> None:
                     for letters in set(re.findall(rb' r="([A-Z]{2,3})\d+"[^>/]*>', text)):
                         number = sum((c - 64) * 26**k for k, c in enumerate(reversed(letters)))
                         columns = max(columns, number)
+                    if b't="e"' in text:
+                        errors += [found.decode() for found in _ERROR_CELL.findall(text)]
             cells += rows * columns
         if cells > MAX_SHEET_CELLS:
             raise InputError(
                 f"{path} spans more than {MAX_SHEET_CELLS:,} cells, the limit. {_REMEDY}"
             )
+    if errors:
+        warn(f"{path}: the cells {listing(errors)} hold formula errors, and are read as blank.")

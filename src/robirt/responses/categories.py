@@ -217,29 +217,42 @@ class Coding:
 
     def _settle_scale(self, columns: list[ItemColumn]) -> None:
         """Items without parameters share the categories of their scale."""
-        binary = [c for c in columns if 0 in c.answers and c.answers.keys() <= {0, 1}]
-        others = [c for c in columns if not (0 in c.answers and c.answers.keys() <= {0, 1})]
-        if 0 not in (self.declared or _pooled(others)):
-            for column in binary:
+        others = [c for c in columns if not _is_zero_one(c)]
+        if 0 not in (self.declared or _pooled(others)) and (others or not self.declared):
+            for column in filter(_is_zero_one, columns):
                 column.settle((0, 1))
             columns = others
         scale = self.declared or self._run_of_codes(columns)
-        by_top: dict[Code, list[ItemColumn]] = defaultdict(list)
         for column in columns:
             column.settle(scale)
-            if column.answers and all(isinstance(code, int) for code in column.answers):
-                by_top[max(column.answers)].append(column)
-        n_longer = len(columns) - len(by_top.get(1, ()))
-        for top, group in by_top.items():
-            if top in scale[1:-1] and (not self.declared or (scale[0], top) == (0, 1)):
-                own = scale[: scale.index(top) + 1]
-                if _is_own_format(group, own, len(scale), n_longer):
-                    for column in group:
-                        column.settle(own)
+        self._settle_shorter_formats(columns, scale)
         if not self.declared:
             for keying, n in Counter(Keying(c.keying.categories) for c in columns).items():
                 name = f" of {columns[0].scale}" if columns[0].scale else ""
                 log.info(f"Took the categories {_shown(keying)} for {n:,} item(s){name}.")
+
+    def _settle_shorter_formats(self, columns: list[ItemColumn], scale: tuple[Code, ...]) -> None:
+        """Items that stop short of the scale's top may have fewer categories by design.
+
+        They must use all their categories and the highest often. Unless they are right/wrong, they
+        must also be several, in a test where at most half of the longer items reach the top.
+        """
+        by_top: dict[Code, list[ItemColumn]] = defaultdict(list)
+        for column in columns:
+            if column.answers and all(isinstance(code, int) for code in column.answers):
+                by_top[max(column.answers)].append(column)
+        reaching = by_top.pop(scale[-1], [])
+        n_shorter = sum(len(group) for top, group in by_top.items() if top != 1)
+        mixed = not self.declared and 0 < len(reaching) <= n_shorter
+        for top, group in by_top.items():
+            own, pooled = scale[: scale.index(top) + 1] if top in scale else (), _pooled(group)
+            used = pooled.keys() == set(own) and pooled[top] >= max(20, 0.1 * pooled.total())
+            if used and (own == (0, 1) or (mixed and len(group) > 1 and len(own) > 1)):
+                above = _pooled(reaching)
+                if own == scale[:-1] and mixed and above[scale[-1]] < 0.01 * above.total():
+                    self._refuse(reaching, scale[-1], f"is rare, and other items end at {top}")
+                for column in group:
+                    column.settle(own)
 
     def _run_of_codes(self, columns: list[ItemColumn]) -> tuple[Code, ...]:
         pooled = self._whole_numbers(columns)
@@ -300,6 +313,10 @@ def _pooled(columns: Iterable[ItemColumn]) -> Counter[Code]:
     return pooled
 
 
+def _is_zero_one(column: ItemColumn) -> bool:
+    return 0 in column.answers and column.answers.keys() <= {0, 1} and len(column.levels) < 3
+
+
 def _main_run(counts: Mapping[int, int]) -> range:
     """The longest run of consecutive codes; of equally long ones, the most used."""
     runs: list[range] = []
@@ -313,19 +330,6 @@ def _first_of_run(categories: tuple[Code, ...]) -> int | None:
     first = categories[0]
     consecutive = isinstance(first, int) and categories == (*range(first, first + len(categories)),)
     return int(first) if consecutive else None
-
-
-def _is_own_format(
-    group: list[ItemColumn], own: tuple[Code, ...], scale_size: int, n_longer: int
-) -> bool:
-    """Whether items that stop short of the scale's top have fewer categories by design.
-
-    Their highest answer must be common, and they must be right/wrong, stop well short, or be many.
-    """
-    pooled = _pooled(group)
-    common = pooled[own[-1]] >= max(20, 0.1 * pooled.total())
-    many = len(group) >= max(2, n_longer / 4)
-    return common and (own == (0, 1) or len(own) <= scale_size - 2 or many)
 
 
 def _shown(keying: Keying) -> str:

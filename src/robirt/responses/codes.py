@@ -18,6 +18,7 @@ USUAL_MISSING = frozenset(
     | {"#n/a", "#null!"}
 )
 _NUMBER = re.compile(r"[+-]?(\d{1,30}(\.\d*|,\d*)?|[.,]\d+)(e[+-]?\d{1,3})?", re.ASCII)
+_GROUPED = re.compile(r"[+-]?\d{1,3}(?P<mark>[,. '])\d{3}((?P=mark)\d{3})*(?!(?P=mark))[.,]\d+")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},000")
 _RANGE = re.compile(r"(-?\d{1,9}) ?(?:\.\.|:|-) ?(-?\d{1,9})")
 _PLAIN_MARKS = str.maketrans(
@@ -34,6 +35,8 @@ def folded(text: object) -> str:
 def as_number(text: str) -> float | None:
     """The number in a cell, with a decimal point or comma."""
     plain = folded(text).removeprefix("'")
+    if grouped := _GROUPED.fullmatch(plain):
+        plain = plain.replace(grouped["mark"], "")
     return float(plain.replace(",", ".")) if _NUMBER.fullmatch(plain) else None
 
 
