@@ -16,6 +16,7 @@ from .methods import Mixture as Mixture
 from .scoring.results import Scores as Scores
 from .screening.options import ScreenOptions as ScreenOptions
 from .screening.results import Screening as Screening
+from .screening.sign_process import SignProcess as SignProcess
 from .simulation.behaviour import Behaviour as Behaviour
 from .simulation.careless import Acquiescent as Acquiescent
 from .simulation.careless import Alternating as Alternating
@@ -39,6 +40,8 @@ from .simulation.exam import Slips as Slips
 from .simulation.item_bank import random_items as random_items
 from .simulation.results import Simulation as Simulation
 from .simulation.timing import Timing as Timing
+from .tasks.abias import ml_bias as ml_bias
+from .tasks.abias import sign_process as sign_process
 from .tasks.score import Scorer as Scorer
 from .tasks.score import score as score
 from .tasks.score import score_batches as score_batches

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any, TypeVar
+from functools import lru_cache
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -73,30 +73,36 @@ def _agreement(at: Curves) -> Floats:
     return at.expect(at.p)[None]
 
 
-class Block:
+class Remembering:
+    """Lets statistics share work. Unlike ``cached_property``, it takes no lock across threads."""
+
+    def once(self, work: Callable[[Self], Value]) -> Value:
+        """``work(self)``, kept for the next one who asks."""
+        kept = vars(self).setdefault("_kept", {})
+        if work not in kept:
+            kept[work] = work(self)
+        return kept[work]
+
+
+class Block(Remembering):
     """Curves are taken at the ML estimates. A trait whose estimate is at a bound adds nothing."""
 
     def __init__(self, responses: Responses, model: Model) -> None:
         self.responses, self.model, self.items = responses, model, model.items
-        self._kept: dict[Any, Any] = {}
+        self.lookup = responses.cell_lookup(model.items)
 
     def __len__(self) -> int:
         return len(self.responses)
-
-    def once(self, work: Callable[["Block"], Value]) -> Value:
-        """``work(self)``, kept for the next statistic that asks."""
-        if work not in self._kept:
-            self._kept[work] = work(self)
-        return self._kept[work]
-
-    @cached_property
-    def lookup(self) -> Ints:
-        return self.responses.cell_lookup(self.items)
 
     @property
     def answers(self) -> Answers:
         """The answers to all scales, in presented order."""
         return self.once(_answers)
+
+    @property
+    def options(self) -> Answers:
+        """``answers`` as ticked: 256 times the column, plus the place among its options."""
+        return self.once(_options)
 
     @property
     def by_trait(self) -> list[Answers]:
@@ -190,6 +196,11 @@ class Block:
 
 def _answers(block: Block) -> Answers:
     return block.responses.answers(block.lookup)
+
+
+def _options(block: Block) -> Answers:
+    places = np.arange(block.lookup.size, dtype=np.int32).reshape(block.lookup.shape)
+    return block.responses.answers(np.where(block.lookup >= 0, places, np.int32(-1)))
 
 
 def _by_trait(block: Block) -> list[Answers]:

@@ -1,5 +1,6 @@
 """lz and Snijders' lz*: how likely the answers are, against what the model expects."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -71,7 +72,7 @@ def fit(block: Block) -> Fit:
 
 
 def cornish_fisher(z: Floats, skewness: Floats) -> Floats:
-    """``z - skewness (z^2 - 1) / 12``, held level beyond its turning point so that it never falls."""
+    """``z - skewness (z^2 - 1) / 12``, held level past its turning point, so it never falls."""
     held = z / np.maximum(z * skewness / 6, 1.0)
     return held - skewness * (held * held - 1) / 12
 
@@ -80,7 +81,7 @@ class Lz(Statistic):
     """Drasgow, Levine and Williams (1985); Snijders (2001). Negative values mean misfit."""
 
     criteria = (Criterion("lz_star", "answers are unlikely for the score (lz*)", weight=0.15),)
-    blank_because = {"lz_star": f"{AT_BOUND}, or the items do not differ"}
+    blank_because: Mapping[str, str] = {"lz_star": f"{AT_BOUND}, or the items do not differ"}
 
     def __call__(self, block: Block) -> Columns:
         lz, lz_star, skewness = block.once(fit)

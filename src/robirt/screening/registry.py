@@ -1,6 +1,6 @@
 """The statistics by name, in the order of their columns, and which of them a screen uses."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -12,9 +12,33 @@ def _always(_: Survey) -> bool:
     return True
 
 
+def _option(name: str) -> tuple[str, Callable[[Survey], bool]]:
+    return f"--{name}", lambda survey: bool(getattr(survey.options, name))
+
+
 STATISTICS: dict[str, Entry] = {
-    "lz_star": Entry("screening.likelihood:Lz", ("lz", "lz*", "lzstar"), _always),
+    "lz_star": Entry("screening.likelihood:Lz", ("lz", "lz*", "lzstar", "lz_star_cf"), _always),
+    "mixture": Entry("screening.behaviour:Behaviour", ("aberrance", "p_aberrant"), _always),
+    "abias": Entry("screening.sign_process:Abias", (), _always),
     "longstring": Entry("screening.ticked:Longstring", ("avgstring",), _always),
+    "infit": Entry("screening.residuals:MeanSquares", ("outfit",)),
+    "eci2z": Entry("screening.residuals:Eci2", ("eci2z_star",)),
+    "eci4z": Entry("screening.residuals:Eci4", ("eci4z_star",)),
+    "cusum": Entry("screening.order:Cusum"),
+    "change_point": Entry("screening.order:ChangePoint", ("changepoint", "change_point_lr")),
+    "back_random": Entry("screening.order:BackRandom"),
+    "guttman": Entry("screening.group:Guttman", ("guttman_normed",)),
+    "u3": Entry("screening.group:U3", ("zu3",)),
+    "ht": Entry("screening.group:Ht"),
+    "caution": Entry("screening.group:Caution", ("caution_modified",)),
+    "irv": Entry("screening.ticked:Variability"),
+    "mahalanobis": Entry("screening.consistency:Mahalanobis"),
+    "even_odd": Entry("screening.consistency:EvenOdd", ("evenodd",)),
+    "psychsyn": Entry("screening.consistency:Synonyms"),
+    "psychant": Entry("screening.consistency:Antonyms"),
+    "duplicate": Entry("screening.checks:Duplicate", ("duplicates",)),
+    "instructed": Entry("screening.checks:Instructed", needs=_option("instructed")),
+    "duration": Entry("screening.checks:Duration", needs=_option("duration")),
 }
 _ALWAYS_SHOWN = "lz_star"
 _GROUPS = ("default", "all")
@@ -44,6 +68,8 @@ def statistic_names(given: Any) -> list[str]:
 def choose(survey: Survey) -> Choice:
     """Named statistics flag. ``all`` shows the others too, but flags as ``default`` does."""
     names = statistic_names(survey.options.statistics)
+    names += [name for name in ("instructed", "duration") if getattr(survey.options, name)]
+    names += ["abias"] if survey.options.abias_rule else []
     shown, flagging = [], []
     with_defaults = any(group in names for group in _GROUPS)
     for name, entry in STATISTICS.items():

@@ -1,7 +1,7 @@
 """The outcome of a screen, and the reasons in words."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from string import Formatter
@@ -15,6 +15,8 @@ from robirt.errors import InputError, listing
 from robirt.items import ItemTable
 from robirt.responses import Responses
 from robirt.scoring.blocks import Columns
+from robirt.screening.abias import shifts
+from robirt.screening.block import Block
 from robirt.screening.screener import FEWEST_ANSWERS, Screener, Standing
 from robirt.tabular import Summary, Tabular
 
@@ -112,17 +114,30 @@ class Screening(Tabular):
         reasons = self._doubts()
         if not len(rows := np.flatnonzero(self.flag)):
             return reasons
+        flagged = {name: values[rows] for name, values in self.columns.items()}
+        owners = {c.name: s for s in self.screener.statistics.values() for c in s.criteria}
         grounds = []
         for criterion, raised in zip(self.screener.criteria, self.raised().values(), strict=True):
-            parts = [pl.lit("")]
-            for text, name, _, _ in Formatter().parse(criterion.reason):
-                parts.append(pl.lit(text))
-                if name:
-                    parts.append(pl.lit(self._series(name, rows).cast(pl.String).fill_null("?")))
-            grounds.append(pl.when(pl.Series(raised[rows])).then(pl.concat_str(parts)))
-        grounds.append(pl.lit(reasons.gather(rows).replace("", None)))  # type: ignore[arg-type]
+            wordings = [
+                pl.when(pl.Series(suited)).then(self._filled(template, rows))
+                for suits, template in owners[criterion.name].reasons(criterion, flagged)
+                if (suited := raised[rows] & suits).any()
+            ]
+            grounds += [pl.coalesce(wordings)] if wordings else []
+        grounds.append(pl.lit(reasons.gather(rows).replace("", None)))
         joined = pl.select(pl.concat_str(grounds, separator="; ", ignore_nulls=True))
         return reasons.scatter(rows, joined.to_series())
+
+    def _filled(self, template: str, rows: Ints) -> "pl.Expr":
+        """``template`` for some rows, with their values in place of the names in braces."""
+        import polars as pl
+
+        parts = []
+        for text, name, _, _ in Formatter().parse(template):
+            parts.append(pl.lit(text))
+            if name:
+                parts.append(pl.lit(self._series(name, rows).cast(pl.String).fill_null("?")))
+        return pl.concat_str(parts)
 
     def _doubts(self) -> "pl.Series":
         """What could not be judged, and why."""
@@ -182,6 +197,42 @@ class Screening(Tabular):
     def cleaned(self) -> "pl.DataFrame":
         """The data as typed, without the flagged rows."""
         return self.original()[self.columns["_row"][~self.flag]]
+
+    def _shift_blocks(self) -> Iterator[tuple[Block, Floats]]:
+        for rows in self.responses.blocks():
+            block = Block(self.responses.take(rows), self.screener.model)
+            defined = block.estimated[block.answers.row_of_answer]
+            yield block, np.where(defined, shifts(block), np.nan)
+
+    @property
+    def shifts(self) -> Floats:
+        """How far each answer moves the ML estimate when it counts twice: (respondents, items).
+
+        A row's mean absolute value is its |ABIAS|, and its largest point to the aberrant answers.
+        """
+        parts = []
+        for block, values in self._shift_blocks():
+            parts.append(np.full((len(block), len(self.items)), np.nan))
+            item = self.items.item_of_cell[block.answers.cells]
+            parts[-1][block.answers.row_of_answer, item] = values
+        return np.concatenate(parts)
+
+    def answers(self) -> "pl.DataFrame":
+        """A row per answer, in presented order: ``id, item, category, shift``."""
+        import polars as pl
+
+        items, names = self.items, pl.Series(self.items.names)
+        return pl.concat(
+            pl.DataFrame(
+                {
+                    "id": block.responses.id_column().gather(block.answers.row_of_answer),
+                    "item": names.gather(items.item_of_cell[block.answers.cells]),
+                    "category": items.category_of_cell[block.answers.cells],
+                    "shift": pl.Series(values, nan_to_null=True),
+                }
+            )
+            for block, values in self._shift_blocks()
+        )
 
     def take(self, rows: slice | Ints) -> "Screening":
         """The results of some respondents."""

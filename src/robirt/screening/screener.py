@@ -106,7 +106,7 @@ class Screener:
         return shares
 
     def __call__(self, responses: Responses) -> Columns:
-        """The statistics, ``flag_p``, and for the reason ``_standing`` and ``_raised``, a bit each."""
+        """The statistics and ``flag_p``; for the reason, ``_standing`` and the bits ``_raised``."""
         block = Block(responses, self.model)
         state = standing(block)
         stratum, unjudged = (

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from robirt.arrays import Bools
 from robirt.items import ItemTable
 from robirt.methods import Method
 from robirt.options import DataOptions
 from robirt.responses import Responses
 from robirt.scoring.blocks import BlockScorer, Columns
-from robirt.screening.block import Block, Model
+from robirt.screening.block import Block, Model, Remembering
 from robirt.screening.options import ScreenOptions
 
 _NORM_ROWS, _NORM_ANSWERS = 100_000, 6_000_000
@@ -44,7 +45,7 @@ class Criterion(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class Survey(Remembering):
     """The model and the data, while the statistics prepare.
 
     ``sample(n)`` gives at most ``n`` respondents, always the same ones. ``batches()`` passes over
@@ -96,6 +97,10 @@ class Statistic(ABC):
     @abstractmethod
     def __call__(self, block: Block) -> Columns:
         """Columns with one value per row; NaN where undefined."""
+
+    def reasons(self, criterion: Criterion, columns: Columns) -> Iterator[tuple[Bools | bool, str]]:
+        """The wordings of a criterion, each with the rows of ``columns`` that it suits."""
+        yield True, criterion.reason
 
 
 def _never(_: Survey) -> bool:

@@ -7,7 +7,6 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.engine.scans import runs
 from robirt.items import Keying
-from robirt.responses import Answers
 from robirt.scoring.blocks import Columns
 from robirt.screening.block import Block, ratio, row_sums
 from robirt.screening.statistic import Criterion, Statistic
@@ -15,7 +14,7 @@ from robirt.screening.statistic import Criterion, Statistic
 
 @lru_cache(maxsize=8)
 def option_values(keyings: tuple[Keying, ...]) -> Floats:
-    """(columns, 256): each option's code if that is a number, else its place from 1; NaN for none."""
+    """(columns, 256): each option's code if that is a number, or else its place from 1."""
     values = np.full((len(keyings), 256), np.nan)
     for row, keying in zip(values, keyings, strict=True):
         codes = keying.categories or ()
@@ -26,10 +25,7 @@ def option_values(keyings: tuple[Keying, ...]) -> Floats:
 
 def ticked_values(block: Block) -> Floats:
     """The ``option_values`` of ``block.answers``."""
-    responses = block.responses
-    places = np.arange(block.lookup.size, dtype=np.int32).reshape(block.lookup.shape)
-    options: Answers = responses.answers(np.where(block.lookup >= 0, places, np.int32(-1)))
-    return option_values(responses.keyings).ravel().take(options.cells)
+    return option_values(block.responses.keyings).ravel().take(block.options.cells)
 
 
 def run_lengths(block: Block) -> tuple[Floats, Floats]:

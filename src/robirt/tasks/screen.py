@@ -90,6 +90,12 @@ def screen_batches(
 def checked_options(options: ScreenOptions) -> ScreenOptions:
     if not (isinstance(options.alpha, int | float | np.number) and 0 < options.alpha < 1):
         raise InputError(f"--alpha lies between 0 and 1, such as 0.05, not {options.alpha!r}.")
+    if not 0 < options.pair_correlation < 1:
+        raise InputError(
+            f"--pair-correlation lies between 0 and 1, not {options.pair_correlation}."
+        )
+    if options.min_duration is not None and not (options.duration and options.min_duration > 0):
+        raise InputError("--min-duration takes a positive time, and needs the column --duration.")
     return replace(
         options,
         statistics=statistic_names(options.statistics),

@@ -1,0 +1,56 @@
+"""The mixture estimator's evidence that a respondent was not attentive throughout."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from robirt.arrays import Bools
+from robirt.methods import Mixture
+from robirt.scoring.blocks import Columns
+from robirt.screening.block import Block
+from robirt.screening.statistic import Criterion, Statistic, Survey
+
+_UNUSUAL = "the pattern is unusual for an attentive respondent"
+_WORDS = {
+    "attentive": _UNUSUAL,
+    "scattered_lapses": "some answers look random",
+    "late_lapse": "answers look random from item {onset}",
+    "early_lapse": "answers look random up to item {onset}",
+    "content_blind": "answers look random throughout",
+    "straight_lining": "straight-lining",
+    "early_straight_lining": "straight-lining up to item {onset}",
+    "missed_reversals": "reversed items look misread",
+    "flipped_answers": "some answers look reversed",
+    "guessing": "right answers to hard items look guessed",
+    "slips": "slips on easy items",
+    "unexpected_successes": "unexpected right answers",
+}
+
+
+class Behaviour(Statistic):
+    """``aberrance`` is the log-odds of any aberrant behaviour. Large values mean aberrance."""
+
+    criteria = (Criterion("aberrance", _UNUSUAL, weight=0.75),)
+    whole_numbers = ("onset",)
+
+    def __init__(self, survey: Survey) -> None:
+        self.scorer = survey.scorer(survey.learn(Mixture()), Mixture())
+        self.labels = self.scorer.labels
+
+    def __call__(self, block: Block) -> Columns:
+        # The simulated respondents have no times, which have their own criteria.
+        found = self.scorer(replace(block.responses, times=None))
+        answered = block.answers.counts > 0
+        aberrance = np.where(answered, np.clip(found["aberrance"], -700, 700), np.nan)
+        return {
+            "p_aberrant": np.where(answered, found["p_aberrant"], np.nan),
+            "behaviour": found["behaviour"],
+            "onset": found["onset"],
+            "aberrance": aberrance,
+            "_aberrance": aberrance,
+        }
+
+    def reasons(self, criterion: Criterion, columns: Columns) -> Iterator[tuple[Bools | bool, str]]:
+        for code, name in enumerate(self.labels["behaviour"]):
+            yield columns["behaviour"] == code, _WORDS.get(name, name.replace("_", " "))

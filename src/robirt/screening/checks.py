@@ -1,0 +1,190 @@
+"""Checks beside the pattern of answers: instructed items, total duration and duplicated rows."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robirt.arrays import Floats
+from robirt.engine.scans import normal_cdf
+from robirt.errors import InputError, warn
+from robirt.items import Code, Curves
+from robirt.responses import Responses
+from robirt.responses.codes import as_code, as_list, as_number, comparable
+from robirt.scoring.blocks import Columns
+from robirt.screening.block import Block, ratio
+from robirt.screening.statistic import Criterion, Null, Statistic, Survey
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_FEWEST_DURATIONS = 20
+
+
+def _distinct(responses: Responses, name: str) -> tuple[list[Code | None], NDArray[np.intp]]:
+    """The values of one of the other columns, None for a blank, and each row's place among them."""
+    import polars as pl
+
+    assert responses.extra is not None
+    text = responses.extra[name].cast(pl.String).str.strip_chars().fill_null("")
+    values = text.unique().sort()
+    codes = [None if v in ("", "NaN", "NA") else comparable(as_code(v)) for v in values]
+    return codes, values.search_sorted(text).to_numpy().astype(np.intp)
+
+
+def _missing_codes(survey: Survey) -> set[Code | None]:
+    return {None, *(comparable(as_code(code)) for code in as_list(survey.data.missing))}
+
+
+class Instructed(Statistic):
+    """How many instructed-response items got another answer than the one they ask for."""
+
+    criteria = (Criterion("instructed", "failed {instructed} instructed item(s)", Null.RULE),)
+    blank_because: Mapping[str, str] = {"instructed": "an instructed item was skipped"}
+    whole_numbers = ("instructed",)
+
+    def __init__(self, survey: Survey) -> None:
+        self.blanks = _missing_codes(survey)
+        self.expected = {
+            name: comparable(as_code(answer)) if answer else None
+            for name, answer in survey.options.expected_answers.items()
+        }
+        for name, answer in self.expected.items():
+            found = [code for code in _distinct(survey.glimpse, name)[0] if code not in self.blanks]
+            if answer is not None and len(found) > 1 and answer not in found:
+                warn(
+                    f"Nobody in a sample gave the instructed answer {answer!r} in {name!r}, which "
+                    f"holds values such as {found[0]!r}. Check --instructed."
+                )
+
+    def __call__(self, block: Block) -> Columns:
+        failed, skipped = np.zeros(len(block)), np.zeros(len(block), bool)
+        for name, answer in self.expected.items():
+            codes, place = _distinct(block.responses, name)
+            blank = np.array([code in self.blanks for code in codes], bool)[place]
+            failed += np.array([code != answer for code in codes], bool)[place] & ~blank
+            skipped |= blank & (answer is not None)
+        return {
+            "instructed": np.where(skipped & (failed == 0), np.nan, failed),
+            "_instructed": failed > 0,
+        }
+
+
+def _as_duration(code: Code | None) -> float | None:
+    """A number, or clock text such as 12:05 in seconds."""
+    parts = [as_number(part) for part in str(code).split(":")]
+    if None in parts or len(parts) > 3:
+        return None
+    return sum((part or 0.0) * 60**power for power, part in enumerate(reversed(parts)))
+
+
+class Duration(Statistic):
+    """The total time. Its p-value is the lower tail of a lognormal time per answer.
+
+    The median and the MAD of the sample fit that distribution, so the unit does not matter.
+    """
+
+    criteria: tuple[Criterion, ...] = (
+        Criterion("duration", "much faster than the others", Null.OWN, weight=0.25),
+    )
+
+    def __init__(self, survey: Survey) -> None:
+        assert survey.options.duration
+        self.column, self.least = survey.options.duration, survey.options.min_duration
+        self.blanks = _missing_codes(survey)
+        glimpse = Block(survey.glimpse, survey.model)
+        pace = self._pace(glimpse, self._durations(glimpse.responses))
+        pace = pace[~np.isnan(pace)]
+        self.centre, self.spread, why = 0.0, np.nan, "too few durations to compare with"
+        if len(pace) >= _FEWEST_DURATIONS:
+            self.centre, why = float(np.median(pace)), "the duration is missing"
+            self.spread = max(1.4826 * float(np.median(np.abs(pace - self.centre))), 0.1)
+        self.blank_because = {"duration_p": why}
+        if self.least is not None:
+            self.criteria += (
+                Criterion("min_duration", f"took less than {self.least:g}", Null.RULE),
+            )
+
+    def _durations(self, responses: Responses) -> Floats:
+        codes, place = _distinct(responses, self.column)
+        values = [np.nan if code in self.blanks else _as_duration(code) for code in codes]
+        if None in values:
+            raise InputError(
+                f"The duration column {self.column!r} holds {codes[values.index(None)]!r}, which "
+                "is not a time. Correct it, or declare it with --missing."
+            )
+        durations = np.array(values, float)[place]
+        return np.where((durations >= 0) & (durations < np.inf), durations, np.nan)
+
+    def _pace(self, block: Block, durations: Floats) -> Floats:
+        """The log time per answer. A duration of zero was not recorded."""
+        return np.log(ratio(np.where(durations > 0, durations, np.nan), block.answers.counts))
+
+    def __call__(self, block: Block) -> Columns:
+        durations = self._durations(block.responses)
+        p = normal_cdf((self._pace(block, durations) - self.centre) / self.spread)
+        too_short = (durations > 0) & (durations < (self.least or 0.0))
+        return {"duration": durations, "duration_p": p, "_min_duration": too_short}
+
+
+def _log_p(at: Curves) -> Floats:
+    return at.log_p[None]
+
+
+def _fingerprints(block: Block) -> NDArray[np.uint64]:
+    """A 64-bit hash of each row's options, whatever their order."""
+    starts, options = block.options
+    mixed = (options.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):  # SplitMix64
+        mixed = (mixed ^ mixed >> np.uint64(shift)) * np.uint64(factor)
+    running = np.append(np.uint64(0), np.cumsum(mixed ^ mixed >> np.uint64(31)))
+    return np.diff(running[starts])
+
+
+class Duplicate(Statistic):
+    """Rows that repeat an earlier row's answers. The first of them is not flagged.
+
+    The p-value bounds the chance that an honest respondent gave the same answers: the number of
+    others times the likelihood at its maximum. Common patterns are thus no evidence.
+    """
+
+    criteria = (Criterion("duplicate", "same answers as row {duplicate_of}", Null.OWN, weight=0.1),)
+    whole_numbers = ("duplicate", "duplicate_of")
+
+    def __init__(self, survey: Survey) -> None:
+        prints = np.concatenate(
+            [
+                _fingerprints(Block(batch.take(rows), survey.model))
+                for batch in survey.batches()
+                for rows in batch.blocks()
+            ]
+        )
+        self.n_rows, ordered = len(prints), np.sort(prints)
+        # Zero is the print of no answers. Keeping it means that every search finds a place.
+        self.repeated = np.union1d(ordered[1:][ordered[1:] == ordered[:-1]], np.zeros(1, np.uint64))
+        del ordered
+        self.copies = np.zeros(len(self.repeated), np.int64)
+        self.first_row = np.full(len(self.repeated), self.n_rows)
+        for start in range(0, self.n_rows, 1 << 20):
+            place = self._find(prints[start : start + (1 << 20)])
+            self.copies += np.bincount(place, minlength=len(self.repeated))
+            np.minimum.at(self.first_row, place, start + 1 + np.arange(len(place)))
+
+    def _find(self, prints: NDArray[np.uint64]) -> NDArray[np.intp]:
+        """Each print's place among the repeated ones, or 0."""
+        place = np.searchsorted(self.repeated, prints, side="right") - 1
+        return place * (self.repeated[place] == prints)
+
+    def __call__(self, block: Block) -> Columns:
+        place, answered = self._find(_fingerprints(block)), block.answers.counts > 0
+        later = (place > 0) & (
+            self.first_row[place] < block.responses.first_row + np.arange(len(block))
+        )
+        log_likelihood = block.sums(_log_p, bounded=True)[0].sum(axis=0)
+        chance = np.minimum((self.n_rows - 1) * np.exp(log_likelihood), 1.0)
+        return {
+            "duplicate": np.where(answered, (self.copies[place] - 1) * (place > 0), np.nan),
+            "duplicate_of": np.where(later, self.first_row[place], np.nan),
+            "duplicate_p": np.where(answered, np.where(later, chance, 1.0), np.nan),
+        }

@@ -1,0 +1,102 @@
+"""Statistics that follow the answers in presented order."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from robirt.arrays import Floats
+from robirt.engine.peaks import best_splits
+from robirt.engine.scans import cumulative_extremes
+from robirt.items import Curves
+from robirt.scoring.blocks import Columns
+from robirt.scoring.estimate import DEFAULT_BOUNDS
+from robirt.screening.block import Block, ratio, row_sums
+from robirt.screening.landscape import landscape
+from robirt.screening.likelihood import AT_BOUND
+from robirt.screening.statistic import Criterion, Statistic, Survey
+
+_UNORDERED = "the order of the items is unknown"
+_USUAL_SPLIT_BOUNDS = (-4.0, 4.0)  # a few answers often have no finite estimate
+
+
+def _deviations(at: Curves) -> Floats:
+    """Signed so that positive means a higher trait, whichever way the item runs."""
+    return np.stack(np.broadcast_arrays(np.sign(at.slope) * at.deviation, at.variance))
+
+
+class Cusum(Statistic):
+    """Van Krimpen-Stoop and Meijer (2001), on ``(x - E[X]) / n``. Large values mean misfit."""
+
+    criteria = (Criterion("cusum", "a stretch of answers is too high or too low (CUSUM)"),)
+
+    def __init__(self, survey: Survey) -> None:
+        self.blank_because = {"cusum": AT_BOUND if survey.glimpse.ordered else _UNORDERED}
+
+    def __call__(self, block: Block) -> Columns:
+        answers = block.answers
+        deviation, variance = block.each(_deviations)
+        counts = answers.counts * (block.estimated & block.responses.ordered)
+        upper, lower = (ratio(v, counts) for v in cumulative_extremes(answers.starts, deviation))
+        cusum = np.maximum(upper, -lower)
+        return {
+            "cusum": cusum,
+            "cusum_upper": upper,
+            "cusum_lower": lower,
+            "_cusum": ratio(cusum * counts, np.sqrt(np.abs(row_sums(variance, answers)))),
+        }
+
+
+def _why_no_split(survey: Survey) -> str:
+    if survey.model.joint is not None:
+        return "it is not defined with cross-loadings"
+    return "too few answers" if survey.glimpse.ordered else _UNORDERED
+
+
+def _splits(block: Block) -> Floats:
+    items, bounds = block.items, block.model.bounds
+    if block.model.joint is not None or not block.responses.ordered:
+        return np.full((4, len(block)), np.nan)
+    # A blind answer takes each option alike, so a wrong one is likelier than the key.
+    n_options = np.bincount(block.lookup[block.lookup >= 0], minlength=items.n_cells).clip(1)
+    blind = np.log(n_options / np.add.reduceat(n_options, items.first_cell)[items.item_of_cell])
+    land = landscape(items, _USUAL_SPLIT_BOUNDS if bounds == DEFAULT_BOUNDS else bounds)
+    return best_splits(land, blind, *block.answers)
+
+
+class ChangePoint(Statistic):
+    """The greatest likelihood ratio for one change of trait (Shao, Li and Cheng, 2016)."""
+
+    criteria = (
+        Criterion("change_point", "the level of the answers changes after item {change_point}"),
+    )
+    whole_numbers = ("change_point",)
+
+    def __init__(self, survey: Survey) -> None:
+        self.blank_because: Mapping[str, str] = {"change_point": _why_no_split(survey)}
+
+    def __call__(self, block: Block) -> Columns:
+        gain, before, _, _ = block.once(_splits)
+        statistic = 2 * np.maximum(gain, 0.0)
+        return {
+            "change_point": block.position(before),
+            "change_point_lr": statistic,
+            "_change_point": statistic,
+        }
+
+
+class BackRandom(Statistic):
+    """The greatest likelihood ratio for uniformly random answers from some item to the end."""
+
+    criteria = (Criterion("back_random", "answers look random from item {back_random_onset}"),)
+    whole_numbers = ("back_random_onset",)
+
+    def __init__(self, survey: Survey) -> None:
+        self.blank_because: Mapping[str, str] = {"back_random": _why_no_split(survey)}
+
+    def __call__(self, block: Block) -> Columns:
+        _, _, gain, before = block.once(_splits)
+        return {
+            "back_random": 2 * gain,
+            "back_random_onset": block.position(before + 1),
+            "_back_random": gain,
+        }

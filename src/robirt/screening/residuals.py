@@ -1,0 +1,97 @@
+"""Statistics of the residuals ``x - E[X]``: infit, outfit, and the extended caution indices."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from robirt.arrays import Floats
+from robirt.engine.scans import normal_cdf
+from robirt.items import Curves
+from robirt.scoring.blocks import Columns
+from robirt.screening.block import Block, ratio, row_sums
+from robirt.screening.likelihood import AT_BOUND, corrected_z, regression_on_score
+from robirt.screening.statistic import Criterion, Statistic, Survey
+
+_CURVE_ROWS = 2_000_000  # item curves evaluated for the mean difficulty of ECI2
+
+
+def _squares(at: Curves) -> Floats:
+    return np.stack([at.deviation**2, at.residual**2])
+
+
+def _variance(at: Curves) -> Floats:
+    return np.stack([at.variance, np.ones_like(at.variance)])
+
+
+class MeanSquares(Statistic):
+    """Wright and Masters (1982). About 1 when the answers fit, and larger with misfit."""
+
+    blank_because: Mapping[str, str] = {"infit": AT_BOUND, "outfit": AT_BOUND}
+
+    def __call__(self, block: Block) -> Columns:
+        squares, standardized = block.sums(_squares).sum(axis=1)
+        variance, count = block.sums(_variance, per_item=True).sum(axis=1)
+        return {"infit": ratio(squares, variance), "outfit": ratio(standardized, count)}
+
+
+def _share(at: Curves) -> Floats:
+    """The expected score as a share of the highest: for a right/wrong item, P."""
+    return at.mean / (at.group.n_categories - 1)
+
+
+def _caution_curves(at: Curves) -> Floats:
+    covariance = at.expect(at.deviation * at.score)
+    curves = _share(at), at.deviation, at.variance, covariance, at.information
+    return np.stack(np.broadcast_arrays(*curves))
+
+
+def _caution_terms(block: Block) -> Floats:
+    return block.each(_caution_curves)
+
+
+def _extended_caution(name: str, block: Block, easiness: Floats) -> Columns:
+    """Residuals weighted by how much harder than the respondent's average each item is."""
+    answers, counted = block.answers, block.counted
+    _, deviation, variance, covariance, information = block.once(_caution_terms)
+    mean = ratio(row_sums(easiness * counted, answers), row_sums(counted.astype(float), answers))
+    weight = np.repeat(np.nan_to_num(mean), answers.counts) - easiness
+    h = regression_on_score(block, weight * covariance, information)
+    total, spread, explained = row_sums(
+        np.stack([weight * deviation, weight**2 * variance, h * weight * covariance]), answers
+    )
+    corrected = corrected_z(total, spread - explained, spread)
+    return {
+        name: corrected_z(total, spread, spread),
+        f"{name}_star": corrected,
+        f"{name}_star_p": normal_cdf(-corrected),
+        f"_{name}": corrected,
+    }
+
+
+class Eci2(Statistic):
+    """Tatsuoka (1984), with each item's mean chance in the group. Large values mean misfit."""
+
+    criteria = (Criterion("eci2z", "does better on hard items than on easy ones (ECI2z)"),)
+    blank_because: Mapping[str, str] = {"eci2z": f"{AT_BOUND}, or the items do not differ"}
+
+    def __init__(self, survey: Survey) -> None:
+        items = survey.items
+        group = Block(survey.norm_group.sample(_CURVE_ROWS // len(items)), survey.model)
+        theta = np.nan_to_num(group.theta[group.estimated])
+        theta = theta if len(theta) else items.trait_mean[None]
+        parts = np.array_split(theta, 1 + len(theta) * items.n_cells // (1 << 20))
+        totals = [items.tabulate_at(_share, part).sum(axis=1) for part in parts]
+        self.easiness = np.sum(totals, axis=0) / len(theta)
+
+    def __call__(self, block: Block) -> Columns:
+        return _extended_caution("eci2z", block, self.easiness[block.answers.cells])
+
+
+class Eci4(Statistic):
+    """Tatsuoka (1984), with the respondent's own chances. Large values mean misfit."""
+
+    criteria = (Criterion("eci4z", "does better on hard items than on easy ones (ECI4z)"),)
+    blank_because: Mapping[str, str] = {"eci4z": f"{AT_BOUND}, or the items do not differ"}
+
+    def __call__(self, block: Block) -> Columns:
+        return _extended_caution("eci4z", block, block.once(_caution_terms)[0])
