@@ -51,6 +51,7 @@ SAME = {
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing separators below": CLEAN.replace("\n", ",\n").replace("q3,", "q3"),
     "row names": CLEAN.replace("id,", ""),
+    "odd headings": "id,q1,q2,q3,*,^a$,\n007,1,2,5,\0,,\n008,3,,4,;,,\n009,5,4,1,,,x\n",
     "stray quote": 'id,q1,q2,q3,note\n007,1,2,5,5" tall\n008,3,,4,\n009,5,4,1,6" tall\n',
     **{word: CLEAN.replace(",,", f",{word},") for word in ("NA", "n/a", ".", "NaN", "None", '""')},
 }

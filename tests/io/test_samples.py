@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from shared_data import reference, shared
 
-from robirt import InputError
+from robirt import InputError, score
 from robirt.io import load, read_items
 from robirt.options import DataOptions
 
@@ -95,6 +95,17 @@ def test_item_layouts_hold_the_clean_parameters(name, told):
     assert {item.model for item in items} == {"grm"}
     expected = [list(map(float, row[2:])) for row in clean("items_clean.csv")]
     np.testing.assert_allclose([(i.slope, *i.thresholds) for i in items], expected, atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("responses", "items"),
+    [*((r, "clean.csv") for r in RESPONSES), *(("clean.csv", i) for i in ITEMS)],
+)
+def test_every_sample_gives_the_scores_of_r_mirt(responses, items):
+    paths = sample(f"responses_{responses}"), sample(f"items_{items}")
+    scores = score(*paths, method="eap", **RESPONSES[responses], **ITEMS[items]).to_polars()
+    expected = pl.read_csv(sample("expected_scores.csv"))
+    np.testing.assert_allclose(scores.sort("id")["theta"], expected["eap"], atol=1e-4)
 
 
 @pytest.mark.parametrize("name", ["tam_item_irt", "tam_item", "mirt_gpcm"])

@@ -129,6 +129,8 @@ def unique_names(headings: Sequence[str], origin: str) -> list[str]:
     names, taken = [], set(headings)
     for number, heading in enumerate(headings, 1):
         name = heading
+        if name == "*" or (name.startswith("^") and name.endswith("$")):  # patterns to Polars
+            name = f"{name} (column {number})"
         while name in used or not name or (name != heading and name in taken):
             name = f"{name} (column {number})".strip()
         used[name] += 1
@@ -150,7 +152,7 @@ def frame_table(frame: pl.DataFrame, origin: str, first_row: int = 1) -> Table:
 
 
 def pick(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
-    """Columns by their literal names; ``select`` would take ``*`` or ``^a$`` for a pattern."""
+    """Columns by name, without the fixed cost of ``select``."""
     return pl.DataFrame([frame.get_column(name) for name in names])
 
 

@@ -229,7 +229,7 @@ def _sniff_separator(sample: str) -> str:
         return marks[0]
     import clevercsv  # slow to import, and most files leave no choice
 
-    dialect = clevercsv.Detector().detect(sample, delimiters=marks)
+    dialect = clevercsv.Detector().detect(sample.replace("\0", ""), delimiters=marks)
     return (dialect and dialect.delimiter) or marks[0]
 
 
