@@ -1,5 +1,8 @@
 from .errors import InputError as InputError
 from .errors import RobirtWarning as RobirtWarning
+from .exams.results import Pairs as Pairs
+from .exams.results import PreknowledgeEvidence as PreknowledgeEvidence
+from .exams.results import ResponseTimes as ResponseTimes
 from .io import read_items as read_items
 from .io import write_items as write_items
 from .items import Item as Item
@@ -42,6 +45,8 @@ from .simulation.results import Simulation as Simulation
 from .simulation.timing import Timing as Timing
 from .tasks.abias import ml_bias as ml_bias
 from .tasks.abias import sign_process as sign_process
+from .tasks.exams import preknowledge as preknowledge
+from .tasks.exams import similarity as similarity
 from .tasks.score import Scorer as Scorer
 from .tasks.score import score as score
 from .tasks.score import score_batches as score_batches
@@ -53,5 +58,8 @@ from .tasks.study import study as study
 from .tasks.calibrate import calibrate as calibrate
 from .tasks.calibrate import save_model as save_model
 from .calibration.results import Calibration as Calibration
+from .tasks.times import calibrate_times as calibrate_times
+from .tasks.times import response_times as response_times
+from .timing.model import TimeModel as TimeModel
 
 __version__: str

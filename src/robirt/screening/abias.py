@@ -1,4 +1,4 @@
-"""|ABIAS| (Jia, Zhang and Zhu, 2019): how far the ML estimate moves when one answer counts twice."""
+"""|ABIAS| (Jia, Zhang and Zhu, 2019): how far the estimate moves when an answer counts twice."""
 
 from dataclasses import replace
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import lru_cache
 from typing import Self, TypeVar
 
@@ -17,6 +18,17 @@ from robirt.scoring.estimate import Bounds
 from robirt.scoring.estimators import ml_estimator
 
 Value = TypeVar("Value")
+
+FEWEST_ANSWERS = 3
+
+
+class Standing(IntEnum):
+    """Whether a pattern of answers can be judged."""
+
+    JUDGED = 0
+    AT_ONE_END = 1  # on each scale every answer is the lowest, or every answer the highest
+    TOO_FEW = 2
+    NO_ANSWERS = 3
 
 
 @dataclass(frozen=True)
@@ -123,14 +135,9 @@ class Block(Remembering):
         return self.inside.any(axis=1)
 
     @property
-    def at_one_end(self) -> Bools:
-        """Whether on each scale every answer is the lowest, or every answer the highest."""
-        result = ~self.estimated
-        if len(rows := np.flatnonzero(result)):
-            for answers in (answers.take(rows) for answers in self.by_trait):
-                total = row_sums(_ends(self.items)[answers.cells].astype(float), answers)
-                result[rows] &= np.abs(total) == answers.counts
-        return result
+    def standing(self) -> Ints:
+        """Each row's `Standing`."""
+        return self.once(_standing)
 
     @property
     def agreement(self) -> Floats:
@@ -218,6 +225,18 @@ def _theta(block: Block) -> Floats:
     # A cell's curves do not depend on its trait, so one table serves every scale.
     estimator = ml_estimator(block.items, block.model.bounds)
     return np.stack([estimator.locate(answers) for answers in block.by_trait], axis=1)
+
+
+def _standing(block: Block) -> Ints:
+    at_one_end = ~block.estimated
+    if len(rows := np.flatnonzero(at_one_end)):
+        for answers in (answers.take(rows) for answers in block.by_trait):
+            total = row_sums(_ends(block.items)[answers.cells].astype(float), answers)
+            at_one_end[rows] &= np.abs(total) == answers.counts
+    standing, counts = at_one_end.astype(np.uint8), block.answers.counts
+    standing[counts < FEWEST_ANSWERS] = Standing.TOO_FEW
+    standing[counts == 0] = Standing.NO_ANSWERS
+    return standing
 
 
 def _mean_agreement(block: Block) -> Floats:

@@ -1,7 +1,6 @@
 """Checks beside the pattern of answers: instructed items, total duration and duplicated rows."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +14,6 @@ from robirt.responses.codes import as_code, as_list, as_number, comparable
 from robirt.scoring.blocks import Columns
 from robirt.screening.block import Block, ratio
 from robirt.screening.statistic import Criterion, Null, Statistic, Survey
-
-if TYPE_CHECKING:
-    import polars as pl
 
 _FEWEST_DURATIONS = 20
 

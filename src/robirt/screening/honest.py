@@ -1,34 +1,16 @@
 """Simulated honest respondents who resemble the real ones in traits, gaps and order of items."""
 
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 
 from robirt.arrays import Floats
-from robirt.items import ItemTable
-from robirt.limits import MAX_SLOPE
 from robirt.methods import EAP
 from robirt.responses import Responses
 from robirt.screening.block import Block
 from robirt.screening.statistic import Survey
 from robirt.simulation.draw import draw_categories
 from robirt.simulation.sheet import Form
-
-
-@lru_cache(maxsize=16)
-def _sharpened(items: ItemTable, factor: float) -> ItemTable:
-    """The items as answered by someone whose slopes are ``factor`` times the usual."""
-    if factor == 1:
-        return items
-    changed = []
-    for item in items:
-        by = min(factor, 0.99 * MAX_SLOPE / max(abs(item.slope), 1.0))
-        slopes, intercepts = (
-            tuple(by * v for v in part) for part in (item.slopes, item.intercepts)
-        )
-        changed.append(replace(item, slopes=slopes, intercepts=intercepts))
-    return replace(items, items=tuple(changed))
 
 
 class Twins:
@@ -55,25 +37,16 @@ class Twins:
         second = survey.scorer(moved, EAP())(self.originals)
         return np.nan_to_num(second["theta"]), np.nan_to_num(second["se"])
 
-    def draw(self, consistency: Floats, rng: np.random.Generator) -> Block:
-        """One twin for each of ``consistency``, the factor on their slopes."""
+    def draw(self, n: int, rng: np.random.Generator) -> Block:
         items = self.model.items
-        rows = rng.integers(len(self.originals), size=len(consistency))
+        rows = rng.integers(len(self.originals), size=n)
         theta = self.theta[rows] + self.se[rows] * rng.standard_normal(self.theta[rows].shape)
         twins = replace(self.originals.take(rows), ids=None)
-        item_of_column = np.array([items.position.get(name, -1) for name in twins.names])
-        ticked = twins.ticked.copy()
-        for factor in np.unique(consistency).tolist():
-            mine = np.flatnonzero(consistency == factor)
-            if twins.starts is None:
-                traits, places, item = theta[mine], mine, item_of_column[None]
-            else:  # each answer is drawn as a row of its own
-                row = np.repeat(np.arange(len(twins)), np.diff(twins.starts))
-                places = np.flatnonzero(consistency[row] == factor)
-                traits, item = theta[row[places]], item_of_column[twins.columns][places, None]
-            known = np.maximum(item, 0)
-            categories = draw_categories(_sharpened(items, factor), traits, rng, known)
-            old = ticked[places].reshape(categories.shape)
-            new = np.where((old >= 0) & (item >= 0), self.form.tick(categories, known, rng), old)
-            ticked[places] = new.reshape(ticked[places].shape)
+        item = np.array([[items.position.get(name, -1) for name in twins.names]])
+        if twins.starts is not None:  # each answer is drawn as a row of its own
+            theta, item = theta.repeat(np.diff(twins.starts), axis=0), item.T[twins.columns]
+        known = np.maximum(item, 0)
+        drawn = self.form.tick(draw_categories(items, theta, rng, known), known, rng)
+        old = twins.ticked.reshape(drawn.shape)
+        ticked = np.where((old >= 0) & (item >= 0), drawn, old).reshape(twins.ticked.shape)
         return Block(replace(twins, ticked=ticked), self.model)

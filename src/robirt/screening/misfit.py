@@ -1,67 +1,58 @@
-"""How much honest respondents differ in consistency, which the item models do not allow for.
+"""Allowing for the ordinary misfit of real data, by an empirical null (Efron, 2004).
 
-A respondent's consistency is a factor on all their slopes, lognormal around 1. Aberrance only ever
-worsens fit, so the spread is read from the other side: from how many fit better than the model
-says that anyone should.
+Real people differ in consistency and style, so their statistics spread more than a model allows,
+on both sides. Aberrance only ever worsens fit. So the model is doubted only when too many
+respondents fit *better* than it allows, and each null is then stretched to the bulk of the sample.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from robirt.arrays import Bools, Floats
-from robirt.screening.block import Block
-from robirt.screening.honest import Twins
-from robirt.screening.likelihood import fit
-from robirt.screening.ticked import run_surprise
+from robirt.arrays import Floats
 
-_LOG_FACTORS = np.linspace(-0.8, 0.8, 9)
-_SPREADS = np.linspace(0.0, 0.4, 41)
-_BEST = 0.1  # the share of model-true respondents who count as fitting very well
-_STRAIGHT = 4.0  # a run this surprising fits well for the wrong reason
-_PILOT, _PILOT_PER_FACTOR = 4_000, 600
-_SIGNIFICANT = 2.5  # standard errors
+WITNESSES = ("lz_star", "aberrance")  # no aberrance but straight-lining looks good on these
+STRAIGHT = 4.0  # a run this surprising fits well for the wrong reason
+
+_FEWEST = 50
+_BEST = 0.1  # the share of the simulated who count as fitting very well
+_SIGNIFICANT, _MATERIAL = 2.5, 0.02  # the excess that counts: in standard errors, and as a share
+_BULK = np.linspace(0.1, 0.8, 15)
+_TAIL, _MOST_ABERRANT = 0.05, 0.4
 
 
-def _factor_shares(spread: float) -> Floats:
-    """Shares with that SD, which a normal density at so few points would fall short of."""
-    step = _LOG_FACTORS[1] - _LOG_FACTORS[0]
-    if spread < 0.6 * step:
-        shares, side = np.zeros(len(_LOG_FACTORS)), (spread / step) ** 2 / 2
-        shares[len(shares) // 2 - 1 : len(shares) // 2 + 2] = side, 1 - 2 * side, side
-        return shares
-    density = np.exp(-0.5 * (_LOG_FACTORS / spread) ** 2)
-    return density / density.sum()
+class Stretch(NamedTuple):
+    """Honest respondents' standardized values are ``shift + scale *`` the simulated ones."""
+
+    shift: float = 0.0
+    scale: float = 1.0
 
 
-def draw_consistency(spread: float, n: int, rng: np.random.Generator) -> Floats:
-    return np.exp(rng.choice(_LOG_FACTORS, n, p=_factor_shares(spread)).round(9))
+def too_many_fit_well(real: Floats, simulated: Floats) -> bool:
+    """Both are standardized values of one statistic, without NaN."""
+    if min(len(real), len(simulated)) < _FEWEST:
+        return False
+    cut = np.quantile(simulated, _BEST) - 1e-6
+    excess = (real < cut).mean() - (simulated < cut).mean()
+    error = math.sqrt(_BEST * (1 - _BEST) * (1 / len(real) + 1 / len(simulated)))
+    return bool(excess > max(_SIGNIFICANT * error, _MATERIAL))
 
 
-def _fits(block: Block) -> tuple[Floats, Bools]:
-    """lz*, and for whom it counts."""
-    lz_star = block.once(fit).lz_star
-    return lz_star, ~np.isnan(lz_star) & (block.once(run_surprise) < _STRAIGHT)
+def fit_stretch(real: Floats, simulated: Floats) -> Stretch:
+    """Match the quantiles of the bulk, leaving out the share that the tail shows to be aberrant.
 
-
-def consistency_spread(twins: Twins, seed: int) -> float:
-    """The SD of log consistency; 0 unless clearly too many respondents fit very well."""
-    rng = np.random.default_rng([seed, 0])
-    real, counted = _fits(Block(twins.originals, twins.model))
-    exact, usable = _fits(twins.draw(np.ones(_PILOT), rng))
-    if not (counted.any() and usable.any()):
-        return 0.0
-    cut = np.quantile(exact[usable], 1 - _BEST) + 1e-6
-    observed, expected = (real[counted] > cut).mean(), (exact[usable] > cut).mean()
-    error = math.sqrt(_BEST * (1 - _BEST) * (1 / counted.sum() + 1 / usable.sum()))
-    if observed - expected < _SIGNIFICANT * error:
-        return 0.0
-    varied, usable = _fits(twins.draw(np.exp(_LOG_FACTORS.round(9)).repeat(_PILOT_PER_FACTOR), rng))
-    kept, best = (
-        v.reshape(len(_LOG_FACTORS), -1).sum(axis=1) for v in (usable, usable & (varied > cut))
-    )
-    shares = np.array([_factor_shares(spread) for spread in _SPREADS])
-    implied = shares @ best / np.maximum(shares @ kept, 1)
-    return float(
-        np.interp(observed - expected, np.maximum.accumulate(implied - implied[0]), _SPREADS)
-    )
+    The result never makes a null stricter in its tail.
+    """
+    if min(len(real), len(simulated)) < _FEWEST:
+        return Stretch()
+    bulk, tail = np.quantile(simulated, _BULK), np.quantile(simulated, 1 - _TAIL)
+    if np.ptp(bulk) < 1e-6:
+        return Stretch()
+    aberrant = 0.0
+    for _ in range(20):
+        scale, shift = np.polyfit(bulk, np.quantile(real, _BULK * (1 - aberrant)), 1)
+        beyond = (real > shift + scale * tail).mean()
+        aberrant = min(max((beyond - _TAIL) / (1 - _TAIL), 0.0), _MOST_ABERRANT)
+    scale = max(scale, 1.0)
+    return Stretch(float(max(shift, tail * (1 - scale))), float(scale))

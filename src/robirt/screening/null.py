@@ -1,75 +1,106 @@
-"""P-values from simulated honest respondents, among those alike in trait and number of answers."""
+"""The null distributions of the statistics, from simulated honest twins of the respondents."""
 
-from typing import NamedTuple, Self
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from robirt.arrays import Floats, Ints
-from robirt.engine.scans import tail_chances
-from robirt.screening.block import Block
+from robirt.arrays import Floats
+from robirt.engine.blocks import gather_blocks, row_blocks
+from robirt.errors import log
+from robirt.scoring.blocks import Columns
+from robirt.screening import misfit
+from robirt.screening.block import Block, Standing
+from robirt.screening.distribution import Distribution, Strata, likeness
+from robirt.screening.honest import Twins
+from robirt.screening.statistic import Null, Statistic, Survey
+from robirt.screening.ticked import run_surprise
 
-_STRATUM = 500
-_TAIL = 20  # the greatest values of a stratum, which set the decay beyond them
+_FEWEST_TWINS, _MOST_TWINS = 6_000, 20_000
+_ANSWERS_AT_ONCE = 1 << 17
 
 
-def likeness(block: Block) -> Floats:
-    """What the null is conditional on: the ML estimate, or with several traits their agreement."""
-    return block.theta[:, 0] if len(block.items.traits) == 1 else block.agreement
+class SimulatedNull(NamedTuple):
+    strata: Strata
+    distributions: dict[str, Distribution]
+    widened: bool = False  # whether they allow for misfit
 
 
-def _edges(values: Floats | Ints, n_groups: int) -> Floats:
-    """Cuts into groups of about equal size that keep equal values together."""
-    if n_groups < 2:
-        return np.zeros(0)
-    cuts = np.unique(
-        np.quantile(values, np.arange(1, n_groups) / n_groups, method="lower").round(6)
+def simulate_null(
+    survey: Survey, statistics: Iterable[Statistic], witnesses: Collection[str]
+) -> tuple[SimulatedNull, dict[str, Floats]]:
+    """The null of every simulated criterion, and the twins' own p-values.
+
+    Only the criteria among ``witnesses`` may show that the model misfits.
+    """
+    names_of = {s: [c.name for c in s.criteria if c.null is Null.SIMULATED] for s in statistics}
+    names = [name for own in names_of.values() for name in own]
+
+    def measure(block: Block) -> Columns:
+        evidence = {}
+        for statistic, own in names_of.items():
+            columns = statistic(block) if own else {}
+            evidence |= {name: columns[f"_{name}"] for name in own}
+        return evidence | {
+            "_judged": block.standing == Standing.JUDGED,
+            "_straight": block.once(run_surprise) > misfit.STRAIGHT,
+            "_counts": block.answers.counts,
+            "_like": likeness(block),
+        }
+
+    glimpse = Block(replace(survey.glimpse, ids=None, extra=None), survey.model)
+    originals = glimpse.responses.take(np.flatnonzero(glimpse.standing == Standing.JUDGED))
+    if not len(originals):
+        nothing = Distribution.of(np.zeros(0), np.zeros(0, int), 1)
+        null = SimulatedNull(
+            Strata.of(np.zeros(0, int), np.zeros(0)), dict.fromkeys(names, nothing)
+        )
+        return null, dict.fromkeys(names, np.zeros(0))
+
+    twins, seed = Twins(survey, originals), survey.options.seed
+    n_twins = max(_FEWEST_TWINS, min(5 * len(glimpse), _MOST_TWINS))
+    drawn = gather_blocks(
+        lambda rows: measure(
+            twins.draw(rows.stop - rows.start, np.random.default_rng([seed, 1, rows.start]))
+        ),
+        row_blocks(n_twins, originals.ticked.size / len(originals), _ANSWERS_AT_ONCE),
     )
-    return cuts[cuts + 1e-5 < values.max()] + 1e-5
+    drawn = {name: values[drawn["_judged"]] for name, values in drawn.items()}
+    strata = Strata.of(drawn["_counts"], drawn["_like"])
+    stratum = strata(drawn["_counts"], drawn["_like"])
+    null = SimulatedNull(
+        strata, {n: Distribution.of(drawn[n], stratum, strata.size) for n in names}
+    )
+    own_p = {n: null.distributions[n].p(drawn[n], stratum, simulated=True) for n in names}
+    if not survey.options.exact_model:
+        real = gather_blocks(
+            lambda rows: measure(Block(originals.take(rows), survey.model)), originals.blocks()
+        )
+        null = _allow_for_misfit(null, real, drawn, witnesses)
+    return null, own_p
 
 
-class Strata(NamedTuple):
-    """Groups by number of answers, each cut by ``likeness``."""
+def _allow_for_misfit(
+    null: SimulatedNull, real: Columns, drawn: Columns, witnesses: Collection[str]
+) -> SimulatedNull:
+    def standardized(name: str, with_runs: bool) -> list[Floats]:
+        return [
+            null.distributions[name].standardized(
+                np.where(group["_straight"] & (not with_runs), np.nan, group[name]),
+                null.strata(group["_counts"], group["_like"]),
+            )
+            for group in (real, drawn)
+        ]
 
-    count_edges: Floats
-    edges: list[Floats]
-
-    @classmethod
-    def of(cls, counts: Ints, like: Floats) -> Self:
-        few, many = np.quantile(counts, [0.03, 0.97]) if len(counts) else (1, 1)
-        count_edges = _edges(counts, min(int(1 + 2 * np.log(many / few)), 4))
-        group = np.searchsorted(count_edges, counts)
-        members = (like[group == g] for g in range(len(count_edges) + 1))
-        return cls(count_edges, [_edges(mine, len(mine) // _STRATUM) for mine in members])
-
-    @property
-    def size(self) -> int:
-        return sum(len(edges) + 1 for edges in self.edges)
-
-    def __call__(self, counts: Ints, like: Floats) -> Ints:
-        stratum, first = np.searchsorted(self.edges[0], like), 0
-        for above, before, edges in zip(self.count_edges, self.edges, self.edges[1:], strict=False):
-            first += len(before) + 1
-            stratum[counts > above] = first + np.searchsorted(edges, like[counts > above])
-        return stratum
-
-
-class Distribution(NamedTuple):
-    """A statistic's simulated values, in order within each stratum."""
-
-    starts: Ints
-    ordered: Floats
-    decay: Floats
-
-    @classmethod
-    def of(cls, values: Floats, stratum: Ints, n_strata: int) -> Self:
-        known = ~np.isnan(values)
-        parts = [np.sort(values[known & (stratum == s)]) for s in range(n_strata)]
-        # Twice the mean excess of the tail, to err towards large p-values.
-        tails = [part[-_TAIL:] for part in parts]
-        decay = np.array([2 * (tail - tail[0]).mean() if len(tail) else 0.0 for tail in tails])
-        starts = np.cumsum([0, *map(len, parts)])
-        return cls(starts, np.concatenate(parts), np.where(decay > 1e-6, decay, np.inf))
-
-    def p(self, values: Floats, stratum: Ints, *, simulated: bool = False) -> Floats:
-        """The chance of each value or more. ``simulated`` says that they are this null's own."""
-        return tail_chances(*self, stratum, np.ascontiguousarray(values, float), int(not simulated))
+    heard = (name for name in misfit.WITNESSES if name in witnesses)
+    if not any(misfit.too_many_fit_well(*standardized(name, with_runs=False)) for name in heard):
+        return null
+    log.info("Respondents differ more than the items allow for, so the cut-offs are widened.")
+    stretched = {
+        name: distribution._replace(
+            stretch=misfit.fit_stretch(*standardized(name, with_runs=name == "longstring"))
+        )
+        for name, distribution in null.distributions.items()
+    }
+    return SimulatedNull(null.strata, stretched, widened=True)

@@ -23,8 +23,8 @@ class ScreenOptions:
     bounds
         The lowest and highest trait estimate.
     exact_model
-        Take the items to describe honest respondents exactly. By default the cut-offs allow for
-        the differences in consistency that the well-fitting respondents show.
+        Take the items to describe honest respondents exactly. By default the cut-offs widen
+        when the well-fitting respondents show that they do not.
     abias_rule
         Flag by a rule of the |ABIAS| paper alone, in place of alpha: 68, mean-68, recommended-68,
         95, mean-95 or recommended-95.
@@ -34,6 +34,8 @@ class ScreenOptions:
         The column with each respondent's total time.
     min_duration
         Flag every duration below this, in the unit of that column.
+    compromised
+        Items that may have been known beforehand, such as q3,q10..q20, to test for preknowledge.
     pair_correlation
         The correlation beyond which two items are psychometric synonyms or antonyms.
     """
@@ -47,6 +49,7 @@ class ScreenOptions:
     instructed: Any = None
     duration: str | None = None
     min_duration: float | None = None
+    compromised: Any = None
     pair_correlation: float = 0.5
 
     @property

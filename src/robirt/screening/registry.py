@@ -16,6 +16,16 @@ def _option(name: str) -> tuple[str, Callable[[Survey], bool]]:
     return f"--{name}", lambda survey: bool(getattr(survey.options, name))
 
 
+def _is_moderate_exam(survey: Survey) -> bool:
+    """Whether the items are right/wrong, and all pairs can be compared in a few seconds."""
+    n_items = len(survey.items)
+    most = min(10_000, 2_000_000 // n_items)
+    is_exam = n_items >= 20 and survey.items.n_categories.max() == 2
+    return bool(is_exam and len(survey.sample(most + 1)) <= most)
+
+
+_TIMES = "--times", lambda survey: survey.glimpse.times is not None
+
 STATISTICS: dict[str, Entry] = {
     "lz_star": Entry("screening.likelihood:Lz", ("lz", "lz*", "lzstar", "lz_star_cf"), _always),
     "mixture": Entry("screening.behaviour:Behaviour", ("aberrance", "p_aberrant"), _always),
@@ -39,6 +49,11 @@ STATISTICS: dict[str, Entry] = {
     "duplicate": Entry("screening.checks:Duplicate", ("duplicates",)),
     "instructed": Entry("screening.checks:Instructed", needs=_option("instructed")),
     "duration": Entry("screening.checks:Duration", needs=_option("duration")),
+    "speed": Entry("screening.exam:Speed", (), _always, _TIMES),
+    "rapid_guesses": Entry("screening.exam:RapidGuesses", ("rapid",), _always, _TIMES),
+    "time_fit": Entry("screening.exam:TimeFit", ("l_t",), needs=_TIMES),
+    "preknowledge": Entry("screening.exam:Preknowledge", needs=_option("compromised")),
+    "similarity": Entry("screening.exam:Similarity", ("similar_to",), _is_moderate_exam),
 }
 _ALWAYS_SHOWN = "lz_star"
 _GROUPS = ("default", "all")

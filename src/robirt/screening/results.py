@@ -16,8 +16,8 @@ from robirt.items import ItemTable
 from robirt.responses import Responses
 from robirt.scoring.blocks import Columns
 from robirt.screening.abias import shifts
-from robirt.screening.block import Block
-from robirt.screening.screener import FEWEST_ANSWERS, Screener, Standing
+from robirt.screening.block import FEWEST_ANSWERS, Block, Standing
+from robirt.screening.screener import Screener
 from robirt.tabular import Summary, Tabular
 
 if TYPE_CHECKING:

@@ -24,7 +24,7 @@ from robirt.screening.statistic import Survey
 from robirt.simulation.checks import checked_seed
 from robirt.tasks.model import Sampler, block_scorer, complete_model
 from robirt.tasks.score import sampler
-from robirt.tasks.settings import checked_bounds
+from robirt.tasks.settings import checked_alpha, checked_bounds
 
 if TYPE_CHECKING:
     import polars as pl
@@ -88,8 +88,7 @@ def screen_batches(
 
 
 def checked_options(options: ScreenOptions) -> ScreenOptions:
-    if not (isinstance(options.alpha, int | float | np.number) and 0 < options.alpha < 1):
-        raise InputError(f"--alpha lies between 0 and 1, such as 0.05, not {options.alpha!r}.")
+    checked_alpha(options.alpha)
     if not 0 < options.pair_correlation < 1:
         raise InputError(
             f"--pair-correlation lies between 0 and 1, not {options.pair_correlation}."

@@ -1,0 +1,126 @@
+"""The false-positive rate and the power of the screen's flag, as Markdown tables.
+
+python benchmarks/screening_power.py [--respondents 10000] [--only level|power]
+"""
+
+import argparse
+import warnings
+from itertools import product
+
+import numpy as np
+
+import robirt
+
+# Each behaviour takes 4% of the sample.
+BEHAVIOURS = {
+    "random": robirt.Scattered(0.04, 0.3),
+    "back random": robirt.BackRandom(0.04, 0.3),
+    "reversed": robirt.MissedReversals(0.04),
+    "straight-line": robirt.StraightLine(0.04, 0.5),
+    "guessing": robirt.Guessing(0.04, 0.3),
+}
+DESIGNS = {
+    "12 x 5": {"n_items": 12, "categories": 5},
+    "30 x 5": {"n_items": 30, "categories": 5},
+    "60 x 5, 5 scales": {"n_items": 60, "categories": 5, "scales": 5, "correlation": 0.3},
+    "20 x 2": {"n_items": 20, "categories": 2},
+    "60 x 2": {"n_items": 60, "categories": 2},
+}
+# The sign that makes a statistic rise with suspicion.
+STATISTICS = {
+    **dict.fromkeys(["lz", "lz_star", "ht", "irv", "psychsyn"], -1),
+    **dict.fromkeys(["abias", "infit", "outfit", "eci2z", "eci4z", "cusum", "change_point_lr"], 1),
+    **dict.fromkeys(["back_random", "guttman", "u3", "caution", "longstring", "mahalanobis"], 1),
+    **dict.fromkeys(["even_odd", "psychant"], 1),
+}
+
+
+def honest_sample(items, n, kind, seed):
+    """A clinical sample lies 2 SD low, and a quarter of it ticks the lowest category throughout."""
+    theta = np.random.default_rng(seed).normal(size=n)
+    if kind == "clinical":
+        theta = np.where(np.arange(n) % 4 == 0, -30.0, theta - 2)
+    return robirt.simulate(items, theta=theta, missing=0.25 * (kind == "missing"), seed=seed)
+
+
+def level_table(n):
+    kinds = ("complete", "missing", "clinical")
+    rows = [["items x categories", *kinds]]
+    for seed, (n_items, categories) in enumerate(product((10, 30, 100), (2, 3, 5, 7))):
+        items = robirt.random_items(n_items, categories, seed=seed)
+        samples = (honest_sample(items, n, kind, seed) for kind in kinds)
+        rates = [robirt.screen(sample.to_polars(), items).flag.mean() for sample in samples]
+        rows.append([f"{n_items} x {categories}", *(f"{100 * rate:.1f}" for rate in rates)])
+    return rows
+
+
+def chance_of_flag(values, honest, rate):
+    """Flag the greatest ``values`` at ``rate`` among the honest, splitting ties at the cut-off."""
+    values = np.nan_to_num(values.round(9), nan=-1e300)
+    cut = np.quantile(values[honest], 1 - rate, method="higher")
+    tied = (rate - (values[honest] > cut).mean()) / (values[honest] == cut).mean()
+    return (values > cut) + tied * (values == cut)
+
+
+def powers(n, seed, **design):
+    """The flag's false-positive rate, and at that rate everyone's power for each behaviour.
+
+    A statistic flags by its value or by its p-value, whichever does better.
+    """
+    items = robirt.random_items(**design, reversed=0.35, seed=seed)
+    behaviours = list(BEHAVIOURS.values())
+    survey = robirt.simulate(items, n, behaviours=behaviours, exclusive=True, seed=seed + 1)
+    result = robirt.screen(survey.to_polars(), items, statistics="all")
+    honest = ~survey.members.any(axis=1)
+    rate = result.flag[honest].mean()
+
+    def by_behaviour(flagged):
+        return np.array([flagged[members].mean() for members in survey.members.T])
+
+    found = {"flag": by_behaviour(result.flag)}
+    for name, sign in STATISTICS.items():
+        p_name = name.removesuffix("_lr") + "_p"
+        forms = [sign * result[name]] + ([-result[p_name]] if p_name in result.names else [])
+        if not np.isnan(result[name]).all():
+            options = [by_behaviour(chance_of_flag(form, honest, rate)) for form in forms]
+            found[name] = max(options, key=np.mean)
+    return rate, found
+
+
+def power_tables(n):
+    measured = {
+        name: powers(n, seed, **design) for seed, (name, design) in enumerate(DESIGNS.items())
+    }
+    averages = [["statistic", *DESIGNS]]
+    averages.append(["false positives", *(f"{100 * rate:.1f}" for rate, _ in measured.values())])
+    for name in ("flag", *STATISTICS):
+        cells = [f"{100 * f[name].mean():.0f}" if name in f else "" for _, f in measured.values()]
+        averages += [[name, *cells]] if any(cells) else []
+    by_behaviour = [["flag", *BEHAVIOURS]]
+    for name, (_, found) in measured.items():
+        by_behaviour.append([name, *(f"{100 * power:.0f}" for power in found["flag"])])
+    return averages, by_behaviour
+
+
+def show(rows):
+    header, *body = rows
+    for row in (header, ["---"] + ["--:"] * (len(header) - 1), *body):
+        print("| " + " | ".join(row) + " |")
+    print()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--respondents", type=int, default=10_000)
+    parser.add_argument("--only", choices=["level", "power"])
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", robirt.RobirtWarning)
+    if arguments.only != "power":
+        show(level_table(arguments.respondents))
+    if arguments.only != "level":
+        for table in power_tables(arguments.respondents):
+            show(table)
+
+
+if __name__ == "__main__":
+    main()

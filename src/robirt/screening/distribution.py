@@ -1,0 +1,96 @@
+"""P-values from simulated honest respondents, among those alike in trait and number of answers."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from robirt.arrays import Floats, Ints
+from robirt.engine.scans import tail_chances
+from robirt.screening.block import Block
+from robirt.screening.misfit import Stretch
+
+_STRATUM = 500
+_TAIL = 20  # the greatest values of a stratum, which set the decay beyond them
+
+
+def likeness(block: Block) -> Floats:
+    """What the null is conditional on: the ML estimate, or with several traits their agreement."""
+    return block.theta[:, 0] if len(block.items.traits) == 1 else block.agreement
+
+
+def _edges(values: Floats | Ints, n_groups: int) -> Floats:
+    """Cuts into groups of about equal size that keep equal values together."""
+    if n_groups < 2:
+        return np.zeros(0)
+    cuts = np.unique(
+        np.quantile(values, np.arange(1, n_groups) / n_groups, method="lower").round(6)
+    )
+    return cuts[cuts + 1e-5 < values.max()] + 1e-5
+
+
+class Strata(NamedTuple):
+    """Groups by number of answers, each cut by ``likeness``."""
+
+    count_edges: Floats
+    edges: list[Floats]
+
+    @classmethod
+    def of(cls, counts: Ints, like: Floats) -> Self:
+        few, many = np.quantile(counts, [0.03, 0.97]) if len(counts) else (1, 1)
+        count_edges = _edges(counts, min(int(1 + 2 * np.log(many / few)), 4))
+        group = np.searchsorted(count_edges, counts)
+        members = (like[group == g] for g in range(len(count_edges) + 1))
+        return cls(count_edges, [_edges(mine, len(mine) // _STRATUM) for mine in members])
+
+    @property
+    def size(self) -> int:
+        return sum(len(edges) + 1 for edges in self.edges)
+
+    def __call__(self, counts: Ints, like: Floats) -> Ints:
+        stratum, first = np.searchsorted(self.edges[0], like), 0
+        for above, before, edges in zip(self.count_edges, self.edges, self.edges[1:], strict=False):
+            first += len(before) + 1
+            stratum[counts > above] = first + np.searchsorted(edges, like[counts > above])
+        return stratum
+
+
+class Distribution(NamedTuple):
+    """A statistic's simulated values, in order within each stratum, and their match to the data."""
+
+    starts: Ints
+    ordered: Floats
+    decay: Floats
+    centre: Floats
+    spread: Floats
+    stretch: Stretch = Stretch()
+
+    @classmethod
+    def of(cls, values: Floats, stratum: Ints, n_strata: int) -> Self:
+        known = ~np.isnan(values)
+        parts = [np.sort(values[known & (stratum == s)]) for s in range(n_strata)]
+        decay, centre, spread = np.array([_shape(part) for part in parts]).T.copy()
+        return cls(np.cumsum([0, *map(len, parts)]), np.concatenate(parts), decay, centre, spread)
+
+    def standardized(self, values: Floats, stratum: Ints) -> Floats:
+        """The values that are not NaN, on a scale that the strata share."""
+        known = ~np.isnan(values)
+        return (values[known] - self.centre[stratum[known]]) / self.spread[stratum[known]]
+
+    def p(self, values: Floats, stratum: Ints, *, simulated: bool = False) -> Floats:
+        """The chance of each value or more. ``simulated`` says that they are this null's own."""
+        values = np.ascontiguousarray(values, float)
+        if not simulated and self.stretch != Stretch():
+            centre, (shift, scale) = self.centre[stratum], self.stretch
+            values = centre + (values - centre - shift * self.spread[stratum]) / scale
+        itself = int(not simulated)
+        return tail_chances(self.starts, self.ordered, self.decay, stratum, values, itself)
+
+
+def _shape(ordered: Floats) -> tuple[float, float, float]:
+    """The decay of the tail, the centre and the spread."""
+    if not len(ordered):
+        return np.inf, 0.0, 1.0
+    # Twice the mean excess of the tail, to err towards large p-values.
+    decay = 2 * float(ordered[-_TAIL:].mean() - ordered[-_TAIL:][0])
+    spread = float(ordered.std())
+    return decay if decay > 1e-6 else np.inf, ordered[len(ordered) // 2], spread or 1.0

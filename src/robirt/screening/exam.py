@@ -1,0 +1,134 @@
+"""The screen's evidence from response times, compromised items and similar answers."""
+
+import sys
+from collections.abc import Mapping
+
+import numpy as np
+
+from robirt.engine.blocks import gather_blocks
+from robirt.exams.pace import RapidTest, SpeedTest, TimeFitTest
+from robirt.exams.pairs import PairSearch
+from robirt.exams.preknowledge import PreknowledgeTest
+from robirt.exams.sheets import answer_sheets
+from robirt.scoring.blocks import Columns
+from robirt.screening.block import Block
+from robirt.screening.statistic import Criterion, Null, Statistic, Survey
+from robirt.timing.calibration import fit_time_model
+from robirt.timing.model import TimeModel
+from robirt.timing.times import Times
+
+_TOO_FEW_TIMES = "too few times"
+_GREATEST_SHOWN_P = 0.1  # weaker similarity is not searched for, and shows as 1
+
+
+def _times(block: Block) -> Times:
+    return Times.from_responses(block.responses)
+
+
+def _time_norms(survey: Survey) -> tuple[TimeModel, Times]:
+    """The saved or fitted time model, which may hold no item, and a sample of times."""
+    rows = min(len(survey.glimpse) * survey.glimpse.sparsity, 200_000)
+    sample = survey.glimpse if rows == len(survey.glimpse) else survey.sample(rows)
+    times = Times.from_responses(sample).on(survey.items.names)
+    model = TimeModel.saved_in(survey.items) or fit_time_model(times)
+    model = model or TimeModel((), np.zeros(0), np.zeros(0))
+    return model, times.on(model.names)
+
+
+class Speed(Statistic):
+    """The ML speed in the lognormal model of times. Large values mean fast."""
+
+    criteria = (Criterion("speed", "unusually fast", Null.OWN, weight=0.5),)
+    blank_because: Mapping[str, str] = {"speed_p": _TOO_FEW_TIMES}
+
+    def __init__(self, survey: Survey) -> None:
+        self.test = SpeedTest.of(*survey.once(_time_norms))
+
+    def __call__(self, block: Block) -> Columns:
+        speed, p = self.test(block.once(_times).on(self.test.model.names))
+        return {"speed": speed, "speed_p": p}
+
+
+class RapidGuesses(Statistic):
+    """How many times are far likelier for a rapid guess than for this respondent's own pace."""
+
+    criteria = (
+        Criterion("rapid_guesses", "{rapid_guesses} answers as quick as guesses", Null.OWN, 0.25),
+    )
+    blank_because: Mapping[str, str] = {"rapid_guesses": _TOO_FEW_TIMES}
+    whole_numbers = ("rapid_guesses",)
+
+    def __init__(self, survey: Survey) -> None:
+        self.test = RapidTest.of(*survey.once(_time_norms))
+
+    def __call__(self, block: Block) -> Columns:
+        count, p = self.test(block.once(_times).on(self.test.model.names))
+        return {"rapid_guesses": count, "rapid_guesses_p": p}
+
+
+class TimeFit(Statistic):
+    """``l_t``, the squared residuals of the log times. Large values mean an uneven pace."""
+
+    criteria = (Criterion("time_fit", "an unusually uneven pace", Null.OWN, weight=0.25),)
+    blank_because: Mapping[str, str] = {"l_t": _TOO_FEW_TIMES}
+
+    def __init__(self, survey: Survey) -> None:
+        self.test = TimeFitTest.of(*survey.once(_time_norms))
+        self.exact = survey.options.exact_model
+
+    def __call__(self, block: Block) -> Columns:
+        misfit, exact, empirical = self.test(block.once(_times).on(self.test.model.names))
+        return {"l_t": misfit, "time_fit_p": exact if self.exact else empirical}
+
+
+class Preknowledge(Statistic):
+    """The signed likelihood ratio. Large values mean doing better on the compromised items."""
+
+    criteria = (Criterion("preknowledge", "unusually good on the compromised items", Null.OWN),)
+    blank_because: Mapping[str, str] = {"preknowledge": "no compromised or no secure answers"}
+
+    def __init__(self, survey: Survey) -> None:
+        options = survey.options
+        self.test = PreknowledgeTest.of(survey.items, options.compromised, options.bounds)
+        if not options.exact_model:
+            self.test = self.test.among(self.test(survey.glimpse).pooled)
+
+    def __call__(self, block: Block) -> Columns:
+        pooled = self.test(block.responses).pooled
+        return {"preknowledge": pooled, "preknowledge_p": self.test.p(pooled)}
+
+
+class Similarity(Statistic):
+    """Each respondent's closest match, corrected for the number of others that they could match.
+
+    All pairs are searched in advance, so a block must be consecutive rows of the same data.
+    """
+
+    criteria = (
+        Criterion("similarity", "answers unusually like those of {similar_to}", Null.OWN, 0.25),
+    )
+
+    def __init__(self, survey: Survey) -> None:
+        everyone, options = survey.sample(sys.maxsize), survey.options
+
+        def estimate(rows: slice) -> Columns:
+            return {"theta": Block(everyone.take(rows), survey.model).theta}
+
+        theta = gather_blocks(estimate, everyone.blocks())["theta"]
+        sheets = answer_sheets(everyone, survey.items, theta)
+        search = PairSearch.of(sheets, False, None, options.exact_model)
+        n_partners = max(int(search.n_partners.max(initial=0)), 1)
+        self.p = np.where(search.n_partners > 0, 1.0, np.nan)
+        self.partner = np.zeros(len(everyone), np.uint32)
+        for pairs in search.below(max(options.alpha, _GREATEST_SHOWN_P) / n_partners):
+            own, other = np.append(pairs.first, pairs.second), np.append(pairs.second, pairs.first)
+            p = np.tile(pairs.p * n_partners, 2)
+            np.minimum.at(self.p, own, p)
+            closest = p == self.p[own]
+            self.partner[own[closest]] = other[closest] + 1
+        self.labels = {"similar_to": [None, *everyone.id_column().cast(str)]}  # type: ignore[list-item]
+
+    def __call__(self, block: Block) -> Columns:
+        start = block.responses.first_row - 1
+        rows = slice(start, start + len(block))
+        return {"similar_to": self.partner[rows], "similarity_p": self.p[rows]}
