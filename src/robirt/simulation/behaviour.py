@@ -54,7 +54,7 @@ class Behaviour(ABC):
             object.__setattr__(self, "severity", 1.0 if self.items else self.usual_severity)
         elif not isinstance(self.severity, Real):
             object.__setattr__(self, "severity", tuple(np.ravel(self.severity).tolist()))
-        ends = self.severity if isinstance(self.severity, tuple) else (self.severity,) * 2
+        ends: Any = self.severity if isinstance(self.severity, tuple) else (self.severity,) * 2
         ordered = len(ends) == 2 and all(map(_is_share, ends)) and list(ends) == sorted(ends)
         self._require("severity", ordered, "a share from 0 to 1, or a low and a high share")
         self._require_share("prevalence")
@@ -73,12 +73,12 @@ class Behaviour(ABC):
         value = getattr(self, setting)
         self._require(setting, isinstance(value, Real) and 0 < float(value) < math.inf, "above 0")
 
-    @property
-    def label(self) -> str:
-        """The name, with every setting but the prevalence that is not the default."""
+    def label(self, *, severity: bool = True) -> str:
+        """As written on the command line, without the prevalence and the default settings."""
+        shown = severity or isinstance(self.severity, tuple)
         changed = [
             f"{setting.name}={_written(getattr(self, setting.name))}"
-            for setting in fields(self)[2:]
+            for setting in fields(self)[1 if shown else 2 :]
             if getattr(self, setting.name) != setting.default
         ]
         return ":".join([self.name, *changed])
@@ -128,4 +128,6 @@ def _is_share(value: Any) -> bool:
 
 
 def _written(value: Any) -> str:
-    return ",".join(value) if isinstance(value, tuple) else str(value)
+    if isinstance(value, tuple):
+        return ("," if isinstance(value[0], str) else "..").join(map(str, value))
+    return str(value)

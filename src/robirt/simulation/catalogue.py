@@ -1,6 +1,6 @@
 """Behaviours by name, as written on the command line."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -39,28 +39,36 @@ def as_behaviours(given: Behaviours) -> tuple[Behaviour, ...]:
 
 
 def _parse(text: str) -> Behaviour:
-    name, *parts = (part.strip() for part in text.split(":"))
+    name = text.split(":")[0].strip()
     if (kind := BEHAVIOURS.get(name.lower().replace("_", "-"))) is None:
         known = listing(BEHAVIOURS, len(BEHAVIOURS))
         raise InputError(f"Unknown behaviour {name!r}. Use one of {known}.")
+    return kind(**parse_settings(text, kind, ("prevalence", "severity")))
+
+
+def parse_settings(text: str, kind: Any, positional: Sequence[str]) -> dict[str, Any]:
+    """The fields of the dataclass ``kind`` in ``NAME[:VALUE]...[:SETTING=VALUE]...``."""
+    name, *parts = (part.strip() for part in text.split(":"))
     allowed = [setting.name for setting in fields(kind)]
-    unnamed = iter(allowed[:2])
+    unnamed = iter(positional)
     settings: dict[str, Any] = {}
     for part in parts:
         setting, value = part.split("=", 1) if "=" in part else (next(unnamed, ""), part)
+        setting = setting.replace("-", "_")
         if setting not in allowed or setting in settings:
+            form = ":".join([name, *map(str.upper, positional)])
+            others = listing(other for other in allowed if other not in positional)
             raise InputError(
-                f"Behaviour {text.strip()!r}: {part!r} does not fit. Write "
-                f"{kind.name}:PREVALENCE:SEVERITY, then any of {listing(allowed[2:])} as "
-                ":SETTING=VALUE."
+                f"In {text.strip()!r}, {part!r} does not fit. Write {form}"
+                + (f", then any of {others} as :SETTING=VALUE." if others else ".")
             )
         if value:
             settings[setting] = tuple(value.split(",")) if setting == "items" else _value(value)
-    return kind(**settings)
+    return settings
 
 
 def _value(text: str) -> Any:
-    """A number or a range; other text is left for the behaviour to judge."""
+    """A number or a range; other text is left for its owner to judge."""
     try:
         if ".." in text:
             return tuple(map(float, text.split("..")))

@@ -77,7 +77,7 @@ def random_items(
 
     formats = _formats(categories, model, -(-n_items // len(traits)))
     items = []
-    for j, t in enumerate(trait_of_item):
+    for j, t in enumerate(trait_of_item.tolist()):
         name, size = formats[j // len(traits)]
         slope, thresholds, lower, upper = _parameters(name, size, rng)
         slopes = [slope]

@@ -219,7 +219,7 @@ class Simulation(Tabular):
     def summary(self) -> Summary:
         n_disturbed = self.n_disturbed
         groups = [(ATTENTIVE, ~self.shows.any(axis=1))]
-        groups += [(b.label, who) for b, who in zip(self.behaviours, self.shows.T, strict=True)]
+        groups += [(b.label(), who) for b, who in zip(self.behaviours, self.shows.T, strict=True)]
         return Summary(
             f"{len(self):,} simulated respondents, {len(self.items):,} items",
             ["behaviour", "respondents", "disturbed answers each"],

@@ -9,6 +9,7 @@ from robirt.engine.blocks import using_threads
 from robirt.errors import InputError, listing
 from robirt.items import ItemTable
 from robirt.limits import MAX_THETA
+from robirt.options import DataOptions
 from robirt.simulation.catalogue import Behaviours, as_behaviours
 from robirt.simulation.checks import checked_count, checked_seed, checked_share
 from robirt.simulation.generate import generate
@@ -90,12 +91,20 @@ def simulate(
         )
 
 
-def as_item_table(items: Any) -> ItemTable:
-    if isinstance(items, ItemTable):
+def as_item_table(items: Any, **options: Any) -> ItemTable:
+    """The table from any source, with those `DataOptions` that describe items."""
+    if isinstance(items, ItemTable) and not any(options.values()):
         return items
-    from robirt.io import read_items
+    from robirt.io import Encoder
 
-    return read_items(items)
+    table = Encoder(items, DataOptions(**options)).items
+    if options.get("categories") and not all(item.keying.categories for item in table):
+        sizes = listing(sorted(set(table.n_categories.tolist())))
+        raise InputError(
+            f"--categories does not fit every item: their parameters describe {sizes} categories. "
+            "Correct the list, or give each item its own in a 'categories' column of the table."
+        )
+    return table
 
 
 def checked_theta(theta: Any, items: ItemTable, n: int | None = None) -> Floats:
