@@ -31,15 +31,15 @@ class DataOptions:
     scaling
         The constant D of the item table: 1.7 or 1.702 for slopes in the normal metric.
     model
-        The item model: rasch, 1pl, 2pl, 3pl, 4pl, grm, pcm or gpcm. To calibrate mixed formats, give
-        one for each kind, such as 3pl,gpcm.
+        The item model: rasch, 1pl, 2pl, 3pl, 4pl, grm, pcm or gpcm. To calibrate mixed formats,
+        give one for each kind, such as 3pl,gpcm.
     one_scale
         Calibrate the items as one scale, even if they seem to measure several traits.
     covariance
         A file with the covariance matrix of the traits.
     times
-        A file of response times in seconds, laid out like the responses. For long data it
-        may name a column (by default rt), or be none.
+        A file of response times in seconds, laid out like the responses. For long data: a column
+        (by default rt), or none.
     randomized
         The items were shown in a random order that was not recorded.
     positions

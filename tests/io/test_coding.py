@@ -169,6 +169,12 @@ def test_a_column_that_may_be_an_item_needs_a_decision(read, name, high):
         read(survey().hstack(survey(200, [name], 1, high)))
 
 
+def test_odd_answers_within_a_block_are_not_passed_over(read):
+    for odd in (pl.col("q2") + 0.5, pl.format("town {}", "q2")):
+        with pytest.raises(InputError, match="unclear whether q2 "):
+            read(survey().with_columns(q2=odd))
+
+
 def test_columns_select_pair_or_rename(read, likert):
     content = 'id,"I dig, daily",I sow,I weed\n1,1,2,5\n'
     paired = read(content, likert, columns="I weed,I dig, daily,I sow", reverse="I weed").responses

@@ -136,6 +136,16 @@ def test_without_ids_an_empty_row_is_a_respondent(read, likert):
     assert responses.id_column().to_list() == [1, 2, 3]
 
 
+def test_a_blank_line_of_a_single_column_is_a_respondent(read, likert):
+    assert read("q1\n1\n\n5\n", likert, columns="q1").responses.ticked.tolist() == [[0], [-1], [4]]
+
+
+@pytest.mark.parametrize("title", ["# by Ann, Bo, Cy, Di, Ed, Flo", "Ann, Bo, Cy, Di"])
+def test_a_title_with_commas_is_no_header(read, title):
+    content = f"{title}\nq1,q2,q3,q4,q5,q6\n1,2,3,4,5,1\n2,2,3,4,5,1\n"
+    assert read(content, columns="1..6").responses.ticked[:, 0].tolist() == [0, 1]
+
+
 def test_a_first_respondent_is_never_taken_for_a_header(read, likert):
     content = "id,q1,q2,q3\nann,low,mid,top\n" + "".join(f"p{k},b,b,d\n" for k in range(9))
     assert len(read(content, likert, categories="low,b,mid,d,top").responses) == 10

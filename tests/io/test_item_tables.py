@@ -79,6 +79,13 @@ def test_a_population_in_the_file_is_kept(save):
         assert items.covariance == ((1.5,),)
 
 
+def test_a_mixed_table_takes_a_model_for_each_kind(save):
+    items = read_items(save("item,a,b1,b2\nx,1,0,\ny,1,1,0"), model="rasch,gpcm")
+    assert [item.model for item in items] == ["rasch", "gpcm"]
+    with pytest.raises(InputError, match="--model grm conflicts"):
+        read_items(items, model="rasch,grm")
+
+
 def test_a_scaling_constant_is_applied_once(save):
     items = read_items(save("item,a,b\nx,1,0.5"), scaling=1.7)
     assert numbers(read_items(items, scaling=1.7)["x"]) == [1.7, -0.85, 0, 1]

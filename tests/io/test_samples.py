@@ -148,6 +148,14 @@ def test_what_must_be_told_is_never_guessed(name, message, items):
         load(sample(f"responses_{name}.csv"), items and sample(items), DataOptions())
 
 
+@pytest.mark.parametrize("name", ["spss.sav", "stata.dta", "excel_title_row.xlsx"])
+@pytest.mark.parametrize("share", [0.5, 0.8, 0.97])
+def test_a_binary_file_that_is_cut_off_is_refused(save, name, share):
+    content = sample(f"responses_{name}").read_bytes()
+    with pytest.raises(InputError, match="cut off"):
+        load(save(content[: int(share * len(content))], name), None, DataOptions())
+
+
 def test_mixed_formats_are_found_without_their_table():
     items = read_items(reference("mixed_items"))
     responses = load(reference("mixed"), None, DataOptions()).responses

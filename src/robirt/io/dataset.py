@@ -43,7 +43,7 @@ class Request:
             if not isinstance(items, ItemTable):
                 from robirt.io.item_reading import parse_items
 
-                items = parse_items(items, options.model)
+                items = parse_items(items, options.scaling, options.model)
             items = with_options(items, options.scaling, None if partial else options.model)
         elif options.covariance is not None or options.scaling not in (None, 1):
             given = "--scaling" if options.covariance is None else "--covariance"

@@ -15,7 +15,7 @@ from robirt.io.rows import Rows
 from robirt.io.table import word
 from robirt.items import Code
 from robirt.limits import MAX_CATEGORIES
-from robirt.responses.codes import USUAL_MISSING, as_code, comparable, folded
+from robirt.responses.codes import USUAL_MISSING, WORD_PAIRS, as_code, comparable, folded
 from robirt.responses.tokens import distinct
 
 _ROWS_EXAMINED = 5_000
@@ -37,12 +37,13 @@ class Profile:
     name: str
     codes: frozenset[Code]
     empty: bool
+    closed: bool = True  # its answers repeat, unlike free text or measurements
 
     @classmethod
     def of(cls, column: pl.Series, declared: Declarations) -> Self:
         values, index = distinct(column)
         if len(values) > MAX_CATEGORIES:
-            return cls(column.name, frozenset(), False)
+            return cls(column.name, frozenset(), False, closed=False)
         listed = set(map(comparable, declared.categories or ()))
         counts: Counter[Code] = Counter()
         for value, count in zip(values, np.bincount(index).tolist(), strict=True):
@@ -55,7 +56,15 @@ class Profile:
             return cls(column.name, frozenset(small), False)
         worded = all(isinstance(code, str) for code in answers) and not listed
         repeats = len(answers) <= 12 and len(answers) < answers.total()
-        return cls(column.name, frozenset(answers if worded and repeats else ()), not answers)
+        codes = frozenset(answers if worded and repeats else ())
+        return cls(column.name, codes, not answers, repeats)
+
+    @property
+    def is_worded(self) -> bool:
+        """Labels other than yes and no, which could be right and wrong."""
+        return any(isinstance(code, str) for code in self.codes) and not any(
+            self.codes <= set(pair) for pair in WORD_PAIRS
+        )
 
     @property
     def stem(self) -> str | None:
@@ -87,7 +96,7 @@ def guess_item_columns(rows: Rows, declared: Declarations, certain: Sequence[str
         shared = {code for code, n in usage.items() if n >= max(2, len(candidates) / 4)}
         listed = set(map(comparable, declared.categories or ()))
         taken = {p.name for p in candidates if 2 * len(p.codes & (shared | listed)) > len(p.codes)}
-    _check_clear(table.origin, candidates, taken, certain, bool(declared.keys))
+    _check_clear(table.origin, profiles, taken, certain, bool(declared.keys))
     columns = [name for name in others if name in taken]
     if not columns:
         raise InputError(
@@ -125,9 +134,10 @@ def _in_blocks(profiles: list[Profile]) -> set[str]:
 
 
 def _check_clear(
-    origin: str, candidates: list[Profile], taken: set[str], certain: Sequence[str], keyed: bool
+    origin: str, profiles: list[Profile], taken: set[str], certain: Sequence[str], keyed: bool
 ) -> None:
     """Stop at a column that could as well be an item as not."""
+    candidates = [p for p in profiles if p.codes]
     members = [p for p in candidates if p.name in taken]
     codes = frozenset().union(*(p.codes for p in members))
     two_valued = [p for p in members if p.codes in ({1, 2}, {0, 1})]
@@ -136,6 +146,14 @@ def _check_clear(
     doubtful += [p for p in candidates if p.name not in taken and len(p.codes & codes) > 2]
     if len(codes) <= 2:
         doubtful += [p for p in candidates if p.name not in taken and p.codes == codes]
+    if len(worded := [p for p in members if p.is_worded]) < len(members) / 2:
+        doubtful += worded
+    doubtful += [  # odd answers in the midst of a block
+        p
+        for before, p, after in zip(profiles, profiles[1:], profiles[2:], strict=False)
+        if p.closed and p.name not in taken and {before.name, after.name} <= taken
+        if p.stem is not None and p.stem in (before.stem, after.stem)
+    ]
     if keyed:  # its key may have been forgotten, and its options have no order
         options = frozenset().union(*(p.codes for p in members if p.name in certain))
         doubtful += [p for p in members if p.codes <= options and p.codes != {0, 1}]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from statistics import median_low
 from typing import NamedTuple
 
 from robirt.errors import InputError, listing, log
@@ -23,7 +24,7 @@ class Clues(NamedTuple):
     plain: bool = False  # the header is a single row
 
     def matches(self, record: Sequence[str]) -> int:
-        return len({w for cell in record if cell and (w := word(cell)) and w in self.words})
+        return len({w for cell in set(record) if (w := word(cell)) and w in self.words})
 
 
 class Header(NamedTuple):
@@ -68,7 +69,11 @@ def _filled(row: Sequence[str]) -> int:
 def _first_wide_row(rows: Records) -> int:
     """Titles and notes fill few cells. So may the upper row of a header with merged cells."""
     widest = max(map(_filled, rows))
-    first = next(i for i, row in enumerate(rows) if 2 * _filled(row) > widest)
+    wide = [i for i, row in enumerate(rows) if 2 * _filled(row) > widest]
+    usual = median_low(_filled(rows[i]) for i in wide)
+    first = next(
+        (i for i in wide if len(rows[i]) >= usual - 1 and not rows[i][0].startswith("# ")), wide[0]
+    )
     above, row = rows[first - 1], rows[first]
     unnamed = next(j for j, cell in enumerate(row) if cell)
     covered = len(above) >= unnamed and all(above[:unnamed]) and _filled(above) > unnamed
@@ -88,16 +93,17 @@ def _last_header_row(rows: Records, first: int, clues: Clues) -> int:
 def _describes_columns(top: Sequence[str], row: Sequence[str], body: Records, clues: Clues) -> bool:
     """Whether ``row`` holds question texts. It must be unlike a respondent nearly throughout."""
     cells = {j: folded(cell) for j, cell in enumerate(row) if cell}
-    columns = {j: [folded(r[j]) for r in body if j < len(r) and r[j]] for j in cells}
-    like_data = [
+    few = len(cells) / 10
+    like_data = {
         j
         for j, cell in cells.items()
-        if _NUMBER_OR_DATE.fullmatch(cell)
-        or cell in USUAL_MISSING
-        or cell in clues.answers
-        or cell in columns[j]
-    ]
-    if row == top or 0 in like_data or len(like_data) > len(cells) / 10:
+        if _NUMBER_OR_DATE.fullmatch(cell) or cell in USUAL_MISSING or cell in clues.answers
+    }
+    if row == top or len(like_data) > few:
+        return False
+    columns = {j: [folded(r[j]) for r in body if j < len(r) and r[j]] for j in cells}
+    like_data |= {j for j, cell in cells.items() if cell in columns[j]}
+    if 0 in like_data or len(like_data) > few:
         return False
     if not row[0] and all(r[0] for r in body):  # blank under the id
         return "response" in cells.values() or len(set(cells.values())) > max(1, len(cells) / 2)

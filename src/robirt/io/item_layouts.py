@@ -128,7 +128,9 @@ def _slope_intercept(columns: Columns) -> Parameters | None:
     slopes = columns.run("a{}")
     slopes = np.where(np.isnan(slopes).all(axis=1, keepdims=True), np.nan, np.nan_to_num(slopes))
     lower, upper = columns.get(*_LOWER), columns.get("u")
-    return Parameters("slopes and intercepts", slopes, intercepts, lower, upper, families)
+    return Parameters(
+        "slopes and intercepts, as in R mirt", slopes, intercepts, lower, upper, families
+    )
 
 
 def _irtq(columns: Columns) -> Parameters | None:

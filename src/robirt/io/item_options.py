@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from robirt.errors import InputError, listing, log
+from robirt.errors import InputError, listing
 from robirt.items import MODELS, ItemTable
-from robirt.responses.codes import folded
+from robirt.responses.codes import as_list, folded
 
 _SPELLINGS = {
     **{name: name for name in MODELS},
@@ -22,10 +22,17 @@ def model_name(text: str) -> str:
     raise InputError(f"The model {text!r} is unknown. Use one of {listing(MODELS)}.")
 
 
+def given_models(option: str | None) -> tuple[str | None, str | None]:
+    """What ``--model`` names for right/wrong items, and for those with more categories."""
+    names = {MODELS[name] is MODELS["2pl"]: name for name in map(model_name, as_list(option))}
+    return names.get(True), names.get(False)
+
+
 def with_options(items: ItemTable, scaling: float | None, model: str | None) -> ItemTable:
     """The table in the logistic metric. It remembers its D, so that none is applied twice."""
-    if model is not None:
-        _check_model(items, model_name(model))
+    for name in filter(None, models := given_models(model)):
+        if not all(models) or any((i.n_categories == 2) == (name == models[0]) for i in items):
+            _check_model(items, name)
     if scaling is None:
         return items
     if not 0.1 <= scaling <= 10:
@@ -39,8 +46,6 @@ def with_options(items: ItemTable, scaling: float | None, model: str | None) -> 
             f"--scaling {scaling:g} conflicts with the item table, whose metric is known "
             f"(D = {own:g}). Leave the option out."
         )
-    if scaling != 1:
-        log.info(f"Read the slopes in the metric D = {scaling:g}.")
     rescaled = tuple(
         replace(
             item,

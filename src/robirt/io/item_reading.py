@@ -22,7 +22,7 @@ from robirt.io.item_layouts import (
     is_flexmirt,
 )
 from robirt.io.item_lists import NAME_WORDS, REVERSE_WORDS, Sheet, check_size, with_covariance
-from robirt.io.item_options import model_name, with_options
+from robirt.io.item_options import given_models, model_name, with_options
 from robirt.io.model_file import read_model
 from robirt.io.sources import file_format, is_path, open_table, readable
 from robirt.io.table import Table, word
@@ -57,12 +57,12 @@ def read_items(
     >>> read_items({"item": ["q1"], "a": [1.0], "b": [0.5]}, scaling=1.7)["q1"].slope
     1.7
     """
-    items = with_options(parse_items(source, model), scaling, model)
+    items = with_options(parse_items(source, scaling, model), scaling, model)
     return items if covariance is None else with_covariance(items, covariance)
 
 
-def parse_items(source: Any, model: str | None) -> ItemTable:
-    """The items as the source states them; ``model`` fills in where it states none."""
+def parse_items(source: Any, scaling: float | None, model: str | None) -> ItemTable:
+    """The items of a source. ``scaling`` and ``model`` fill in where a table states none."""
     if isinstance(source, ItemTable):
         return source
     check_size(source)
@@ -71,8 +71,8 @@ def parse_items(source: Any, model: str | None) -> ItemTable:
     table, layout = _open(source)
     sheet = Sheet(table)
     stated = _stated_models(sheet)
-    given = model_name(model) if model else None
-    columns = Columns(sheet, [name or given for name in stated])
+    given = given_models(model)
+    columns = Columns(sheet, [name or given[1] or given[0] for name in stated])
     with np.errstate(all="ignore"):
         parameters = next(filter(None, (read(columns) for read in LAYOUTS)), None)
     if parameters is None:
@@ -88,11 +88,15 @@ def parse_items(source: Any, model: str | None) -> ItemTable:
         default_dimensions(n_traits) if n_traits > 1 else None,
         learned={"stated": facts} if facts else {},
     )
-    kinds = ", ".join(f"{n:,} {name}" for name, n in Counter(i.model for i in items).items())
-    log.info(f"{table.origin}: {kinds} item(s), in the layout of {layout or parameters.layout}.")
     if len(constants := set(np.nan_to_num(columns.get("scaling", default=0)).tolist())) > 1:
         raise InputError(f"{table.origin}: the column 'scaling' must hold one value throughout.")
-    return with_options(_with_population(result, sheet), constants.pop() or None, None)
+    scaling = constants.pop() or scaling
+    kinds = ", ".join(f"{n:,} {name}" for name, n in Counter(i.model for i in items).items())
+    metric = (
+        "the logistic metric (D = 1)" if scaling in (None, 1) else f"the metric D = {scaling:g}"
+    )
+    log.info(f"{table.origin}: {kinds} item(s) in {metric}; layout: {layout or parameters.layout}.")
+    return with_options(_with_population(result, sheet), scaling, None)
 
 
 def _open(source: Any) -> tuple[Table, str | None]:
@@ -162,7 +166,7 @@ def _stated_models(sheet: Sheet) -> list[str | None]:
 
 
 def _items(
-    columns: Columns, parameters: Parameters, stated: list[str | None], given: str | None
+    columns: Columns, parameters: Parameters, stated: list[str | None], given: Sequence[str | None]
 ) -> tuple[Item, ...]:
     sheet, n = columns.sheet, len(columns.sheet)
     names, keyings, scales = _names(sheet), _keyings(sheet), _optional_text(sheet, "scale")
@@ -187,10 +191,9 @@ def _items(
             )
         model: str | None
         if steps == 1:
-            model = stated[j] or _binary_model(given, lower[j], upper[j])
+            model = stated[j] or _binary_model(given[0], lower[j], upper[j])
         else:
-            wanted = given if given and MODELS[given] is not MODELS["2pl"] else None
-            model = stated[j] or families[j] or wanted
+            model = stated[j] or families[j] or given[1]
             if model is None:
                 raise InputError(
                     f"{place}: nothing says whether item {name!r} is graded or partial "

@@ -147,6 +147,8 @@ def _statistics_table(path: Path, kind: str, encoding: str | None) -> Table:
     with _intact(path, "SPSS" if kind == "sav" else "Stata", *errors):
         columns, about = read(path, output_format="dict", encoding=encoding)
         declared = read(path, metadataonly=True, user_missing=True, output_format="dict")[1]
+        if kind == "dta":
+            _check_stata_end(path)
     frame = pl.DataFrame([_series(name, np.asarray(values)) for name, values in columns.items()])
     labels, levels = {}, {}
     for name, named in about.variable_value_labels.items():
@@ -164,6 +166,15 @@ def _statistics_table(path: Path, kind: str, encoding: str | None) -> Table:
     whole = [_whole_if_possible(column) for column in frame]
     table = frame_table(pl.DataFrame(whole), str(path))
     return replace(table, aliases=aliases, labels=labels, levels=levels)
+
+
+def _check_stata_end(path: Path) -> None:
+    """The reader does not notice a cut in the value labels, which come last."""
+    with path.open("rb") as file:
+        tagged = file.read(11) == b"<stata_dta>"
+        file.seek(-12, os.SEEK_END)
+        if tagged and file.read() != b"</stata_dta>":
+            raise ValueError
 
 
 def _whole_if_possible(column: pl.Series) -> pl.Series:

@@ -118,13 +118,17 @@ def word(name: str) -> str:
     return re.sub(r"[\W_]", "", folded(name))
 
 
-def unique_names(headings: Sequence[str], origin: str) -> list[str]:
-    """Headings, with the column's number added to those that are blank or repeated."""
-    if len(headings) > MAX_COLUMNS:
+def check_width(n_columns: int, origin: object) -> None:
+    if n_columns > MAX_COLUMNS:
         raise InputError(
-            f"{origin} has {len(headings):,} columns; the limit is {MAX_COLUMNS:,}. "
+            f"{origin} has {n_columns:,} columns; the limit is {MAX_COLUMNS:,}. "
             "Put respondents in rows, or use long format (id, item, resp)."
         )
+
+
+def unique_names(headings: Sequence[str], origin: str) -> list[str]:
+    """Headings, with the column's number added to those that are blank or repeated."""
+    check_width(len(headings), origin)
     used: Counter[str] = Counter()
     names, taken = [], set(headings)
     for number, heading in enumerate(headings, 1):

@@ -17,7 +17,7 @@ import polars as pl
 
 from robirt.errors import InputError, log
 from robirt.io.header import HEAD_RECORDS, Clues, find_header
-from robirt.io.table import Chunk, Table, pick, unique_names
+from robirt.io.table import Chunk, Table, check_width, pick, unique_names
 from robirt.limits import MAX_CELL_LENGTH
 
 CHUNK_CHARACTERS = 1 << 23
@@ -151,9 +151,11 @@ class TextFile:
                     open_quote ^= parts[-1].count('"') % 2
                     length += len(parts[-1])
                 piece = text.read(CHUNK_CHARACTERS)
-                yield "".join(parts) if piece else "".join(parts).rstrip("\n\x1a") + "\n"
                 if not piece:
+                    last = "".join(parts).rstrip("\n\x1a")
+                    yield last and last + "\n"
                     return
+                yield "".join(parts)
 
     def _parse(self, lines: Iterable[str], first_row: int) -> Iterator[list[str]]:
         if self.separator == " ":
@@ -166,6 +168,7 @@ class TextFile:
             for record in csv.reader(
                 lines, delimiter=self.separator, skipinitialspace=True, strict=True
             ):
+                check_width(len(record), self.path)
                 yield record
                 row += 1
         except csv.Error as error:
@@ -183,6 +186,7 @@ class TextFile:
         """Records as a chunk. Blank lines and separators after the last named column pass."""
         width, kept, rows = len(names), [], []
         for number, record in enumerate(records, row):
+            record = record or [""]  # in a file of one column, this is a blank answer
             if len(record) != width:
                 if not any(cell.strip() for cell in record):
                     continue
@@ -235,6 +239,8 @@ def _sniff_separator(sample: str) -> str:
 
 def _is_regular(data: bytes, separator: int, width: int) -> bool:
     """Whether each record has ``width`` well-quoted cells. Polars would pad a short one."""
+    if width < 2 or not data.endswith(b"\n") or data.startswith(b"\xef\xbb\xbf"):
+        return False
     characters = np.frombuffer(data, np.uint8)
     ends, separators = characters == _NEWLINE, characters == separator
     if b'"' in data:
@@ -248,7 +254,7 @@ def _is_regular(data: bytes, separator: int, width: int) -> bool:
         separators &= outside
     starts = np.concatenate([[0], np.flatnonzero(ends) + 1])
     lengths = np.diff(starts)
-    if width < 2 or lengths.max() > MAX_CELL_LENGTH or data.startswith(b"\xef\xbb\xbf"):
+    if lengths.max() > MAX_CELL_LENGTH:
         return False
     counter = np.uint8 if lengths.max() < 256 else np.int32  # bytes add up much faster
     counts = np.add.reduceat(separators.view(np.uint8), starts[:-1], dtype=counter)

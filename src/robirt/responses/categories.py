@@ -11,11 +11,10 @@ from robirt.arrays import Ints
 from robirt.errors import InputError, listing, log
 from robirt.items import Code, Keying
 from robirt.limits import MAX_CATEGORIES
-from robirt.responses.codes import USUAL_MISSING, comparable
+from robirt.responses.codes import USUAL_MISSING, WORD_PAIRS, comparable
 from robirt.responses.matrix import MISSING
 from robirt.responses.tokens import BLANK, OTHER, UNKNOWN, Vocabulary
 
-_WORD_PAIRS = (("false", "true"), ("no", "yes"), ("incorrect", "correct"), ("wrong", "right"))
 _TRUTH: dict[Code, Code] = {"false": 0, "true": 1}
 _REMEDY = (
     "If it means no answer, add it to --missing. Otherwise correct it, or list every code or "
@@ -129,7 +128,7 @@ class Coding:
             if column.answers.keys() <= set(levels) and (size or isinstance(levels[0], str)):
                 column.settle(levels)
         elif words and size in (None, 2):
-            for pair in _WORD_PAIRS:
+            for pair in WORD_PAIRS:
                 if words <= set(pair):
                     column.settle((0, 1) if pair == tuple(_TRUTH) else pair)
 
