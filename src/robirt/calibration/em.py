@@ -1,6 +1,7 @@
 """The EM algorithm, for any choice of what is estimated: items, population and behaviours."""
 
 import operator
+from collections import deque
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from itertools import count
@@ -23,6 +24,7 @@ from robirt.progress import track
 from robirt.responses import Responses
 
 PSEUDO_ANSWER = 0.5  # what an unchosen category is given, so that its threshold is finite
+_PLATEAU_CYCLES, _PLATEAU_GAIN = 6, 0.1
 
 
 @dataclass(frozen=True)
@@ -74,9 +76,13 @@ def solve(responses: Responses, start: ItemTable, plan: Plan, description: str) 
     problem = _Problem(responses, start, plan)
     while True:
         slack = 0.05 if plan.robust or plan.correlated else 1e-9 * responses.ticked.size
+        objectives = deque([-np.inf], maxlen=_PLATEAU_CYCLES + 1)
         for iterate in accelerate(problem.step, problem.pack(problem.start), problem.valid, slack):
             cycle, state = next(cycles), problem.unpack(iterate.point)
             converged, running_off = iterate.change < plan.tolerance, problem.running_off(state)
+            objectives.append(iterate.objective)
+            # Similar behaviours can trade shares for long, to no effect on the fit or the scores.
+            converged |= plan.robust and iterate.objective - objectives[0] < _PLATEAU_GAIN
             if converged or running_off or cycle >= plan.most_cycles:
                 break
             if cycle in (4, 12) and not problem.nodes_suit(problem.table(state)):
@@ -117,10 +123,12 @@ class _Problem:
         self.lookups: list[Ints] = [
             np.where(trait_of_lookup == trait, lookup, -1) for trait in range(len(items.traits))
         ]
-        self.behaviours = Behaviours(items, responses.ordered) if self.joint else None
+        self.behaviours = None
+        if self.joint:
+            self.behaviours = Behaviours(items, responses.ordered, max(self.n_respondents, 1))
         learned = {}
         if self.behaviours and plan.robust:
-            learned = self.behaviours.from_json(items.learned.get("mixture"))
+            learned = self.behaviours.parameters
         values = [group.start() for group in self.parameters.groups]
         self.start = _State(values, items.trait_mean, items.trait_covariance, learned)
 
@@ -202,8 +210,10 @@ class _Problem:
         expected = reduce(operator.add, map_blocks(work, self.tasks))
         if expected.behaviours is None:
             return expected, {}
-        behaviours, expected.counts = self.behaviours.update(expected.behaviours, tables)
-        return expected, behaviours
+        if self.parameters.n_free:
+            sums = expected.behaviours
+            expected.counts = self.behaviours.item_counts(state.behaviours, sums, tables.p)
+        return expected, self.behaviours.update(expected.behaviours, tables)
 
     def _add_pseudo_answers(self, state: _State, log_p: Floats, expected: Expected) -> float:
         """Each unchosen category gets half a respondent, who answered that item alone."""

@@ -10,7 +10,7 @@ from robirt.items import ItemTable
 from robirt.mixture.behaviours import Sums
 from robirt.mixture.evidence import Haste
 from robirt.mixture.inference import Engine
-from robirt.mixture.kernel import COUNTS
+from robirt.mixture.layout import COUNTS
 from robirt.responses import Responses
 from robirt.scoring.blocks import answers_per_trait
 

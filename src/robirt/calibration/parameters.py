@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -121,7 +122,7 @@ class ItemParameters:
         ties = np.where(is_tied, -1 - items.trait_of_item, np.arange(len(items)))
         self.tie: Ints = np.unique(ties, return_inverse=True)[1]
 
-    @property
+    @cached_property
     def n_free(self) -> int:
         free_slopes = np.concatenate([g.template.index[g.free[:, 0]] for g in self.groups])
         return sum(int(g.free[:, 1:].sum()) for g in self.groups) + len(set(self.tie[free_slopes]))
@@ -160,7 +161,7 @@ class ItemParameters:
         self, values: list[Floats], log_p: Floats, counts: Floats, nodes: Floats
     ) -> list[Floats]:
         """The M-step: Fisher scoring on the expected counts, halving any step that does not gain."""
-        if not any(group.free.any() for group in self.groups):
+        if not self.n_free:
             return values
         before = self._objective(values, log_p, counts)
         for _ in range(3):

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from robirt.arrays import Bools, Floats
+from robirt.arrays import Bools, Floats, Ints
 from robirt.errors import listing
 from robirt.items import Code, Keying
 from robirt.responses import MISSING, Responses
@@ -32,7 +32,8 @@ class Structure:
         self.answered = categories != MISSING
         counts = np.maximum(self.answered.sum(axis=0), 1)
         centred = (categories - (categories * self.answered).sum(axis=0) / counts) * self.answered
-        self.z = centred / np.sqrt((centred**2).sum(axis=0) / counts + 1e-12)
+        self.sd = np.sqrt((centred**2).sum(axis=0) / counts + 1e-12)
+        self.z = centred / self.sd
         present = self.answered.astype(np.float32)
         pairs = present.T @ present
         self.n = max(float(pairs.mean()), 1.0)
@@ -79,9 +80,9 @@ class Structure:
     def evenly_split(self) -> bool:
         return len(self.against) >= 0.4 * max(self.clear.sum(), 1)
 
-    def _rest_scores(self, usable: Bools) -> tuple[Floats, Bools]:
+    def _rest_scores(self, z: Floats, usable: Bools) -> tuple[Floats, Bools]:
         """For each answer, the trait as the respondent's other usable answers give it."""
-        terms, weights = self.z * self.loadings * usable, self.loadings**2 * usable
+        terms, weights = z * self.loadings * usable, self.loadings**2 * usable
         others = weights.sum(axis=1, keepdims=True) - weights
         return (terms.sum(axis=1, keepdims=True) - terms) / (others + 0.5), others > 1e-9
 
@@ -95,21 +96,27 @@ class Structure:
         for (code, side), members in ends.items():
             end = np.full(len(self.names), -2)
             end[members] = [(self.keyings[j].n_categories - 1) * (side > 0) for j in members]
-            if self._falls_back(end, side):
+            if self._falls_back(end, side, True) or self._falls_back(end, side, False):
                 used = [self.names[j] for j in members if (self.ticked[:, j] == end[j]).any()]
                 return code, listing(used)
         return None
 
-    def _falls_back(self, end: np.ndarray, side: int) -> bool:
+    def _falls_back(self, end: Ints, side: int, keep_ends: bool) -> bool:
+        """Compare the others' verdict on those at the end code and on those beside it.
+
+        Their other answers at the end count as the code beside it, which is fair to a true end.
+        Left out, they cannot hide people who give the code often, but a true end looks worse.
+        """
         at_end = self.ticked == end
-        usable = self.answered & ~at_end
-        rest, known = self._rest_scores(usable)
+        flipped = np.where([keying.reverse for keying in self.keyings], -1, 1)
+        usable = self.answered & (keep_ends | ~at_end)
+        z = self.z - at_end * side * flipped / self.sd
+        rest, known = self._rest_scores(z, usable)
         # Careless respondents also tick rare end codes, so the least consistent third is left out.
-        error = ((self.z - rest * self.loadings) ** 2 * usable).sum(axis=1)
+        error = ((z - rest * self.loadings) ** 2 * usable).sum(axis=1)
         misfit = error / np.maximum(usable.sum(axis=1), 1)
         known &= (misfit <= np.quantile(misfit, 0.67))[:, None]
-        flipped = np.array([keying.reverse for keying in self.keyings])
-        outward = rest * side * np.sign(self.loadings) * np.where(flipped, -1, 1)
+        outward = rest * side * np.sign(self.loadings) * flipped
         ends, beside = at_end & known, (self.ticked == end - side) & (end >= 0) & known
         n_end, n_beside = ends.sum(axis=0), beside.sum(axis=0)
         weight = n_end * n_beside / np.maximum(n_end + n_beside, 1) * self.clear
@@ -119,11 +126,12 @@ class Structure:
         next_mean = weight @ ((outward * beside).sum(axis=0) / np.maximum(n_beside, 1)) / weight.sum()
         independent = min(weight.sum(), 2.0 * ends.any(axis=1).sum())
         margin = 3.0 * outward[known].std() / math.sqrt(independent)
+        margin = max(margin, 0.1 if keep_ends else 0.35)
         return bool(end_mean < next_mean - margin and end_mean < max(next_mean / 2, 0.0) + 0.1)
 
     def better_keys(self) -> dict[str, Code]:
         """Keyed items on which another option marks the able respondents better than the key."""
-        rest, known = self._rest_scores(self.answered)
+        rest, known = self._rest_scores(self.z, self.answered)
         found = {}
         for j, keying in enumerate(self.keyings):
             rows = known[:, j] & self.answered[:, j]

@@ -14,6 +14,9 @@ COMMANDS = {
     "score": "Score every respondent on every scale.",
     "calibrate": "Estimate item parameters, and save a model that scores new people.",
     "screen": "Flag the respondents whose answers are suspect, and say why.",
+    "times": "Find each respondent's speed, time-based fit, rapid answers and effort.",
+    "preknowledge": "Test who does better on some named items than on the rest.",
+    "similarity": "Find the pairs whose answers match too well.",
     "simulate": "Simulate answers, honest and aberrant, with the truth behind them.",
     "study": "Find which method and tuning constant suit a test, by simulation.",
 }

@@ -17,12 +17,18 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile a serial loop over a block of rows. It releases the GIL, so threads can share it."""
+    options |= {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
     try:
-        return numba.njit(function, nogil=True, cache=True, no_cfunc_wrapper=True, **_OPTIONS)
+        return numba.njit(function, cache=True, **options)
     except RuntimeError:  # nowhere to write a cache
-        return numba.njit(function, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
+        return numba.njit(function, **options)
+
+
+def bare_kernel(function: Function) -> Function:
+    """A kernel that is handed all its arrays, and so need not count references to their slices."""
+    return kernel(function, _nrt=False)
 
 
 def helper(function: Function) -> Function:

@@ -1,7 +1,7 @@
 """The mixture's parameters: their defaults, how a sample updates them, and how they are saved."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,8 @@ import numpy as np
 from robirt.arrays import Floats, aligned_zeros
 from robirt.errors import InputError
 from robirt.items import ItemTable
-from robirt.mixture.kernel import N_RATES, N_STYLES, Posterior, Tables
-from robirt.mixture.variants import Cells, split_curves, sum_by_item, variants_for
+from robirt.mixture.layout import N_RATES, N_STYLES, Posterior, Tables
+from robirt.mixture.variants import ATTENTIVE, Cells, variants_for
 
 _RATES = np.array([0.1, 0.25, 0.5])  # of scattered lapses
 _REPEAT = 0.985  # a straight-liner's chance of repeating the previous answer
@@ -19,30 +19,34 @@ _BINS = 10  # of a stretch's length, as a share of the answers
 
 # Shares of respondents before any are seen, and the names that results use.
 _SCATTERED = (0.015, 0.015, 0.008)
-_THROUGHOUT = {"content_blind": 0.012, "straight_lining": 0.006}
+_THROUGHOUT = {"content_blind": 0.012, "straight_lining": 0.006, "alternating": 0.001}
 _STRETCHES = (
     ("late_lapse", 0.025),
     ("straight_lining", 0.008),
+    ("alternating", 0.001),
     ("early_lapse", 0.01),
     ("early_straight_lining", 0.001),
+    ("early_alternating", 0.0),
 )
-# What the defaults weigh against a sample: as many respondents, answers per style and category,
-# and answers per item.
-_PRIOR_RESPONDENTS, _PRIOR_STYLE, _PRIOR_RATE = 30.0, 6.0, 3.0
+# What the defaults weigh against a sample, in answers.
+_PRIOR_STYLE = 6.0
+_PRIOR_RATE = {"one rate": 40.0, "a rate per item": 3.0}
+_ATTENTIVE_BONUS = 1.5
 
 BEHAVIOURS = (
-    "attentive",
+    ATTENTIVE,
     "scattered_lapses",
     "late_lapse",
     "early_lapse",
     "content_blind",
     "straight_lining",
     "early_straight_lining",
+    "alternating",
+    "early_alternating",
     "missed_reversals",
     "flipped_answers",
     "guessing",
     "slips",
-    "unexpected_successes",
 )
 
 Simplexes = dict[str, Floats]  # probabilities that sum to 1 along each array's last axis
@@ -68,20 +72,21 @@ class Sums:
 
 
 class Behaviours:
-    """The hypotheses for one item table. Their parameters travel separately, as ``Simplexes``:
+    """The hypotheses for one item table. ``parameters`` are its saved ones, or the defaults:
 
     - ``shares``: of respondents, as in ``Tables.shares`` and then ``Tables.stretch_shares``;
     - ``style_K``: (K + 1, K), a blind answer on K categories after no answer, then after each;
-    - ``rates_KEY``: (items, 2), a variant's rate and its complement;
+    - ``rates_KEY``: (1 or items, 2), a variant's rate and its complement;
     - ``hurried``: the share of blind answers that are rapid, and its complement.
     """
 
-    def __init__(self, items: ItemTable, ordered: bool) -> None:
+    def __init__(self, items: ItemTable, ordered: bool, n_respondents: int = 1) -> None:
+        saved = items.learned.get("mixture")
         self.items, self.ordered, self.cells = items, ordered, Cells(items)
-        self.variants = variants_for(items)
+        self.variants = variants_for(items, _suspects(saved))
         self.formats = sorted(set(items.n_categories.tolist()))
         names = [
-            "attentive",
+            ATTENTIVE,
             *["scattered_lapses"] * N_RATES,
             *(variant.behaviour for variant in self.variants),
             *_THROUGHOUT,
@@ -89,9 +94,14 @@ class Behaviours:
         ]
         self.behaviour_of = np.array([BEHAVIOURS.index(name) for name in names])
         self.defaults = self._defaults()
-        self._strength = {"shares": _PRIOR_RESPONDENTS, "hurried": 10.0}
-        self._strength |= {f"style_{k}": _PRIOR_STYLE * k for k in self.formats}
-        self._strength |= {f"rates_{v.key}": _PRIOR_RATE for v in self.variants if v.learns}
+        # Pseudo-counts. Behaviours that resemble attentiveness would soak up sampling noise, so
+        # in a large sample the defaults fade and attentiveness gains a bonus of the noise's size.
+        strength = {"shares": float(np.clip(3000 / n_respondents, 6, 30)), "hurried": 10.0}
+        strength |= {f"style_{k}": _PRIOR_STYLE * k for k in self.formats}
+        strength |= {f"rates_{v.key}": _PRIOR_RATE[v.learns] for v in self.variants if v.learns}
+        self._pseudo = {key: strength[key] * default for key, default in self.defaults.items()}
+        self._pseudo["shares"][0] += _ATTENTIVE_BONUS * n_respondents**0.5
+        self.parameters = self._from_json(saved)
 
     def _defaults(self) -> Simplexes:
         by_length = np.linspace(1.5, 0.5, _BINS) / _BINS
@@ -106,13 +116,15 @@ class Behaviours:
             defaults[f"style_{k}"] = style
         for v in self.variants:
             if v.learns:
-                defaults[f"rates_{v.key}"] = np.tile([v.rate, 1 - v.rate], (len(self.items), 1))
+                n_rates = 1 if v.learns == "one rate" else len(self.items)
+                defaults[f"rates_{v.key}"] = np.tile([v.rate, 1 - v.rate], (n_rates, 1))
         return defaults
 
     @property
     def n_parameters(self) -> int:
         styles = sum((k if self.ordered else 1) * (k - 1) for k in self.formats)
-        rates = sum(int(variant.applies.sum()) for variant in self.variants if variant.learns)
+        learners = [variant for variant in self.variants if variant.learns]
+        rates = sum(1 if v.learns == "one rate" else int(v.applies.sum()) for v in learners)
         return int(np.count_nonzero(self.defaults["shares"])) - 1 + styles + rates
 
     def rates(self, parameters: Simplexes) -> list[Floats]:
@@ -141,12 +153,11 @@ class Behaviours:
         known = parameters or self.defaults
         curves, good = aligned_zeros((2, len(variants), *p.shape))
         for v, (variant, rates) in enumerate(zip(variants, self.rates(known), strict=False)):
-            curves[v], good[v] = split_curves(variant, rates, p, cells)
+            curves[v], good[v] = variant.curves(rates, p, cells)
 
-        flipped = np.array([item.keying.reverse for item in items])[cells.item]
         falling = np.array([item.slope < 0 for item in items])[cells.item]
         mirrored = cells.n_categories - 1 - cells.category
-        tick = np.where(flipped, mirrored, cells.category)
+        tick = np.where(cells.reversed, mirrored, cells.category)
         level = np.where(falling, mirrored, cells.category)
         sizes = np.array([(k + 1) * k for k in self.formats])
         origin = (np.cumsum(sizes) - sizes)[np.searchsorted(self.formats, cells.n_categories)]
@@ -160,39 +171,41 @@ class Behaviours:
             good,
             _RATES if parameters else np.zeros(0),
             known["shares"][:split].copy(),
-            known["shares"][split:].reshape(2, N_STYLES, _BINS).copy(),
-            scale_of_item[cells.item].astype(np.int64),
-            items.trait_of_item[cells.item].astype(np.int64),
+            (self.behaviour_of > 0).astype(float),
+            known["shares"][split:].reshape(-1, _BINS).copy(),
+            scale_of_item[cells.item].astype(np.uint32),
+            items.trait_of_item[cells.item].astype(np.uint32),
             1 * (level > 0) + 2 * (level < cells.n_categories - 1),
             cells.n_categories,
             origin + tick,
             (tick + 1) * cells.n_categories,
-            np.log([random, straight]),
+            np.array([random, straight]),
         )
 
-    def update(self, sums: Sums, tables: Tables) -> tuple[Simplexes, Floats]:
-        """The M-step: new parameters, and the (cells, nodes) counts that tell about the items."""
+    def update(self, sums: Sums, tables: Tables) -> Simplexes:
+        """The M-step."""
         seen = {"shares": sums.shares, "hurried": sums.hurried}
         ends = np.cumsum([(k + 1) * k for k in self.formats])
         for k, counts in zip(self.formats, np.split(sums.contexts, ends[:-1]), strict=True):
-            after = counts.reshape(k + 1, k).copy()
-            after[slice(1) if self.ordered else slice(None)] = after.sum(axis=0)
-            seen[f"style_{k}"] = after
-        item_counts = sums.counts[0].copy()
-        for variant, counts, chance in zip(self.variants, sums.counts[1:], tables.good, strict=True):
-            good = counts * chance
-            bad = counts - good
-            item_counts += good + bad[self.cells.mirror] if variant.mirrors else good
+            after = counts.reshape(k + 1, k)
+            seen[f"style_{k}"] = after if self.ordered else after.mean(axis=0)
+        for variant, counts, good in zip(self.variants, sums.counts[1:], tables.good, strict=True):
             if variant.learns:
-                by_item = [sum_by_item(part, self.cells.item) for part in (bad, good)]
-                seen[f"rates_{variant.key}"] = np.stack(by_item, axis=1) * variant.applies[:, None]
-        totals = {key: seen[key] + self._strength[key] * d for key, d in self.defaults.items()}
-        return normalized(totals), item_counts
+                parts = np.stack([counts * (1 - good), counts * good], axis=1).sum(axis=2)
+                by_item = self.cells.by_item(parts) * variant.applies[:, None]
+                pooled = variant.learns == "one rate"
+                seen[f"rates_{variant.key}"] = by_item.sum(axis=0) if pooled else by_item
+        return normalized({key: seen[key] + pseudo for key, pseudo in self._pseudo.items()})
+
+    def item_counts(self, parameters: Simplexes, sums: Sums, p: Floats) -> Floats:
+        """The (cells, nodes) counts from which the items' M-step starts."""
+        variants = zip(self.variants, self.rates(parameters), sums.counts[1:], strict=True)
+        return sums.counts[0] + sum(v.item_counts(r, p, self.cells, c) for v, r, c in variants)
 
     def log_prior(self, parameters: Simplexes) -> float:
         return sum(
-            self._strength[key] * float((default * np.log(parameters[key] + 1e-300)).sum())
-            for key, default in self.defaults.items()
+            float((pseudo * np.log(parameters[key] + 1e-300)).sum())
+            for key, pseudo in self._pseudo.items()
         )
 
     def to_json(self, parameters: Simplexes) -> dict[str, Any]:
@@ -210,7 +223,9 @@ class Behaviours:
             },
             "styles": {str(k): parameters[f"style_{k}"].tolist() for k in self.formats},
             "rates": {
-                v.key: dict(zip(self.items.names, rates.tolist(), strict=True))
+                v.key: float(rates.max())
+                if v.learns == "one rate"
+                else {self.items.names[j]: float(rates[j]) for j in np.flatnonzero(v.applies)}
                 for v, rates in zip(self.variants, self.rates(parameters), strict=True)
                 if v.learns
             },
@@ -218,7 +233,7 @@ class Behaviours:
             "ordered": self.ordered,
         }
 
-    def from_json(self, saved: Mapping[str, Any] | None) -> Simplexes:
+    def _from_json(self, saved: Mapping[str, Any] | None) -> Simplexes:
         """Saved parameters, with defaults for whatever these items need beyond them."""
         if saved is None:
             return self.defaults
@@ -232,7 +247,7 @@ class Behaviours:
             usable = False
         if not usable:
             raise InputError("The mixture in the saved model is damaged. Calibrate again.")
-        return parameters
+        return normalized(parameters)
 
     def _read(self, saved: Mapping[str, Any]) -> Simplexes:
         parameters, shares = dict(self.defaults), saved["shares"]
@@ -243,13 +258,27 @@ class Behaviours:
         parameters["hurried"] = np.array([saved["hurried"], 1 - saved["hurried"]])
         for k in self.formats:
             style = np.array(saved["styles"].get(str(k), self.defaults[f"style_{k}"]))
-            parameters[f"style_{k}"] = style if self.ordered else np.tile(style[0], (k + 1, 1))
+            parameters[f"style_{k}"] = style if self.ordered else np.tile(style.mean(0), (k + 1, 1))
         for v in self.variants:
-            if v.learns:
-                by_name = saved["rates"].get(v.key, {})
-                rates = np.array([by_name.get(name, v.rate) for name in self.items.names])
+            if v.learns and (found := saved["rates"].get(v.key)) is not None:
+                names, pooled = self.items.names, v.learns == "one rate"
+                rates = np.array([found] if pooled else [found.get(n, v.rate) for n in names])
                 parameters[f"rates_{v.key}"] = np.stack([rates, 1 - rates], axis=1)
         return parameters
+
+
+def _suspects(saved: Any) -> Collection[str]:
+    rates = saved.get("rates") if isinstance(saved, dict) else None
+    found = rates.get("reversals") if isinstance(rates, dict) else None
+    return found if isinstance(found, dict) else ()
+
+
+def with_reversal_rates(items: ItemTable, ordered: bool, rates: Mapping[str, float]) -> ItemTable:
+    """The items with a mixture in which just the named ones can be missed reversals."""
+    behaviours = Behaviours(items, ordered)
+    mixture = {**items.learned.get("mixture", {}), **behaviours.to_json(behaviours.parameters)}
+    mixture["rates"]["reversals"] = dict(rates)
+    return replace(items, learned={**items.learned, "mixture": mixture})
 
 
 def normalized(arrays: Simplexes) -> Simplexes:

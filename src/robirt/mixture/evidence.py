@@ -5,8 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from robirt.arrays import Floats
+from robirt.errors import warn
 from robirt.items import ItemTable
 from robirt.responses import Responses
+from robirt.timing.model import TimeModel
+from robirt.timing.rapid import rapidity
+from robirt.timing.times import Times, is_recorded, places
 
 
 class Haste(NamedTuple):
@@ -26,4 +30,18 @@ class Haste(NamedTuple):
 
 def haste(items: ItemTable, block: Responses) -> Haste | None:
     """The evidence in the block's times, for each of its answers; None when it has no times."""
-    return None
+    if block.times is None:
+        return None
+    if (model := TimeModel.saved_in(items)) is None:
+        warn(
+            "The response times are not used: the items have no time model, and none could be "
+            "learned here. Calibrate with --times on more respondents, and save the model."
+        )
+        return None
+    lookup = block.cell_lookup(items)
+    answers, seconds = block.answers(lookup), block.answer_times(lookup)
+    item = places(items.names, model.names)[items.item_of_cell][answers.cells]
+    times = Times.recorded(model.names, answers.starts, item, seconds)
+    log_odds = np.zeros(len(seconds))
+    log_odds[is_recorded(item, seconds)] = rapidity(model, times).log_odds
+    return Haste(log_odds)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robirt.arrays import Floats
+from robirt.arrays import Floats, aligned_zeros
 from robirt.engine.quadrature import node_spacing
 from robirt.items import ItemTable
 from robirt.mixture import kernel
-from robirt.mixture.kernel import COUNTS, DETAILS, MOMENTS, N_STYLES, Posterior, Tables
+from robirt.mixture.layout import COUNTS, DETAILS, MOMENTS, N_STYLES, Posterior, Tables
 from robirt.multidimensional.projections import Projections
 from robirt.multidimensional.propagation import Propagation
 from robirt.responses import Answers
@@ -52,7 +52,7 @@ class Engine:
     def __call__(
         self, answers: Answers, log_factors: Floats | None = None, depth: int = MOMENTS
     ) -> Inference:
-        factors = _NO_FACTORS if log_factors is None else log_factors
+        factors = _NO_FACTORS if log_factors is None else np.exp(np.clip(log_factors, -7, 30))
         if self.separable:
             variances = np.diag(self.covariance)[None].copy()
             found = self._run(answers, factors, self.mean[None].copy(), variances, depth)
@@ -88,9 +88,12 @@ class Engine:
             length=np.zeros((n, 2 * N_STYLES), np.int32),
             p_random=np.zeros(n_answers),
             p_bad=np.zeros(n_answers),
-            counts=np.zeros((1 + len(tables.variants) if depth == COUNTS else 0, *tables.p.shape)),
-            stretch_counts=np.zeros((2 * N_STYLES, tables.stretch_shares.shape[2])),
-            context_counts=np.zeros(tables.log_style.shape[1]),
+            counts=aligned_zeros((1 + len(tables.variants) if depth == COUNTS else 0, *tables.p.shape)),
+            stretch_counts=np.zeros((2 * N_STYLES, tables.stretch_shares.shape[1])),
+            context_counts=np.zeros(tables.styles.shape[1]),
         )
-        kernel.posterior(tables, *answers, factors, means, variances, depth, out)
+        counts = answers.counts
+        work = kernel.scratch(tables, means.shape[1], int(counts.max(initial=1)))
+        order = np.argsort(counts, kind="stable")
+        kernel.posterior(tables, *answers, factors, means, variances, depth, order, work, out)
         return out

@@ -1,12 +1,8 @@
 """The joint posterior of a respondent's traits and behaviour.
 
-Given the behaviour, scales are independent, so its likelihood is a product of one-dimensional
-sums over nodes. There are four kinds of hypothesis, and the kernel knows no more about them:
-
-- attentive: every answer follows ``p``;
-- scattered: each answer is, at a fixed rate, a draw from the first blind style;
-- a variant: every answer follows another table of curves;
-- a stretch: the last, the first or all of the answers follow a blind style, and the rest ``p``.
+Given the behaviour, scales are independent, so its likelihood is a product of one-dimensional sums
+over nodes. One pass from each end of the questionnaire gives every position of a lapse at once.
+Likelihoods are products, rescaled now and then, so there is no logarithm per answer.
 """
 
 import math
@@ -14,50 +10,45 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robirt.arrays import Floats, Ints
-from robirt.engine.jit import helper, kernel
-
-N_RATES = 3
-N_STYLES = 2  # random, straight
-LATE, EARLY = 0, 1
-MOMENTS, DETAILS, COUNTS = range(3)  # how much to work out
+from robirt.arrays import Floats, Ints, aligned_zeros
+from robirt.engine.jit import bare_kernel, helper
+from robirt.engine.lanes import WIDTH, filled, load, store, total
+from robirt.mixture.layout import (
+    DETAILS,
+    N_RATES,
+    N_STRETCHES,
+    N_STYLES,
+    Posterior,
+    Tables,
+)
 
 _TINY = 1e-280  # added to running products, to keep them clear of slow subnormal numbers
-_NEGLIGIBLE = 1e-10
+_SMALL, _LOG_SMALL = 1e-100, math.log(1e-100)
+_RUN = 8  # so many probabilities can be multiplied between rescalings
+_NEGLIGIBLE = 1e-9
 _BENEFIT_OF_DOUBT = 25.0  # log-odds for attentiveness when every answer is at its trait's one end
 
 
-class Tables(NamedTuple):
-    """Curves at the nodes, and the shares of the hypotheses. With no ``rates``, all are attentive."""
+class _Work(NamedTuple):
+    """Scratch space for one row. Its answers are sorted by scale into *slots*."""
 
-    nodes: Floats
-    p: Floats  # (cells, nodes), at least 1e-15
-    variants: Floats  # (variants, cells, nodes)
-    good: Floats  # like ``variants``: the chance that the answer came from ``p``
-    rates: Floats
-    shares: Floats  # attentive, each rate, each variant, then each style throughout
-    stretch_shares: Floats  # (late and early, styles, bins of length)
-    scale_of_cell: Ints
-    trait_of_cell: Ints
-    end_of_cell: Ints  # bits: 1 unless the answer is the trait's lowest, 2 unless its highest
-    format_of_cell: Ints  # answers can echo one another only within a format
-    context_of_cell: Ints  # the answer's place in ``log_style`` when it follows no other
-    context_step: Ints  # added to the next answer's context
-    log_style: Floats  # (styles, contexts)
-
-
-class Posterior(NamedTuple):
-    mean: Floats  # (rows, scales)
-    variance: Floats
-    log_likelihood: Floats  # (rows,)
-    aberrance: Floats  # log-odds against attentiveness
-    weights: Floats  # (rows, hypotheses): as in ``shares``, then late and early by style
-    length: Ints  # (rows, stretches): the likeliest number of answers in each
-    p_random: Floats  # (answers,), from DETAILS on: the chance of the first blind style
-    p_bad: Floats
-    counts: Floats  # (1 + variants, cells, nodes), with COUNTS: good answers, then each variant's
-    stretch_counts: Floats
-    context_counts: Floats
+    edges: Ints  # scale s has the slots from edges[s] to edges[s + 1]
+    place: Ints  # each slot's place in presented order
+    cell: Ints
+    ends: Ints  # (traits,)
+    contexts: Ints  # (styles, places)
+    blind: Floats  # (styles + 1, places): each style's probability, then that of a pattern's start
+    prior: Floats  # (scales, nodes)
+    mixed: Floats  # (scales, nodes): the posterior
+    states: Floats  # (scales, scattered and variants, nodes): their posteriors
+    filters: Floats  # (2, slots, nodes): the posterior after each answer, forwards and backwards
+    mass: Floats  # (2, slots): each filter's sum
+    surprise: Floats  # (2, places): 1 / the answer's probability given the earlier, or later, ones
+    ratios: Floats  # (stretches, lengths): likelihood relative to attentiveness
+    length_prior: Floats  # (stretches, lengths)
+    length_seen: Floats
+    alive: Floats  # (2, places): the chance that an answer is before a late or after an early lapse
+    logs: Floats  # (hypotheses,): the log of the factor that each weight is still missing
 
 
 @helper
@@ -66,7 +57,7 @@ def _set_prior(out: Floats, nodes: Floats, mean: float, variance: float) -> None
     step = nodes[1] - nodes[0]
     middle = min(max(int((mean - nodes[0]) / step + 0.5), 0), len(nodes) - 1)
     shrink = math.exp(-step * step / variance)
-    out[middle] = total = 1.0
+    out[middle] = mass = 1.0
     for direction in (1, -1):
         ratio = math.exp(-step * (direction * (nodes[middle] - mean) + step / 2) / variance)
         value = 1.0
@@ -74,175 +65,88 @@ def _set_prior(out: Floats, nodes: Floats, mean: float, variance: float) -> None
             value = value * ratio + _TINY
             ratio = max(ratio * shrink, 1e-20)
             out[g] = value
-            total += value
-    for g in range(len(nodes)):
-        out[g] *= 1.0 / total
+            mass += value
+    _scale(out, 0, len(nodes), 1 / mass)
 
 
 @helper
-def _filter(
-    tables: Tables, cells: Ints, side: int, prior: Floats, filters: Floats, predictive: Floats,
-    running: Floats, latest: Ints,
-) -> None:  # fmt: skip
-    """Go through the answers from the end that a stretch on ``side`` leaves alone.
-
-    After k answers, ``filters[k - 1] / predictive[k - 1]`` is the posterior of the last one's scale
-    and ``running[k]`` their log-likelihood.
-    """
-    n = len(cells)
-    latest[:] = -1
-    running[0] = 0.0
-    for k in range(n):
-        cell = cells[k if side == LATE else n - 1 - k]
-        scale = tables.scale_of_cell[cell]
-        last = latest[scale]
-        before, after, p = prior[scale] if last < 0 else filters[last], filters[k], tables.p[cell]
-        factor, total = 1.0 if last < 0 else 1.0 / predictive[last], 0.0
-        for g in range(len(p)):
-            value = before[g] * p[g] * factor + _TINY
-            after[g] = value
-            total += value
-        predictive[k], latest[scale] = total, k
-        running[k + 1] = running[k] + math.log(total)
+def _scale(values: Floats, at: int, n: int, factor: float) -> None:
+    for g in range(at, at + n, WIDTH):
+        store(values, g, load(values, g) * factor + _TINY)
 
 
 @helper
-def _rescale(values: Floats) -> float:
-    total = 0.0
-    for g in range(len(values)):
-        total += values[g]
-    for g in range(len(values)):
-        values[g] = values[g] * (1.0 / total) + _TINY
-    return total
-
-
-@helper
-def _run_products(
-    tables: Tables, cells: Ints, blind: Floats, prior: Floats, states: Floats, log_like: Floats,
-    seen: Ints,
-) -> None:  # fmt: skip
-    """Each scattered or variant hypothesis: its posteriors in ``states``, and its log-likelihood."""
-    n_scales, n_states, n_nodes = states.shape
-    seen[:] = 0
-    log_like[:] = 0.0
-    for scale in range(n_scales):
-        for h in range(n_states):
-            for g in range(n_nodes):
-                states[scale, h, g] = prior[scale, g]
+def _sort(tables: Tables, cells: Ints, work: _Work) -> None:
+    edges = work.edges
+    edges[:] = 0
+    for cell in cells:
+        edges[tables.scale_of_cell[cell] + 2] += 1
+    for s in range(2, len(edges)):
+        edges[s] += edges[s - 1]
     for t in range(len(cells)):
-        scale = tables.scale_of_cell[cells[t]]
-        p = tables.p[cells[t]]
-        for h in range(N_RATES):
-            state, keep, lapse = states[scale, h], 1 - tables.rates[h], tables.rates[h] * blind[t]
-            for g in range(n_nodes):
-                state[g] = state[g] * (keep * p[g] + lapse) + _TINY
-        for h in range(N_RATES, n_states):
-            state, variant = states[scale, h], tables.variants[h - N_RATES, cells[t]]
-            for g in range(n_nodes):
-                state[g] = state[g] * variant[g] + _TINY
-        seen[scale] += 1
-        if seen[scale] % 16 == 0:
-            for h in range(n_states):
-                log_like[h] += math.log(_rescale(states[scale, h]))
-    for scale in range(n_scales):
-        for h in range(n_states):
-            if seen[scale] % 16:
-                log_like[h] += math.log(_rescale(states[scale, h]))
+        s = tables.scale_of_cell[cells[t]] + 1
+        work.place[edges[s]], work.cell[edges[s]] = t, cells[t]
+        edges[s] += 1
 
 
 @helper
-def _weigh_stretches(
-    shares: Floats, likelihood: Floats, n: int, peak: float, counts: Floats
-) -> tuple[float, int]:
-    """Turn the log-likelihood of each length from 1 to n - 1 into a weight, in place.
-
-    The lengths divide the range 0 to 1 evenly, as do the bins of ``shares``; ``counts`` gets each
-    bin's part of the weight. Returns the total and the likeliest length.
-    """
-    total, best, bins = 0.0, 1, len(shares)
-    counts[:] = 0.0
-    b, reached, per_length = 0, 0.0, bins / max(n - 1, 1)
-    for m in range(1, n):
-        value = math.exp(likelihood[m] - peak) if likelihood[m] > peak - 30 else 0.0
-        weight, goal = 0.0, m * per_length
-        while True:
-            upto = min(goal, b + 1.0)
-            part = value * shares[b] * (upto - reached)
-            counts[b] += part
-            weight, reached = weight + part, upto
-            if goal <= b + 1.0 or b == bins - 1:
-                break
-            b += 1
-        likelihood[m] = weight
-        total += weight
-        best = m if weight > likelihood[best] else best
-    return total, best
+def _filter(tables: Tables, work: _Work, side: int) -> float:
+    """Take in each scale's answers, forwards (0) or backwards (1). Returns the log-likelihood."""
+    n_nodes, log_likelihood = len(tables.nodes), 0.0
+    for s in range(len(work.prior)):
+        first, last = work.edges[s], work.edges[s + 1]
+        source, origin, before = work.prior[s:], 0, 1.0
+        for k in range(last - first):
+            slot = last - 1 - k if side else first + k
+            row, at = work.cell[slot] * n_nodes, (side * work.mass.shape[1] + slot) * n_nodes
+            sums = filled(0.0)
+            for g in range(0, n_nodes, WIDTH):
+                earlier = load(work.filters, origin + g) if k else load(source, g)
+                value = earlier * load(tables.p, row + g) + _TINY
+                store(work.filters, at + g, value)
+                sums += value
+            mass = total(sums)
+            work.surprise[side, work.place[slot]] = before / mass
+            if mass < _SMALL:
+                _scale(work.filters, at, n_nodes, 1 / _SMALL)
+                mass, log_likelihood = mass / _SMALL, log_likelihood + _LOG_SMALL
+            work.mass[side, slot], before, origin = mass, mass, at
+        if side == 0:
+            log_likelihood += math.log(before)
+    return log_likelihood
 
 
 @helper
-def _collect(
-    tables: Tables, cells: Ints, side: int, kept: Floats, prior: Floats, filters: Floats,
-    predictive: Floats, used: Floats, mixed: Floats, counts: Floats,
-) -> None:  # fmt: skip
-    """Mix the filters into ``mixed``; ``kept[k]`` is the chance that just the first k answers count.
-
-    When the pass reaches an answer, ``mixed`` covers the hypotheses under which it is good.
-    """
-    n, total = len(cells), 0.0
-    used[:] = 0.0
-    mixed[:] = 0.0
-    for k in range(n - 1, -1, -1):
-        cell = cells[k if side == LATE else n - 1 - k]
-        scale = tables.scale_of_cell[cell]
-        total += kept[k + 1]
-        mine = mixed[scale]
-        if total - used[scale] > _NEGLIGIBLE:
-            weight, after = (total - used[scale]) / predictive[k], filters[k]
-            for g in range(len(mine)):
-                mine[g] += weight * after[g]
-            used[scale] = total
-        if len(counts) and total > _NEGLIGIBLE:
-            row = counts[cell]
-            for g in range(len(mine)):
-                row[g] += mine[g]
-    for scale in range(len(mixed)):
-        weight = total + kept[0] - used[scale]
-        for g in range(mixed.shape[1]):
-            mixed[scale, g] += weight * prior[scale, g]
-
-
-@helper
-def _share_out(
-    tables: Tables, cell: int, blind: float, states: Floats, weights: Floats, counts: Floats
-) -> tuple[float, float]:
-    """One answer's chance of being a scattered lapse, and of being a variant's bad answer."""
-    p, random, other = tables.p[cell], 0.0, 0.0
-    for h in range(len(states)):
-        state, weight, good = states[h], weights[1 + h], 0.0
-        if weight < _NEGLIGIBLE:
-            continue
-        if h < N_RATES:
-            odds = tables.rates[h] * blind / (1 - tables.rates[h])
-            if len(counts):
-                row = counts[0, cell]
-                for g in range(len(p)):
-                    part = weight * state[g] * p[g] / (p[g] + odds)
-                    row[g] += part
-                    good += part
-            else:
-                for g in range(len(p)):
-                    good += weight * state[g] * p[g] / (p[g] + odds)
-            random += weight - good
-        elif len(counts):
-            row = counts[1 + h - N_RATES, cell]
-            for g in range(len(p)):
-                row[g] += weight * state[g]
-        else:
-            chance = tables.good[h - N_RATES, cell]
-            for g in range(len(p)):
-                good += weight * state[g] * chance[g]
-            other += weight - good
-    return random, other
+def _products(tables: Tables, work: _Work, h: int) -> float:
+    """The posteriors under a scattered or variant hypothesis. Returns its log-likelihood."""
+    n_scales, n_states, n_nodes = work.states.shape
+    likelihood, log_part = 1.0, 0.0
+    rate = tables.rates[h] if h < N_RATES else 0.0
+    table = (h - N_RATES) * tables.p.size
+    for s in range(n_scales):
+        at, last = (s * n_states + h) * n_nodes, work.edges[s + 1]
+        first, factor, fresh = work.edges[s], 1.0, True
+        while fresh or first < last:
+            stop, sums = min(first + _RUN, last), filled(0.0)
+            for g in range(0, n_nodes, WIDTH):
+                state = load(work.prior, s * n_nodes + g) if fresh else load(work.states, at + g)
+                product = filled(factor)
+                if h < N_RATES:
+                    for slot in range(np.uint32(first), np.uint32(stop)):
+                        lapse = rate * work.blind[0, work.place[slot]]
+                        product *= load(tables.p, work.cell[slot] * n_nodes + g) * (1 - rate) + lapse
+                else:
+                    for slot in range(np.uint32(first), np.uint32(stop)):
+                        product *= load(tables.variants, table + work.cell[slot] * n_nodes + g)
+                state = state * product + 1e-180
+                store(work.states, at + g, state)
+                sums += state
+            mass = total(sums)
+            first, factor, fresh, likelihood = stop, 1 / mass, False, likelihood * mass
+            if not _SMALL < likelihood < 1 / _SMALL:
+                likelihood, log_part = 1.0, log_part + math.log(likelihood)
+        _scale(work.states, at, n_nodes, factor)
+    return log_part + math.log(likelihood)
 
 
 @helper
@@ -258,129 +162,253 @@ def _at_one_end(tables: Tables, cells: Ints, ends: Ints) -> bool:
 
 
 @helper
-def _blind_terms(
-    tables: Tables, cells: Ints, log_factor: Floats, contexts: Ints, sums: Floats, blind: Floats
-) -> None:
-    """Each answer's context and first-style probability, and running log-sums for each style."""
-    sums[:, 0] = 0.0
+def _blind_terms(tables: Tables, cells: Ints, factors: Floats, work: _Work) -> None:
+    formats = tables.format_of_cell
     for t in range(len(cells)):
-        context = tables.context_of_cell[cells[t]]
-        if t and tables.format_of_cell[cells[t - 1]] == tables.format_of_cell[cells[t]]:
-            context += tables.context_step[cells[t - 1]]
-        extra = log_factor[t] if len(log_factor) else 0.0
-        contexts[t], blind[t] = context, math.exp(tables.log_style[0, context] + extra)
+        alone, factor = tables.context_of_cell[cells[t]], factors[t] if len(factors) else 1.0
+        work.blind[N_STYLES, t] = tables.styles[1, alone] * factor
         for style in range(N_STYLES):
-            sums[style, t + 1] = sums[style, t] + tables.log_style[style, context] + extra
+            context, earlier = alone, cells[max(t - max(style, 1), 0)]
+            if t >= max(style, 1) and formats[earlier] == formats[cells[t]]:
+                context += tables.context_step[earlier]
+            work.contexts[style, t] = context
+            work.blind[style, t] = tables.styles[min(style, 1), context] * factor
 
 
-@kernel
+@helper
+def _stretch_ratios(work: _Work, kind: int, n: int) -> float:
+    """Set the ratio for each length from 1 to n. Returns the log of their common factor."""
+    side, style = kind // N_STYLES, kind % N_STYLES
+    blind, start, surprise = work.blind[style], work.blind[N_STYLES], work.surprise[side]
+    ratios, running, log_factor = work.ratios[kind], 1.0, 0.0
+    for m in range(1, n + 1):
+        t = m - 1 if side else n - m
+        running = running * (blind[t] * surprise[t]) + _TINY
+        ratios[m] = running
+        if side == 0:  # the start of a pattern repeats nothing
+            for u in range(t, min(t + style, n)):
+                ratios[m] *= start[u] / blind[u]
+        if running > 1 / _SMALL:
+            running, log_factor = running * _SMALL, log_factor - _LOG_SMALL
+            for shorter in range(1, m + 1):
+                ratios[shorter] = ratios[shorter] * _SMALL + _TINY
+    return log_factor
+
+
+@helper
+def _between_bins_and_lengths(shares: Floats, work: _Work, n: int, counts: Floats) -> None:
+    """Spread the shares over the lengths 1 to n - 1, and pass what those lengths saw to ``counts``.
+
+    Lengths divide the range from 0 to 1 evenly, as the bins do.
+    """
+    bins = shares.shape[1]
+    work.length_prior[:] = 0.0
+    for m in range(1, n):
+        low, high = (m - 1) * bins / (n - 1), m * bins / (n - 1)
+        for b in range(int(low), min(int(high) + 1, bins)):
+            overlap = max(min(high, b + 1.0) - max(low, float(b)), 0.0)
+            for kind in range(N_STRETCHES):
+                work.length_prior[kind, m] += shares[kind, b] * overlap
+                counts[kind, b] += shares[kind, b] * overlap * work.length_seen[kind, m]
+    work.length_seen[:] = 0.0
+
+
+@helper
+def _weigh(tables: Tables, cells: Ints, work: _Work, attentive: float, out: Posterior, i: int) -> float:
+    """Set row i's weights and ``work.alive``. Returns the log of all hypotheses over the attentive."""
+    n, weights, logs = len(cells), out.weights[i], work.logs
+    whole = 1 + work.states.shape[1]
+    stretches = whole + N_STYLES
+    doubt = _BENEFIT_OF_DOUBT if _at_one_end(tables, cells, work.ends) else 0.0
+    weights[0], logs[0] = tables.shares[0], doubt
+    for h in range(1, whole):
+        weights[h], logs[h] = tables.shares[h], _products(tables, work, h - 1) - attentive
+    for kind in range(N_STRETCHES):
+        mass, best, longest = 0.0, 0.0, 0
+        logs[stretches + kind] = 0.0
+        if kind < N_STYLES or tables.stretch_shares[kind, 0] > 0:
+            logs[stretches + kind] = _stretch_ratios(work, kind, n)
+            for m in range(1, n):
+                part = work.ratios[kind, m] * work.length_prior[kind, m]
+                mass, longest, best = mass + part, m if part > best else longest, max(part, best)
+        weights[stretches + kind], out.length[i, kind] = mass, longest
+        if kind < N_STYLES:
+            weights[whole + kind] = tables.shares[whole + kind] * work.ratios[kind, n]
+            logs[whole + kind] = logs[stretches + kind]
+
+    peak, honest, aberrant = doubt, 1e-300, 1e-300
+    for h in range(len(weights)):
+        peak = max(peak, logs[h] if weights[h] > 0 else peak)
+    for h in range(len(weights)):
+        logs[h] = math.exp(logs[h] - peak) if weights[h] > 0 else 0.0
+        weights[h] *= logs[h]
+        aberrant += weights[h] * tables.aberrant[h]
+        honest += weights[h] * (1 - tables.aberrant[h])
+    out.aberrance[i], everything = math.log(aberrant) - math.log(honest), honest + aberrant
+    for h in range(len(weights)):
+        weights[h] *= 1 / everything
+
+    # From here on, a ratio is that length's posterior probability.
+    for side in range(2):
+        alive = 0.0 if side else weights[0]
+        for m in range(1, n + 1):
+            work.alive[side, m - 1 if side else n - m] = alive
+            for kind in range(side * N_STYLES, (side + 1) * N_STYLES if m < n else 0):
+                seen = work.ratios[kind, m] * (logs[stretches + kind] / everything)
+                work.length_seen[kind, m] += seen
+                work.ratios[kind, m] = seen * work.length_prior[kind, m]
+                alive += work.ratios[kind, m]
+    return peak - doubt + math.log(everything)
+
+
+@helper
+def _mix(tables: Tables, work: _Work, weights: Floats, n: int, n_sides: int, counts: Floats) -> None:
+    """Set ``work.mixed``, and add to ``counts`` the answers that are good outside a stretch."""
+    n_scales, n_states, n_nodes = work.states.shape
+    for s in range(n_scales):
+        first, last = work.edges[s], work.edges[s + 1]
+        rest = 1.0
+        for side in range(n_sides):  # ``mass`` becomes each filter's weight
+            reached = 0.0
+            for k in range(last - first):
+                slot = first + k if side else last - 1 - k
+                alive = work.alive[side, work.place[slot]]
+                work.mass[side, slot], reached = (alive - reached) / work.mass[side, slot], alive
+            rest -= reached
+        for h in range(n_states if n else 0):
+            rest -= weights[1 + h]
+        for g in range(0, n_nodes, WIDTH):
+            mixed = load(work.prior, s * n_nodes + g) * max(rest, 0.0)
+            for side in range(n_sides):
+                good, origin = filled(0.0), side * work.mass.shape[1] * n_nodes + g
+                for k in range(last - first):
+                    slot = np.uint32(first + k if side else last - 1 - k)
+                    good += load(work.filters, origin + slot * n_nodes) * work.mass[side, slot]
+                    if len(counts):
+                        at = work.cell[slot] * n_nodes + g
+                        store(counts, at, load(counts, at) + good)
+                mixed += good
+            for h in range(n_states if n else 0):
+                mixed += load(work.states, (s * n_states + h) * n_nodes + g) * weights[1 + h]
+            store(work.mixed, s * n_nodes + g, mixed)
+
+
+@helper
+def _scattered_part(
+    tables: Tables, work: _Work, weights: Floats, cell: int, blind: float, counts: Floats
+) -> float:
+    """The chance that an answer is a scattered lapse. The rest of those hypotheses goes to ``counts``."""
+    n_states, n_nodes = work.states.shape[1:]
+    at, rates, sums = tables.scale_of_cell[cell] * n_states * n_nodes, tables.rates, filled(0.0)
+    for g in range(0, n_nodes, WIDTH):
+        p = load(tables.p, cell * n_nodes + g)
+        above, below = filled(0.0), filled(1.0)  # a sum of fractions, with one division
+        for h in range(N_RATES):
+            either = p + blind * rates[h] / (1 - rates[h])
+            above = above * either + load(work.states, at + h * n_nodes + g) * weights[1 + h] * below
+            below *= either
+        good = p * above / below
+        sums += good
+        if len(counts):
+            store(counts, cell * n_nodes + g, load(counts, cell * n_nodes + g) + good)
+    return weights[1] + weights[2] + weights[3] - total(sums)
+
+
+@helper
+def _variant_part(tables: Tables, work: _Work, weights: Floats, cell: int, counts: Floats) -> float:
+    """Add an answer to each variant's ``counts``; without those, return its chance of being bad."""
+    n_states, n_nodes = work.states.shape[1:]
+    bad = 0.0
+    for h in range(N_RATES, n_states):
+        if weights[1 + h] > _NEGLIGIBLE:
+            at, sums = (tables.scale_of_cell[cell] * n_states + h) * n_nodes, filled(0.0)
+            row = (h - N_RATES) * tables.p.size + cell * n_nodes
+            for g in range(0, n_nodes, WIDTH):
+                state = load(work.states, at + g) * weights[1 + h]
+                if len(counts):
+                    own = tables.p.size + row + g
+                    store(counts, own, load(counts, own) + state)
+                else:
+                    sums += state * load(tables.good, row + g)
+            bad += 0.0 if len(counts) else (weights[1 + h] - total(sums)) * tables.aberrant[1 + h]
+    return bad
+
+
+@helper
+def _each_answer(
+    tables: Tables, cells: Ints, work: _Work, weights: Floats, out: Posterior, first: int
+) -> None:
+    n, whole = len(cells), 1 + work.states.shape[1]
+    random = weights[whole] + weights[whole + 2 * N_STYLES]
+    stretched = 1.0
+    for h in range(1, whole):
+        stretched -= weights[h]
+    for t in range(n):
+        if t:  # a late lapse may begin here, and an early one have ended
+            random += work.ratios[0, n - t] - work.ratios[N_STYLES, t]
+        lapse = _scattered_part(tables, work, weights, cells[t], work.blind[0, t], out.counts)
+        other = _variant_part(tables, work, weights, cells[t], out.counts)
+        out.p_random[first + t] = random + lapse
+        out.p_bad[first + t] = stretched - work.alive[0, t] - work.alive[1, t] + lapse + other
+        out.context_counts[work.contexts[0, t]] += random + lapse
+
+
+def scratch(tables: Tables, n_scales: int, longest: int) -> _Work:
+    n_states, n_nodes = len(tables.rates) + len(tables.variants), len(tables.nodes)
+    return _Work(
+        np.zeros(n_scales + 2, np.int64),
+        *np.zeros((2, longest), np.uint32),
+        np.zeros(tables.trait_of_cell.max() + 1, np.int64),
+        np.zeros((N_STYLES, longest), np.uint32),
+        np.zeros((N_STYLES + 1, longest)),
+        *aligned_zeros((2, n_scales, n_nodes)),
+        aligned_zeros((n_scales, n_states, n_nodes)),
+        aligned_zeros((2, longest, n_nodes)),
+        *np.ones((2, 2, longest)),
+        *np.zeros((3, N_STRETCHES, longest + 1)),
+        np.ones((2, longest)),
+        np.zeros(len(tables.aberrant)),
+    )
+
+
+@bare_kernel
 def posterior(
-    tables: Tables, starts: Ints, all_cells: Ints, log_factors: Floats, means: Floats,
-    variances: Floats, depth: int, out: Posterior,
+    tables: Tables, starts: Ints, all_cells: Ints, factors: Floats, means: Floats,
+    variances: Floats, depth: int, order: Ints, work: _Work, out: Posterior,
 ) -> None:  # fmt: skip
     """Fill ``out``. The priors are (rows, scales), or (1, scales) for all rows alike.
 
-    ``log_factors``, unless empty, is each answer's own evidence of being blind, such as its time.
+    ``factors``, unless empty, is each answer's own evidence of being blind, such as its time.
+    ``order`` lists the rows with equal numbers of answers together.
     """
-    n_scales, n_nodes, longest = means.shape[1], len(tables.nodes), 1
-    for i in range(len(starts) - 1):
-        longest = max(longest, starts[i + 1] - starts[i])
-    lapses = len(tables.rates) > 0
-    n_states = len(tables.rates) + len(tables.variants)
-    whole, stretches = 1 + n_states, 1 + n_states + N_STYLES
-    prior, mixed = np.empty((n_scales, n_nodes)), np.zeros((2, n_scales, n_nodes))
-    states, filters = np.empty((n_scales, n_states, n_nodes)), np.empty((2, longest, n_nodes))
-    lines = np.zeros((9 + 2 * N_STYLES, max(longest + 1, n_scales)))
-    blind, used, predictive, running, kept = lines[0], lines[1], lines[2:4], lines[4:6], lines[6:8]
-    by_length, style_sums = lines[9:], np.empty((N_STYLES, longest + 1))
-    bin_counts = np.empty((2 * N_STYLES, tables.stretch_shares.shape[2]))
-    contexts = np.empty(longest, np.int64)
-    marks = np.empty(max(n_scales, out.mean.shape[1], tables.trait_of_cell.max() + 1), np.int64)
-    good_counts = out.counts[0] if depth == COUNTS else np.empty((0, 0))
-
-    for i in range(len(starts) - 1):
+    lapses, lengths = len(tables.rates) > 0, -1
+    for i in order:
         first, n = starts[i], starts[i + 1] - starts[i]
         cells, weights = all_cells[first : first + n], out.weights[i]
-        if i == 0 or len(means) > 1:
-            for scale in range(n_scales):
-                _set_prior(prior[scale], tables.nodes, means[i, scale], variances[i, scale])
-        _filter(tables, cells, LATE, prior, filters[LATE], predictive[LATE], running[LATE], marks)
-        attentive, doubt = running[LATE, n], 0.0
-        peak, total, aberrant = attentive, 1.0, 0.0
-        weights[0] = 1.0
-        kept[:, : n + 1] = 0.0
-
-        if lapses and n:
-            doubt = _BENEFIT_OF_DOUBT if _at_one_end(tables, cells, marks) else 0.0
-            _filter(
-                tables, cells, EARLY, prior, filters[EARLY], predictive[EARLY], running[EARLY], marks
-            )
-            _blind_terms(tables, cells, log_factors[first : first + n], contexts, style_sums, blind)
-            _run_products(tables, cells, blind, prior, states, weights[1:whole], marks)
-            peak = attentive + doubt
-            for style in range(N_STYLES):
-                weights[whole + style] = style_sums[style, n]
-                late, early = by_length[style], by_length[N_STYLES + style]
-                for m in range(1, n):
-                    late[m] = running[LATE, n - m] + style_sums[style, n] - style_sums[style, n - m]
-                    if style:  # a straight line's first answer repeats nothing
-                        late[m] += tables.log_style[style, tables.context_of_cell[cells[n - m]]]
-                        late[m] -= tables.log_style[style, contexts[n - m]]
-                    early[m] = running[EARLY, n - m] + style_sums[style, m]
-                    peak = max(peak, late[m], early[m])
-            for h in range(1, stretches):
-                peak = max(peak, weights[h])
-            for h in range(1, stretches):
-                weights[h] = tables.shares[h] * math.exp(weights[h] - peak)
-            for kind in range(2 * N_STYLES):
-                shares = tables.stretch_shares[kind // N_STYLES, kind % N_STYLES]
-                weights[stretches + kind], out.length[i, kind] = _weigh_stretches(
-                    shares, by_length[kind], n, peak, bin_counts[kind]
-                )
-            for h in range(1, len(weights)):
-                aberrant += weights[h]
-            log_attentive = math.log(tables.shares[0]) + attentive + doubt - peak
-            out.aberrance[i] = math.log(aberrant + 1e-300) - log_attentive
-            weights[0] = math.exp(log_attentive)
-            total = weights[0] + aberrant
-            for h in range(len(weights)):
-                weights[h] /= total
-            for kind in range(2 * N_STYLES):
-                for m in range(1, n):
-                    kept[kind // N_STYLES, n - m] += by_length[kind, m] / total
-                for b in range(bin_counts.shape[1]):
-                    out.stretch_counts[kind, b] += bin_counts[kind, b] / total
-            kept[LATE, 0] = weights[whole] + weights[whole + 1]
-        kept[LATE, n] = weights[0]
-        out.log_likelihood[i] = peak - doubt + math.log(total)
-
-        for side in range(2 if lapses else 1):
-            _collect(
-                tables, cells, side, kept[side], prior, filters[side], predictive[side], used,
-                mixed[side], good_counts,
-            )  # fmt: skip
-        for scale in range(n_scales):
-            mine = mixed[LATE, scale]
-            for h in range(n_states if n else 0):
-                for g in range(n_nodes):
-                    mine[g] += weights[1 + h] * states[scale, h, g]
-            mean, square = 0.0, 0.0
-            for g in range(n_nodes):
-                part = (mine[g] + mixed[EARLY, scale, g]) * tables.nodes[g]
-                mean += part
-                square += part * tables.nodes[g]
-            out.mean[i, scale], out.variance[i, scale] = mean, max(square - mean * mean, 1e-12)
-
-        if lapses and n and depth >= DETAILS:
-            # An answer's chance of lying in a stretch changes by one length's weight at each step.
-            random = weights[whole] + weights[stretches + N_STYLES]
-            straight = weights[whole + 1] + weights[stretches + N_STYLES + 1]
-            for t in range(n):
-                if t:
-                    random += (by_length[0, n - t] - by_length[N_STYLES, t]) / total
-                    straight += (by_length[1, n - t] - by_length[N_STYLES + 1, t]) / total
-                own = states[tables.scale_of_cell[cells[t]]]
-                scattered, other = _share_out(tables, cells[t], blind[t], own, weights, out.counts)
-                out.p_random[first + t] = random + scattered
-                out.p_bad[first + t] = random + scattered + straight + other
-                out.context_counts[contexts[t]] += random + scattered
+        for s in range(len(work.prior) if lengths < 0 or len(means) > 1 else 0):
+            own = i if len(means) > 1 else 0
+            _set_prior(work.prior[s], tables.nodes, means[own, s], variances[own, s])
+        if n != lengths:
+            for size in (lengths, n):
+                _between_bins_and_lengths(tables.stretch_shares, work, size, out.stretch_counts)
+            lengths = n
+        _sort(tables, cells, work)
+        n_sides, attentive = 2 if lapses and n else 1, 0.0
+        for side in range(n_sides):
+            attentive += _filter(tables, work, side) * (side == 0)
+        weights[0], out.log_likelihood[i] = 1.0, attentive
+        if n_sides == 2:
+            _blind_terms(tables, cells, factors[first : first + n], work)
+            out.log_likelihood[i] += _weigh(tables, cells, work, attentive, out, i)
+        _mix(tables, work, weights, n, n_sides, out.counts)
+        for s in range(len(work.prior)):
+            firsts, seconds = filled(0.0), filled(0.0)
+            for g in range(0, len(tables.nodes), WIDTH):
+                part = load(work.mixed, s * len(tables.nodes) + g) * load(tables.nodes, g)
+                firsts += part
+                seconds += part * load(tables.nodes, g)
+            out.mean[i, s] = total(firsts)
+            out.variance[i, s] = max(total(seconds) - total(firsts) ** 2, 1e-12)
+        if n_sides == 2 and depth >= DETAILS:
+            _each_answer(tables, cells, work, weights, out, first)
+    _between_bins_and_lengths(tables.stretch_shares, work, lengths, out.stretch_counts)

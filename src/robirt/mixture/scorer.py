@@ -11,7 +11,7 @@ from robirt.methods import Method, Mixture
 from robirt.mixture.behaviours import BEHAVIOURS, Behaviours
 from robirt.mixture.evidence import haste
 from robirt.mixture.inference import Engine, Inference, mixture_nodes
-from robirt.mixture.kernel import DETAILS, MOMENTS, N_STYLES
+from robirt.mixture.layout import DETAILS, MOMENTS, N_STYLES
 from robirt.multidimensional.projections import Projections
 from robirt.responses import Answers, Responses
 from robirt.scoring.blocks import Columns, answers_per_trait
@@ -30,9 +30,9 @@ class PosteriorScorer:
         self._robust = isinstance(method, Mixture)
         saved = items.learned.get("mixture")
         # A model learned without an order of presentation assumes none when it scores.
-        self._ordered = not saved or bool(saved.get("ordered"))
+        self._ordered = not saved or (isinstance(saved, dict) and bool(saved.get("ordered")))
         self.behaviours = Behaviours(items, self._ordered)
-        self.parameters = self.behaviours.from_json(saved)
+        self.parameters = self.behaviours.parameters
         self._engines: dict[bool, Engine] = {}
         self._engine(self._ordered)
         self._prior_variance = np.diag(items.trait_covariance)
@@ -45,7 +45,7 @@ class PosteriorScorer:
         if ordered not in self._engines:
             items, saved = self.items, self.items.learned.get("mixture")
             behaviours = self.behaviours if ordered == self._ordered else Behaviours(items, ordered)
-            parameters = behaviours.from_json(saved) if self._robust else None
+            parameters = behaviours.parameters if self._robust else None
             nodes = mixture_nodes(items, saved and saved.get("answers"), 1.4 if parameters else 1.0)
             projections = Projections.of(items)
             log_p = items.tabulate(lambda at: at.log_p, nodes)

@@ -1,15 +1,21 @@
 """Behaviours that change the item curves: with some chance, an answer comes from other curves."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Collection
+from typing import Final, Literal, NamedTuple
 
 import numpy as np
 
 from robirt.arrays import Bools, Floats, Ints
 from robirt.items import ItemTable
 
+ATTENTIVE = "attentive"
+
 _GUESS = 0.22  # between four options and five
 _TOO_HARD = 0.12  # the chance of success around which guessing sets in
+_LOOSENESS = 0.6  # the power that flattens a loose respondent's probabilities
+_CLEARLY_NEGATIVE = -0.3
+_ONE: Final = "one rate"
+_EACH: Final = "a rate per item"
 
 
 class Cells:
@@ -20,77 +26,134 @@ class Cells:
         self.n_categories = items.n_categories[self.item]
         self.first = items.first_cell[self.item]
         self.mirror = self.first + self.n_categories - 1 - self.category
-        self.right_wrong = self.n_categories == 2
+        self.reversed = np.array([item.keying.reverse for item in items])[self.item]
+        self._starts = items.first_cell
+
+    def by_item(self, values: Floats) -> Floats:
+        return np.add.reduceat(values, self._starts)
+
+    def normalized(self, weights: Floats) -> Floats:
+        return weights / self.by_item(weights)[self.item]
+
+
+Transform = Callable[[Floats, Cells], Floats]  # of probabilities, (cells, nodes)
 
 
 class Variant(NamedTuple):
     """``(1 - chance) P + chance * other``, where ``chance`` is an item's rate times ``when``."""
 
     key: str
-    behaviour: str
+    behaviour: str  # ``ATTENTIVE`` for an honest response style
     share: float  # of respondents, before any are seen
     applies: Bools  # to each item
-    rate: float
-    learns: bool  # a rate per item
-    other: Callable[[Floats, Cells], Floats]
-    when: Callable[[Floats, Cells], Floats] | None = None
-    mirrors: bool = False  # whether ``other`` tells about the item's own parameters
+    other: Transform
+    rate: float = 1.0
+    learns: Literal["one rate", "a rate per item"] | None = None
+    when: Transform | None = None
+
+    def curves(self, rates: Floats, p: Floats, cells: Cells) -> tuple[Floats, Floats]:
+        """The probabilities, and the chance that each such answer came from ``p``."""
+        chance = rates[cells.item, None]
+        if self.when:
+            chance = chance * self.when(p, cells)
+        kept = (1 - chance) * p
+        total = np.maximum(kept + chance * self.other(p, cells), 1e-15)
+        return total, kept / total
+
+    def item_counts(self, rates: Floats, p: Floats, cells: Cells, counts: Floats) -> Floats:
+        """Attentive counts that pull on the items exactly as these ``counts`` of the variant do."""
+        total, kept = self.curves(rates, p, cells)
+        telling = counts if self.behaviour == ATTENTIVE or self.other is _mirrored else counts * kept
+        equivalent = p * cells.by_item(telling)[cells.item]
+        for k in range(1, cells.n_categories.max()):  # the gradient in category k's log-odds
+            own = cells.category == k
+            nudged = cells.normalized(p * np.where(own, 1 + 1e-6, 1.0)[:, None])
+            change = self.curves(rates, nudged, cells)[0] / total - 1
+            pull = cells.by_item(counts * change)[cells.item[own]] / 1e-6
+            equivalent[own] += pull
+            equivalent[cells.first[own]] -= pull
+        return equivalent
 
 
 def _mirrored(p: Floats, cells: Cells) -> Floats:
     return p[cells.mirror]
 
 
-def _right_with(chance: float) -> Callable[[Floats, Cells], Floats]:
+def _right_with(chance: float) -> Transform:
     return lambda _, cells: np.where(cells.category == 1, chance, 1 - chance)[:, None]
 
 
 def _too_hard(p: Floats, cells: Cells) -> Floats:
-    odds = p[cells.first + 1] / p[cells.first]
-    return 1 / (1 + (odds * (1 - _TOO_HARD) / _TOO_HARD) ** 3)
+    odds = p[cells.first + 1] / p[cells.first] * ((1 - _TOO_HARD) / _TOO_HARD)
+    return 1 / (1 + odds * odds * odds)
 
 
 def _too_hard_or_slip(p: Floats, cells: Cells) -> Floats:
     return 0.03 + 0.97 * _too_hard(p, cells)
 
 
-def variants_for(items: ItemTable) -> list[Variant]:
-    """The variants that these items allow."""
-    everything = np.ones(len(items), bool)
-    worded_against = np.array([item.keying.reverse != (item.slope < 0) for item in items])
-    right_wrong = items.n_categories == 2
-    if worded_against.any():
-        reversals = [
-            Variant("reversals", "missed_reversals", 0.01, worded_against, 0.4, True, _mirrored),
-            Variant("all_reversals", "missed_reversals", 0.005, worded_against, 0.95, False, _mirrored),
+def _moved(p: Floats, cells: Cells, category: Ints) -> Floats:
+    """The probabilities when each cell's answers go to another ``category`` of its item."""
+    moved = np.zeros_like(p)
+    for k in range(cells.n_categories.max()):
+        own = cells.category == k
+        moved[(cells.first + category)[own]] += p[own]
+    return moved
+
+
+def _outwards(p: Floats, cells: Cells) -> Floats:
+    top = cells.n_categories - 1
+    return _moved(p, cells, (top + top * np.sign(2 * cells.category - top)) // 2)
+
+
+def _inwards(p: Floats, cells: Cells) -> Floats:
+    margin = cells.n_categories > 2
+    return _moved(p, cells, np.clip(cells.category, margin, cells.n_categories - 1 - margin))
+
+
+def _agreeing(p: Floats, cells: Cells) -> Floats:
+    step = np.where(cells.reversed, -1, 1)
+    return _moved(p, cells, np.clip(cells.category + step, 0, cells.n_categories - 1))
+
+
+def _loose(p: Floats, cells: Cells) -> Floats:
+    return cells.normalized(p**_LOOSENESS)
+
+
+def worded_against(items: ItemTable) -> Bools:
+    """The items on which a higher tick means less of the trait."""
+    return np.array([item.keying.reverse != (item.slope < _CLEARLY_NEGATIVE) for item in items])
+
+
+def variants_for(items: ItemTable, suspects: Collection[str]) -> list[Variant]:
+    """The variants that these items allow. ``suspects`` stand in when no item is reversed."""
+    everything, against = np.ones(len(items), bool), worded_against(items)
+    binary = items.n_categories == 2
+    found = []
+    if against.any():
+        found += [
+            Variant("reversals", "missed_reversals", 0.01, against, _mirrored, 0.4, _EACH),
+            Variant("all_reversals", "missed_reversals", 0.005, against, _mirrored, 0.95),
         ]
-    else:
-        name = "flipped_answers" if right_wrong.all() else "missed_reversals"
-        reversals = [
-            Variant("reversals", name, 0.008, everything, 0.2, True, _mirrored),
-            Variant("flips", name, 0.004, everything, 0.12, False, _mirrored),
+    elif (named := np.array([name in suspects for name in items.names])).any():
+        name = "flipped_answers" if binary.all() else "missed_reversals"
+        found.append(Variant("reversals", name, 0.02, named, _mirrored, 0.2, _EACH))
+    if binary.all() or not against.any():
+        found.append(Variant("flips", "flipped_answers", 0.006, everything, _mirrored, 0.2, _ONE))
+    if not binary.all():
+        # Honest people differ in these ways. Without them, half a real sample looks careless.
+        found += [
+            Variant("extreme", ATTENTIVE, 0.03, ~binary, _outwards, 0.45, _ONE),
+            Variant("moderate", ATTENTIVE, 0.03, ~binary, _inwards, 0.7, _ONE),
         ]
-    found = [variant._replace(mirrors=True) for variant in reversals]
-    if right_wrong.sum() >= 3:
+        if against.any():
+            found.append(Variant("agreeing", ATTENTIVE, 0.01, ~binary, _agreeing, 0.3, _ONE))
+    found.append(Variant("loose", ATTENTIVE, 0.015, everything, _loose))
+    if binary.sum() >= 3:
         guess = _right_with(_GUESS)
         found += [
-            Variant("guessing", "guessing", 0.015, right_wrong, 1.0, False, guess, _too_hard),
-            Variant("both", "guessing", 0.01, right_wrong, 1.0, False, guess, _too_hard_or_slip),
-            Variant("slips", "slips", 0.01, right_wrong, 0.15, False, _right_with(0.0)),
-            Variant("known", "unexpected_successes", 0.003, right_wrong, 0.3, True, _right_with(1.0)),
+            Variant("guessing", "guessing", 0.015, binary, guess, when=_too_hard),
+            Variant("guessing_and_slips", "guessing", 0.01, binary, guess, when=_too_hard_or_slip),
+            Variant("slips", "slips", 0.01, binary, _right_with(0.0), 0.15, _ONE),
         ]
     return found
-
-
-def split_curves(variant: Variant, rates: Floats, p: Floats, cells: Cells) -> tuple[Floats, Floats]:
-    """The variant's probabilities, and the part of each that is a good answer."""
-    chance = (rates * variant.applies)[cells.item, None]
-    if variant.when:
-        chance = chance * variant.when(p, cells)
-    good = (1 - chance) * p
-    total = np.maximum(good + chance * variant.other(p, cells), 1e-15)
-    return total, good / total
-
-
-def sum_by_item(values: Floats, item_of_cell: Ints) -> Floats:
-    return np.bincount(item_of_cell, values.sum(axis=1))

@@ -7,7 +7,7 @@ from robirt.items import ItemTable
 from robirt.calibration import procedure
 from robirt.calibration.results import Calibration
 from robirt.calibration.start import Brief
-from robirt.errors import InputError, log
+from robirt.errors import InputError, log, warn
 from robirt.methods import EAP, MAP, Method, Mixture
 from robirt.mixture.scorer import PosteriorScorer
 from robirt.multidimensional.scorer import JointScorer
@@ -16,6 +16,7 @@ from robirt.scoring import metric
 from robirt.scoring.blocks import BlockScorer, SeparateScales
 from robirt.scoring.estimate import Bounds
 from robirt.tasks.settings import with_prior
+from robirt.timing.calibration import with_time_model
 
 # ``sample(n)`` returns at most ``n`` respondents, always the same ones.
 Sampler = Callable[[int], Dataset]
@@ -65,6 +66,19 @@ def with_mixture(items: ItemTable, sample: Sampler, hold_population: bool) -> It
     return items
 
 
+def _with_new_times(items: ItemTable, sample: Sampler) -> ItemTable:
+    """A model that was finished without times learns those of the sample."""
+    if "times" in items.learned:
+        return items
+    timed = with_time_model(items, sample(procedure.LEARNING_ROWS).responses)
+    if timed is not items:
+        warn(
+            "The model was made without response times, so the items' times were learned from "
+            "these respondents. For scores that depend on nobody else, calibrate with --times."
+        )
+    return timed
+
+
 def complete_model(
     sample: Sampler,
     options: DataOptions,
@@ -90,6 +104,8 @@ def complete_model(
     items = with_prior(items, prior)
     if mixture:
         items = with_mixture(items, sample, prior is not None or first.items is None)
+        if first.responses.times is not None and "mixture" in items.learned:
+            items = _with_new_times(items, sample)
     return items
 
 

@@ -18,6 +18,12 @@ def checked_bounds(bounds: Sequence[float]) -> Bounds:
     return float(bounds[0]), float(bounds[1])
 
 
+def checked_alpha(alpha: float) -> float:
+    if not (isinstance(alpha, int | float | np.number) and 0 < alpha < 1):
+        raise InputError(f"--alpha lies between 0 and 1, such as 0.05, not {alpha!r}.")
+    return alpha
+
+
 def checked_level(level: float) -> float:
     if not 0 < level < 1:
         raise InputError(f"--level lies between 0 and 1, such as 0.95, not {level}.")
