@@ -25,6 +25,7 @@ def _is_moderate_exam(survey: Survey) -> bool:
 
 
 _TIMES = "--times", lambda survey: survey.glimpse.times is not None
+_COMPROMISED = "--compromised", lambda survey: survey.options.compromised is not None
 
 STATISTICS: dict[str, Entry] = {
     "lz_star": Entry("screening.likelihood:Lz", ("lz", "lz*", "lzstar", "lz_star_cf"), _always),
@@ -52,7 +53,7 @@ STATISTICS: dict[str, Entry] = {
     "speed": Entry("screening.exam:Speed", (), _always, _TIMES),
     "rapid_guesses": Entry("screening.exam:RapidGuesses", ("rapid",), _always, _TIMES),
     "time_fit": Entry("screening.exam:TimeFit", ("l_t",), needs=_TIMES),
-    "preknowledge": Entry("screening.exam:Preknowledge", needs=_option("compromised")),
+    "preknowledge": Entry("screening.exam:Preknowledge", needs=_COMPROMISED),
     "similarity": Entry("screening.exam:Similarity", ("similar_to",), _is_moderate_exam),
 }
 _ALWAYS_SHOWN = "lz_star"
@@ -84,6 +85,7 @@ def choose(survey: Survey) -> Choice:
     """Named statistics flag. ``all`` shows the others too, but flags as ``default`` does."""
     names = statistic_names(survey.options.statistics)
     names += [name for name in ("instructed", "duration") if getattr(survey.options, name)]
+    names += ["preknowledge"] if survey.options.compromised is not None else []
     names += ["abias"] if survey.options.abias_rule else []
     shown, flagging = [], []
     with_defaults = any(group in names for group in _GROUPS)

@@ -1,0 +1,1 @@
+"""Statistical evidence from exams: unusual times, preknowledge and similar answers."""

@@ -1,0 +1,1 @@
+"""The lognormal model of response times, with rapid guesses beside it."""
