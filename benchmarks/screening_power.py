@@ -71,11 +71,11 @@ def powers(n, seed, **design):
     behaviours = list(BEHAVIOURS.values())
     survey = robirt.simulate(items, n, behaviours=behaviours, exclusive=True, seed=seed + 1)
     result = robirt.screen(survey.to_polars(), items, statistics="all")
-    honest = ~survey.members.any(axis=1)
+    honest = ~survey.shows.any(axis=1)
     rate = result.flag[honest].mean()
 
     def by_behaviour(flagged):
-        return np.array([flagged[members].mean() for members in survey.members.T])
+        return np.array([flagged[members].mean() for members in survey.shows.T])
 
     found = {"flag": by_behaviour(result.flag)}
     for name, sign in STATISTICS.items():

@@ -1,6 +1,8 @@
-"""Kernels that pass once along each respondent's values, and that look up tail chances."""
+"""Kernels that pass once along each respondent's values, and that rank values."""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,29 +46,48 @@ def normal_cdf(z: Floats) -> Floats:
     return p
 
 
-@kernel
-def tail_chances(
-    starts: Ints, ordered: Floats, decay: Floats, group: Ints, values: Floats, itself: int
-) -> Floats:
-    """The chance of each value or more, among the rising ``ordered[starts[g]:starts[g + 1]]``.
+class SortedGroups(NamedTuple):
+    """Groups of rising values. Equal slices of each one's range make a search nearly direct."""
 
-    A value counts as one more of its group's: ``itself`` is 1, or 0 if it is among them already.
-    Beyond the greatest, the chance falls by a factor of e for each ``decay[g]``.
-    """
-    p = np.full(len(values), np.nan)
+    starts: Ints
+    values: Floats
+    low: Floats
+    per_unit: Floats  # slices
+    slice_starts: Ints  # (groups, slices + 1): places in ``values``
+
+    @classmethod
+    def of(cls, groups: Sequence[Floats]) -> "SortedGroups":
+        n_slices, starts = 2 * max(map(len, groups)) + 256, np.cumsum([0, *map(len, groups)])
+        low, high = np.array(
+            [group[[0, -1]] if len(group) else (0, 0) for group in groups], float
+        ).T
+        per_unit = n_slices / np.maximum(high - low, 1e-9)
+        slice_starts = [
+            start
+            + np.searchsorted(
+                ((group - least) * rate).clip(0, n_slices - 1), np.arange(n_slices + 1)
+            )
+            for start, group, least, rate in zip(starts, groups, low, per_unit, strict=False)
+        ]
+        values = np.concatenate([*groups, [np.inf]])
+        return cls(starts, values, low.copy(), per_unit, np.array(slice_starts, np.uint32))
+
+
+@kernel
+def count_below(groups: SortedGroups, group: Ints, values: Floats) -> Ints:
+    """How many of its group's values lie below each of ``values``; 0 for NaN."""
+    below = np.zeros(len(values), np.int64)
+    ordered, last = groups.values, groups.slice_starts.shape[1] - 2.0
     for i in range(len(values)):
-        value, g = values[i] - 1e-7, group[i]  # equal patterns tie, whatever the rounding
-        below, size = starts[g], starts[g + 1] - starts[g]
-        if np.isnan(value) or size == 0:
+        value, g = values[i], np.uint64(group[i])
+        if np.isnan(value):
             continue
-        left = size
+        at = np.uint32(min(max((value - groups.low[g]) * groups.per_unit[g], 0.0), last))
+        first = np.int64(groups.slice_starts[g, at])
+        left = np.int64(groups.slice_starts[g, at + np.uint32(1)]) - first
         while left > 1:
             half = left >> 1
-            below += half * (ordered[np.uint64(below + half - 1)] < value)
+            first += half * (ordered[np.uint64(first + half - 1)] < value)
             left -= half
-        excess = value - ordered[below]
-        above = starts[g + 1] - below - (excess > 0)
-        p[i] = (above + itself) / (size + 1)
-        if above == 0:
-            p[i] *= math.exp(-min(excess / decay[g], 600.0))
-    return p
+        below[i] = first + left * (ordered[np.uint64(first)] < value) - groups.starts[g]
+    return below

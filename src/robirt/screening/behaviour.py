@@ -31,7 +31,8 @@ _WORDS = {
 class Behaviour(Statistic):
     """``aberrance`` is the log-odds of any aberrant behaviour. Large values mean aberrance."""
 
-    criteria = (Criterion("aberrance", _UNUSUAL, weight=0.75),)
+    # The odds already allow for the trait, and one cut-off on them is the most powerful test.
+    criteria = (Criterion("aberrance", _UNUSUAL, weight=0.85, conditional=False),)
     whole_numbers = ("onset",)
 
     def __init__(self, survey: Survey) -> None:

@@ -76,6 +76,11 @@ def row_sums(values: Floats, answers: Answers) -> Floats:
     return sums
 
 
+def pooled(values: Floats) -> Floats:
+    """The sum over traits of (..., traits, rows)."""
+    return values[..., 0, :] if values.shape[-2] == 1 else values.sum(axis=-2)
+
+
 def ratio(above: Floats, below: Floats | Ints) -> Floats:
     """``above / below``; NaN unless ``below`` is positive."""
     return above / np.where(below > 0, below, np.nan)
@@ -128,7 +133,7 @@ class Block(Remembering):
     @property
     def inside(self) -> Bools:
         """(rows, traits): whether the ML estimate lies within the bounds."""
-        return (self.theta > self.model.bounds[0]) & (self.theta < self.model.bounds[1])
+        return self.once(_inside)
 
     @property
     def estimated(self) -> Bools:
@@ -159,7 +164,8 @@ class Block(Remembering):
         parts = []
         for answers, theta, counts in zip(self.by_trait, self.theta.T, counted.T, strict=True):
             parts.append(sum_at(pieces, *answers, np.ascontiguousarray(theta)))
-            parts[-1][:, np.flatnonzero(~counts)] = 0.0
+            if not counts.all():
+                parts[-1][:, np.flatnonzero(~counts)] = 0.0
         return parts[0][:, None] if len(parts) == 1 else np.stack(parts, axis=1)
 
     def each(self, curves: CurveFunction, *, bounded: bool = False) -> Floats:
@@ -227,6 +233,10 @@ def _theta(block: Block) -> Floats:
     return np.stack([estimator.locate(answers) for answers in block.by_trait], axis=1)
 
 
+def _inside(block: Block) -> Bools:
+    return (block.theta > block.model.bounds[0]) & (block.theta < block.model.bounds[1])
+
+
 def _standing(block: Block) -> Ints:
     at_one_end = ~block.estimated
     if len(rows := np.flatnonzero(at_one_end)):
@@ -240,5 +250,5 @@ def _standing(block: Block) -> Ints:
 
 
 def _mean_agreement(block: Block) -> Floats:
-    total = block.sums(_agreement, per_item=True, bounded=True)[0].sum(axis=0)
+    total = pooled(block.sums(_agreement, per_item=True, bounded=True)[0])
     return ratio(total, block.answers.counts)

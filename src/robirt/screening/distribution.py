@@ -1,11 +1,11 @@
-"""P-values from simulated honest respondents, among those alike in trait and number of answers."""
+"""P-values from simulated values, among respondents alike in trait and number of answers."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from robirt.arrays import Floats, Ints
-from robirt.engine.scans import tail_chances
+from robirt.engine.scans import SortedGroups, count_below
 from robirt.screening.block import Block
 from robirt.screening.misfit import Stretch
 
@@ -32,7 +32,7 @@ class Strata(NamedTuple):
     """Groups by number of answers, each cut by ``likeness``."""
 
     count_edges: Floats
-    edges: list[Floats]
+    edges: SortedGroups
 
     @classmethod
     def of(cls, counts: Ints, like: Floats) -> Self:
@@ -40,50 +40,59 @@ class Strata(NamedTuple):
         count_edges = _edges(counts, min(int(1 + 2 * np.log(many / few)), 4))
         group = np.searchsorted(count_edges, counts)
         members = (like[group == g] for g in range(len(count_edges) + 1))
-        return cls(count_edges, [_edges(mine, len(mine) // _STRATUM) for mine in members])
+        return cls(
+            count_edges, SortedGroups.of([_edges(own, len(own) // _STRATUM) for own in members])
+        )
 
     @property
     def size(self) -> int:
-        return sum(len(edges) + 1 for edges in self.edges)
+        return len(self.count_edges) + len(self.edges.values)
 
     def __call__(self, counts: Ints, like: Floats) -> Ints:
-        stratum, first = np.searchsorted(self.edges[0], like), 0
-        for above, before, edges in zip(self.count_edges, self.edges, self.edges[1:], strict=False):
-            first += len(before) + 1
-            stratum[counts > above] = first + np.searchsorted(edges, like[counts > above])
-        return stratum
+        group = sum((counts > edge for edge in self.count_edges), np.zeros(len(counts), np.int64))
+        place = count_below(self.edges, group, np.ascontiguousarray(like))
+        return place + (self.edges.starts[group] + group) if len(self.count_edges) else place
 
 
 class Distribution(NamedTuple):
-    """A statistic's simulated values, in order within each stratum, and their match to the data."""
+    """A statistic's simulated values by stratum, and their match to the real ones."""
 
-    starts: Ints
-    ordered: Floats
-    decay: Floats
+    ordered: SortedGroups
+    decay: Floats  # beyond the greatest value, p falls by a factor of e for each
     centre: Floats
     spread: Floats
     stretch: Stretch = Stretch()
 
     @classmethod
     def of(cls, values: Floats, stratum: Ints, n_strata: int) -> Self:
-        known = ~np.isnan(values)
+        """With one stratum for ``n_strata``, the strata are pooled."""
+        known, stratum = ~np.isnan(values), stratum * (n_strata > 1)
         parts = [np.sort(values[known & (stratum == s)]) for s in range(n_strata)]
-        decay, centre, spread = np.array([_shape(part) for part in parts]).T.copy()
-        return cls(np.cumsum([0, *map(len, parts)]), np.concatenate(parts), decay, centre, spread)
+        return cls(SortedGroups.of(parts), *np.array([_shape(part) for part in parts]).T)
+
+    def _own(self, stratum: Ints) -> Ints:
+        return stratum if len(self.centre) > 1 else np.zeros_like(stratum)
 
     def standardized(self, values: Floats, stratum: Ints) -> Floats:
         """The values that are not NaN, on a scale that the strata share."""
-        known = ~np.isnan(values)
-        return (values[known] - self.centre[stratum[known]]) / self.spread[stratum[known]]
+        stratum = self._own(stratum)
+        return ((values - self.centre[stratum]) / self.spread[stratum])[~np.isnan(values)]
 
     def p(self, values: Floats, stratum: Ints, *, simulated: bool = False) -> Floats:
         """The chance of each value or more. ``simulated`` says that they are this null's own."""
-        values = np.ascontiguousarray(values, float)
+        stratum, (starts, ordered, *_) = self._own(stratum), self.ordered
+        values = np.subtract(values, 1e-7, dtype=float)  # equal patterns tie despite rounding
         if not simulated and self.stretch != Stretch():
             centre, (shift, scale) = self.centre[stratum], self.stretch
             values = centre + (values - centre - shift * self.spread[stratum]) / scale
-        itself = int(not simulated)
-        return tail_chances(self.starts, self.ordered, self.decay, stratum, values, itself)
+        size = np.diff(starts).take(stratum)
+        above = size - count_below(self.ordered, stratum, values)
+        p = (above + (not simulated)) / (size + 1.0)
+        beyond = np.flatnonzero(above == 0)
+        excess = values[beyond] - ordered[starts[stratum[beyond] + 1] - 1]
+        p[beyond] *= np.exp(-np.clip(excess, 0.0, 1e6) / self.decay[stratum[beyond]])
+        p[np.isnan(values) | (size == 0)] = np.nan
+        return p
 
 
 def _shape(ordered: Floats) -> tuple[float, float, float]:

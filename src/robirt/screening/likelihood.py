@@ -9,7 +9,7 @@ from robirt.arrays import Floats
 from robirt.engine.scans import normal_cdf
 from robirt.items import Curves
 from robirt.scoring.blocks import Columns
-from robirt.screening.block import Block, directions, ratio, row_sums
+from robirt.screening.block import Block, directions, pooled, ratio, row_sums
 from robirt.screening.statistic import Criterion, Statistic
 
 AT_BOUND = "the ML estimate is at a bound"
@@ -61,9 +61,9 @@ def fit(block: Block) -> Fit:
     h = regression_on_score(block, ws, ss) if joint else ws / np.maximum(ss, 1e-300)
     parts = ww, ww - h * ws, www - h * (3 * wws - h * (3 * wss - h * sss))
     variance, corrected, third = (
-        row_sums(part, block.answers) if joint else part.sum(axis=0) for part in parts
+        row_sums(part, block.answers) if joint else pooled(part) for part in parts
     )
-    total = block.sums(_centred_log_p)[0].sum(axis=0)
+    total = pooled(block.sums(_centred_log_p)[0])
     return Fit(
         corrected_z(total, variance, variance),
         corrected_z(total, corrected, variance),
@@ -80,7 +80,7 @@ def cornish_fisher(z: Floats, skewness: Floats) -> Floats:
 class Lz(Statistic):
     """Drasgow, Levine and Williams (1985); Snijders (2001). Negative values mean misfit."""
 
-    criteria = (Criterion("lz_star", "answers are unlikely for the score (lz*)", weight=0.15),)
+    criteria = (Criterion("lz_star", "answers are unlikely for the score (lz*)", weight=0.08),)
     blank_because: Mapping[str, str] = {"lz_star": f"{AT_BOUND}, or the items do not differ"}
 
     def __call__(self, block: Block) -> Columns:

@@ -34,14 +34,14 @@ def simulate_null(
 
     Only the criteria among ``witnesses`` may show that the model misfits.
     """
-    names_of = {s: [c.name for c in s.criteria if c.null is Null.SIMULATED] for s in statistics}
-    names = [name for own in names_of.values() for name in own]
+    simulated = {s: [c for c in s.criteria if c.null is Null.SIMULATED] for s in statistics}
+    names = {c.name: c.conditional for own in simulated.values() for c in own}
 
     def measure(block: Block) -> Columns:
         evidence = {}
-        for statistic, own in names_of.items():
+        for statistic, own in simulated.items():
             columns = statistic(block) if own else {}
-            evidence |= {name: columns[f"_{name}"] for name in own}
+            evidence |= {c.name: columns[f"_{c.name}"] for c in own}
         return evidence | {
             "_judged": block.standing == Standing.JUDGED,
             "_straight": block.once(run_surprise) > misfit.STRAIGHT,
@@ -69,9 +69,11 @@ def simulate_null(
     drawn = {name: values[drawn["_judged"]] for name, values in drawn.items()}
     strata = Strata.of(drawn["_counts"], drawn["_like"])
     stratum = strata(drawn["_counts"], drawn["_like"])
-    null = SimulatedNull(
-        strata, {n: Distribution.of(drawn[n], stratum, strata.size) for n in names}
-    )
+    distributions = {
+        name: Distribution.of(drawn[name], stratum, strata.size if conditional else 1)
+        for name, conditional in names.items()
+    }
+    null = SimulatedNull(strata, distributions)
     own_p = {n: null.distributions[n].p(drawn[n], stratum, simulated=True) for n in names}
     if not survey.options.exact_model:
         real = gather_blocks(

@@ -8,7 +8,7 @@ from robirt.arrays import Floats
 from robirt.engine.scans import normal_cdf
 from robirt.items import Curves
 from robirt.scoring.blocks import Columns
-from robirt.screening.block import Block, ratio, row_sums
+from robirt.screening.block import Block, pooled, ratio, row_sums
 from robirt.screening.likelihood import AT_BOUND, corrected_z, regression_on_score
 from robirt.screening.statistic import Criterion, Statistic, Survey
 
@@ -29,8 +29,8 @@ class MeanSquares(Statistic):
     blank_because: Mapping[str, str] = {"infit": AT_BOUND, "outfit": AT_BOUND}
 
     def __call__(self, block: Block) -> Columns:
-        squares, standardized = block.sums(_squares).sum(axis=1)
-        variance, count = block.sums(_variance, per_item=True).sum(axis=1)
+        squares, standardized = pooled(block.sums(_squares))
+        variance, count = pooled(block.sums(_variance, per_item=True))
         return {"infit": ratio(squares, variance), "outfit": ratio(standardized, count)}
 
 

@@ -147,13 +147,14 @@ class Screening(Tabular):
             pair for s in self.screener.statistics.values() for pair in s.blank_because.items()
         ]
         state = self.columns["_standing"]
-        code = np.zeros(len(self), np.int64)
+        doubtful = state > 0
+        for name, _ in blanks:
+            doubtful |= np.isnan(self.columns[name])
+        rows = np.flatnonzero(doubtful)
+        code = np.zeros(len(rows), np.int64)
         for bit, (name, _) in enumerate(blanks):
-            code[np.isnan(self.columns[name])] += 4 << bit
-        rows = np.flatnonzero(code | state)
-        codes, which = np.unique(
-            np.where(state[rows], state[rows], code[rows]), return_inverse=True
-        )
+            code[np.isnan(self.columns[name][rows])] += 4 << bit
+        codes, which = np.unique(np.where(state[rows], state[rows], code), return_inverse=True)
         texts = [""]
         for found in codes.tolist():
             names = defaultdict(list)

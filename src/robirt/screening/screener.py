@@ -31,6 +31,10 @@ class Screener:
             self.criteria = [c for c in self.criteria if c.null is Null.RULE]
         elif not self.criteria:
             self.criteria = _criteria([self.statistics[shown[0]]])
+        elif "mixture" not in flagging:  # the weights are those of the default set
+            self.criteria = [
+                c._replace(weight=1.0) if c.null is Null.SIMULATED else c for c in self.criteria
+            ]
         witnesses = {"lz_star", *(criterion.name for criterion in self.criteria)}
         self.null, simulated_p = simulate_null(survey, self.statistics.values(), witnesses)
         self.shares = self._shares(simulated_p)
@@ -60,7 +64,7 @@ class Screener:
         evidence: Columns = {}
         for statistic in self.statistics.values():
             columns = statistic(block)
-            for name, _, null, _ in statistic.criteria:
+            for name, _, null, *_ in statistic.criteria:
                 evidence[name] = columns[f"{name}_p"] if null is Null.OWN else columns[f"_{name}"]
                 if null is Null.SIMULATED:
                     evidence[name] = self.null.distributions[name].p(evidence[name], stratum)
@@ -68,7 +72,7 @@ class Screener:
                     columns.setdefault(f"{name}_p", evidence[name])
             shown |= {name: values for name, values in columns.items() if name[0] != "_"}
         flag_p, raised = np.full(len(block), np.nan), np.zeros(len(block), np.uint32)
-        for bit, (name, _, null, _) in enumerate(self.criteria):
+        for bit, (name, _, null, *_) in enumerate(self.criteria):
             if null is Null.RULE:
                 p = np.where(evidence[name], 0.0, np.nan)
             else:

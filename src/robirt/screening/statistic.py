@@ -42,6 +42,7 @@ class Criterion(NamedTuple):
     reason: str
     null: Null = Null.SIMULATED
     weight: float = 1.0
+    conditional: bool = True  # a simulated null holds for each trait level and number of answers
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,7 +45,7 @@ def run_surprise(block: Block) -> Floats:
 class Longstring(Statistic):
     """The longest and the mean run of one option. A skipped item does not end a run."""
 
-    criteria = (Criterion("longstring", "{longstring} identical answers in a row", weight=0.1),)
+    criteria = (Criterion("longstring", "{longstring} identical answers in a row", weight=0.05),)
     whole_numbers = ("longstring",)
 
     def __call__(self, block: Block) -> Columns:
@@ -60,7 +60,7 @@ class Longstring(Statistic):
 class Variability(Statistic):
     """The SD of a respondent's answers (Dunn and others, 2018). Low values suggest no effort."""
 
-    criteria = (Criterion("irv", "answers vary too little (irv)", weight=0.1),)
+    criteria = (Criterion("irv", "answers vary too little (irv)"),)
 
     def __call__(self, block: Block) -> Columns:
         answers, values = block.answers, block.once(ticked_values)
