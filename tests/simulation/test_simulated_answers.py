@@ -175,6 +175,7 @@ def test_random_items_have_the_shape_asked_for():
     ("arguments", "message"),
     [
         ({}, "number of respondents"),
+        ({"n": 10**12}, "too many"),
         ({"n": 2.5}, "whole number"),
         ({"n": 3, "theta": [0, 1]}, "each of the 3 respondents"),
         ({"theta": [0, np.nan]}, "none missing"),

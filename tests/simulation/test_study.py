@@ -37,7 +37,7 @@ def test_ml_on_attentive_respondents_follows_theory(result):
 def test_it_agrees_with_simulating_and_scoring_by_hand(result):
     found = row(result.to_polars(), method="huber:1.5", behaviour="back-random", theta=1.5)
     sample = robirt.simulate(ITEMS, 20_000, theta=1.5, behaviours="back-random:1:0.3", seed=7)
-    scores = robirt.score(sample.to_numpy(), ITEMS, robirt.Huber(1.5))
+    scores = robirt.Scorer(ITEMS, robirt.Huber(1.5))(sample.to_numpy())
     log_p, p = ITEMS.tabulate(lambda at: np.stack([at.log_p, at.p]), scores.theta[:4000])
     centred = log_p.reshape(30, 5, -1) - (p * log_p).reshape(30, 5, -1).sum(axis=1, keepdims=True)
     chosen = np.take_along_axis(centred, sample.responses.ticked[:4000].T[:, None], axis=1)
@@ -128,6 +128,7 @@ def test_runs_can_be_sent_elsewhere_and_show_progress(monkeypatch):
         ({"behaviours": "missed-reversals"}, "no item is reversed"),
         ({"theta": ["low"]}, "--theta"),
         ({"replications": 1}, "--replications"),
+        ({"replications": 10**10}, "too many"),
         ({"alpha": 5}, "--alpha"),
     ],
 )

@@ -6,6 +6,8 @@ import numpy as np
 
 from robirt.errors import InputError
 
+_MOST_ANSWERS = 5 * 10**9
+
 
 def checked_count(value: Any, what: str, least: int, most: int | None = None) -> int:
     whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
@@ -23,3 +25,11 @@ def checked_share(value: Any, what: str) -> float:
 
 def checked_seed(seed: Any) -> int:
     return checked_count(seed, "--seed", 0)
+
+
+def check_size(n_rows: int, row_size: int) -> None:
+    if n_rows * row_size > _MOST_ANSWERS:
+        raise InputError(
+            f"{n_rows:,} respondents with {row_size:,} answers each are too many to hold in "
+            "memory. Simulate them in parts, each with its own seed."
+        )

@@ -91,17 +91,20 @@ def _invert(
         row = min(i, len(columns) - 1)
         for slot in range(n_answers):
             j = np.uint64(columns[row, slot])
-            place = origin[j]
-            for t in range(trait.shape[1]):
+            place = origin[j] + stride[j, 0] * theta[i, np.uint64(trait[j, 0])]
+            for t in range(1, trait.shape[1]):
                 place += stride[j, t] * theta[i, np.uint64(trait[j, t])]
             place = min(max(place, 0.0), last)
-            point = int(place)
-            share = np.float32(place - point)
-            at = first[j] + point * n_steps[j]
-            category = 0
-            for k in range(at, at + n_steps[j]):
-                left, right = values[np.uint64(k)], values[np.uint64(k + n_steps[j])]
-                category += uniform[i, slot] >= left + share * (right - left)
+            point, steps = int(place), n_steps[j]
+            share, chance = np.float32(place - point), uniform[i, slot]
+            at, category = first[j] + point * steps, 0
+            end = at + steps
+            while True:  # a counted loop this short would lose time to being vectorized
+                left, right = values[np.uint64(at)], values[np.uint64(at + steps)]
+                category += chance >= left + share * (right - left)
+                at += 1
+                if at == end:
+                    break
             categories[i, slot] = category
     return categories
 

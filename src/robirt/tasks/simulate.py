@@ -11,7 +11,7 @@ from robirt.items import ItemTable
 from robirt.limits import MAX_THETA
 from robirt.options import DataOptions
 from robirt.simulation.catalogue import Behaviours, as_behaviours
-from robirt.simulation.checks import checked_count, checked_seed, checked_share
+from robirt.simulation.checks import check_size, checked_count, checked_seed, checked_share
 from robirt.simulation.generate import generate
 from robirt.simulation.results import Simulation
 from robirt.simulation.timing import Timing
@@ -72,10 +72,11 @@ def simulate(
     table = as_item_table(items)
     if n is not None or theta is None:
         n = checked_count(n, "The number of respondents", 1)
+    if answered is not None:
+        answered = checked_count(answered, "--answered", 1, len(table))
+    check_size(n or 1, answered or len(table))
     if theta is not None:
         theta = checked_theta(theta, table, n)
-    if answered is not None:
-        checked_count(answered, "--answered", 1, len(table))
     with using_threads(threads):
         return generate(
             table,

@@ -20,7 +20,7 @@ from robirt.responses import Responses
 from robirt.scoring.estimate import DEFAULT_BOUNDS, Bounds
 from robirt.simulation.behaviour import Behaviour
 from robirt.simulation.catalogue import Behaviours, as_behaviours
-from robirt.simulation.checks import checked_count, checked_seed
+from robirt.simulation.checks import check_size, checked_count, checked_seed
 from robirt.simulation.results import ATTENTIVE
 from robirt.simulation.sheet import Form, with_categories
 from robirt.studies import measures
@@ -108,6 +108,8 @@ def study(
         alpha,
         checked_seed(seed),
     )
+    n_cells = len(table.traits) * (len(setting.grid) + 1)
+    check_size(max(n_cells * setting.replications, setting.sample_size), len(table))
     compared = labelled_methods(usual_methods(table) if methods is None else methods)
     conditions = _conditions(usual_conditions(table) if behaviours is None else behaviours, table)
     runs = [_Run(setting, c, *method) for c, method in product(conditions, compared.items())]
