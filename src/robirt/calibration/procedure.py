@@ -121,6 +121,6 @@ def learn_mixture(responses: Responses, items: ItemTable, hold_population: bool)
     """The items with the behaviours, and the traits' means and SDs, that this sample shows."""
     if len(responses) < FEWEST_RESPONDENTS:
         return items
-    items = _find_reversals(responses, items, hold_population)
+    items = _find_reversals(responses, with_time_model(items, responses), hold_population)
     plan = _learning_plan(items, hold_population)
     return solve(responses, items, plan, "Learning how people respond").items
