@@ -16,7 +16,7 @@ N = 2000
 PREVALENCE = 0.2
 METHODS = ("ml", "wle", "map", "eap", "huber", "bisquare", "mixture")
 LIKERT = ("back-random", "warm-up", "scattered", "straight-line", "missed-reversals")
-RIGHT_WRONG = ("back-random", "warm-up", "scattered", "flipped", "guessing", "slips")
+RIGHT_WRONG = ("back-random", "warm-up", "scattered", "flipped", "guessing", "slips", "preknowledge")
 UNMODELLED = ("alternating", "acquiescent", "extreme", "midpoint", "shifted")
 SUBTLE = ("half-reading", "drift", "echo")
 

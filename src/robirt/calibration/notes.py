@@ -15,6 +15,8 @@ def report(fit: Calibration, start: Start) -> None:
     items = fit.items
     models = ", ".join(f"{n} {model}" for model, n in Counter(i.model for i in items).items())
     how = "allowing for careless respondents" if fit.robust else "by plain marginal ML"
+    if not fit.robust and "mixture" in items.learned:
+        how += ", since they show no sign of careless responding"
     log.info(f"Calibrated {models} items on {fit.n_respondents:,} respondents, {how}.")
     for name, scale in items.scales.items():
         log.info(_direction(name, scale))

@@ -1,7 +1,7 @@
 """Standard errors of item parameters, from the observed information (Louis, 1982).
 
 It is the information that known traits would give, less the posterior variance of each
-respondent's score vector. That vector is smooth in theta, so three orthogonal polynomials under the
+respondent's score vector. That vector is smooth in theta, so a few orthogonal polynomials under the
 posterior carry its variance, and no sum over nodes of large matrices is needed.
 """
 
@@ -17,7 +17,6 @@ from robirt.items import ItemTable
 from robirt.responses import Responses
 
 ROWS = 10_000  # more respondents are represented by a sample
-_DEGREES = 3
 _MOST_PARAMETERS = 4_000  # beyond this, items are taken one at a time
 _STEP = 1e-5
 
@@ -50,11 +49,12 @@ def standard_errors(
         cells = group.template.cells
         scores[cells, : values.shape[1]] = group.derivatives(values, nodes)[1].transpose(0, 2, 1, 3)
         columns[cells] = np.stack([place[:, 0], np.full(len(place), values.shape[1])], axis=1)[:, None]
+    degrees = 8 if most <= 12 else 5 if most <= 25 else 3  # narrow posteriors need fewer
     whole = n <= _MOST_PARAMETERS
 
     def block(rows: slice) -> tuple[Floats, Floats]:
         answers = sample.answers(sample.cell_lookup(scale), rows)
-        parts, counts = _score_parts(grid, scores, columns, population, n, *answers, weights[rows])
+        parts, counts = _score_parts(grid, scores, columns, population, n, degrees, *answers, weights[rows])
         if whole:
             return parts.T @ parts, counts
         own = [np.einsum("rip,riq->ipq", parts[:, p], parts[:, p]).ravel() for p in places]
@@ -88,17 +88,17 @@ def standard_errors(
 @kernel
 def _score_parts(
     grid: quadrature.Grid, scores: Floats, columns: np.ndarray, population: Floats, n: int,
-    starts: np.ndarray, cells: np.ndarray, weights: Floats,
+    degrees: int,    starts: np.ndarray, cells: np.ndarray, weights: Floats,
 ) -> tuple[Floats, Floats]:  # fmt: skip
     """Each row's score vector against each polynomial, (rows * degrees, n); and expected counts."""
-    parts, counts = np.zeros((len(weights) * _DEGREES, n)), np.zeros((len(scores), len(grid.nodes)))
+    parts, counts = np.zeros((len(weights) * degrees, n)), np.zeros((len(scores), len(grid.nodes)))
     rough, posterior = np.empty(32, np.float32), np.empty(grid.log_p.shape[1])
-    basis = np.zeros((_DEGREES + 2, len(grid.nodes)))
+    basis = np.zeros((degrees + 2, len(grid.nodes)))
     for i in range(len(weights)):
         low, high, _ = quadrature.posterior_row(grid, cells, starts[i], starts[i + 1], rough, posterior)
         first, last = np.uint32(low), np.uint32(high)
         basis[1], norm = 1.0, 0.0
-        for degree in range(2, _DEGREES + 2):  # the three-term recurrence
+        for degree in range(2, degrees + 2):  # the three-term recurrence
             centre, square = 0.0, 0.0
             for g in range(first, last):
                 centre += posterior[g] * grid.nodes[g] * basis[degree - 1, g] ** 2
@@ -109,8 +109,8 @@ def _score_parts(
             norm = np.sqrt(square) + 1e-150
             for g in range(first, last):
                 basis[degree, g] /= norm
-        for degree in range(_DEGREES):
-            weighted, out = basis[2 + degree], parts[i * _DEGREES + degree]
+        for degree in range(degrees):
+            weighted, out = basis[2 + degree], parts[i * degrees + degree]
             for g in range(first, last):
                 weighted[g] *= posterior[g] * np.sqrt(weights[i])
                 out[n - 2] += weighted[g] * population[0, g]

@@ -1,7 +1,7 @@
 """The mixture's parameters: their defaults, how a sample updates them, and how they are saved."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -29,9 +29,9 @@ _STRETCHES = (
     ("early_alternating", 0.0),
 )
 # What the defaults weigh against a sample, in answers.
-_PRIOR_STYLE = 6.0
+_PRIOR_STYLE = 20.0
 _PRIOR_RATE = {"one rate": 40.0, "a rate per item": 3.0}
-_ATTENTIVE_BONUS = 1.5
+_ATTENTIVE_BONUS = 2.0
 
 BEHAVIOURS = (
     ATTENTIVE,
@@ -47,6 +47,7 @@ BEHAVIOURS = (
     "flipped_answers",
     "guessing",
     "slips",
+    "unexpected_successes",
 )
 
 Simplexes = dict[str, Floats]  # probabilities that sum to 1 along each array's last axis
@@ -83,7 +84,7 @@ class Behaviours:
     def __init__(self, items: ItemTable, ordered: bool, n_respondents: int = 1) -> None:
         saved = items.learned.get("mixture")
         self.items, self.ordered, self.cells = items, ordered, Cells(items)
-        self.variants = variants_for(items, _suspects(saved))
+        self.variants = variants_for(items, _item_sets(saved))
         self.formats = sorted(set(items.n_categories.tolist()))
         names = [
             ATTENTIVE,
@@ -267,18 +268,10 @@ class Behaviours:
         return parameters
 
 
-def _suspects(saved: Any) -> Collection[str]:
+def _item_sets(saved: Any) -> Mapping[str, Collection[str]]:
     rates = saved.get("rates") if isinstance(saved, dict) else None
-    found = rates.get("reversals") if isinstance(rates, dict) else None
-    return found if isinstance(found, dict) else ()
-
-
-def with_reversal_rates(items: ItemTable, ordered: bool, rates: Mapping[str, float]) -> ItemTable:
-    """The items with a mixture in which just the named ones can be missed reversals."""
-    behaviours = Behaviours(items, ordered)
-    mixture = {**items.learned.get("mixture", {}), **behaviours.to_json(behaviours.parameters)}
-    mixture["rates"]["reversals"] = dict(rates)
-    return replace(items, learned={**items.learned, "mixture": mixture})
+    by_key = rates.items() if isinstance(rates, dict) else ()
+    return {key: by_item for key, by_item in by_key if isinstance(by_item, dict)}
 
 
 def normalized(arrays: Simplexes) -> Simplexes:

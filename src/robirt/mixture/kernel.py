@@ -36,7 +36,8 @@ class _Work(NamedTuple):
     place: Ints  # each slot's place in presented order
     cell: Ints
     ends: Ints  # (traits,)
-    contexts: Ints  # (styles, places)
+    recent: Ints  # (formats, 2): the context steps of the last two answers
+    contexts: Ints  # (places,), in the random style
     blind: Floats  # (styles + 1, places): each style's probability, then that of a pattern's start
     prior: Floats  # (scales, nodes)
     mixed: Floats  # (scales, nodes): the posterior
@@ -163,16 +164,18 @@ def _at_one_end(tables: Tables, cells: Ints, ends: Ints) -> bool:
 
 @helper
 def _blind_terms(tables: Tables, cells: Ints, factors: Floats, work: _Work) -> None:
-    formats = tables.format_of_cell
+    formats, recent = tables.format_of_cell, work.recent
+    for cell in cells:
+        recent[formats[cell], 0] = recent[formats[cell], 1] = 0
     for t in range(len(cells)):
         alone, factor = tables.context_of_cell[cells[t]], factors[t] if len(factors) else 1.0
+        own = formats[cells[t]]
+        context = alone + recent[own, 0] * (t > 0 and formats[cells[t - 1]] == own)
+        work.contexts[t], work.blind[0, t] = context, tables.styles[0, context] * factor
+        for style in range(1, N_STYLES):  # a pattern carries on past items of other formats
+            work.blind[style, t] = tables.styles[1, alone + recent[own, style - 1]] * factor
         work.blind[N_STYLES, t] = tables.styles[1, alone] * factor
-        for style in range(N_STYLES):
-            context, earlier = alone, cells[max(t - max(style, 1), 0)]
-            if t >= max(style, 1) and formats[earlier] == formats[cells[t]]:
-                context += tables.context_step[earlier]
-            work.contexts[style, t] = context
-            work.blind[style, t] = tables.styles[min(style, 1), context] * factor
+        recent[own, 1], recent[own, 0] = recent[own, 0], tables.context_step[cells[t]]
 
 
 @helper
@@ -350,7 +353,7 @@ def _each_answer(
         other = _variant_part(tables, work, weights, cells[t], out.counts)
         out.p_random[first + t] = random + lapse
         out.p_bad[first + t] = stretched - work.alive[0, t] - work.alive[1, t] + lapse + other
-        out.context_counts[work.contexts[0, t]] += random + lapse
+        out.context_counts[work.contexts[t]] += random + lapse
 
 
 def scratch(tables: Tables, n_scales: int, longest: int) -> _Work:
@@ -359,7 +362,8 @@ def scratch(tables: Tables, n_scales: int, longest: int) -> _Work:
         np.zeros(n_scales + 2, np.int64),
         *np.zeros((2, longest), np.uint32),
         np.zeros(tables.trait_of_cell.max() + 1, np.int64),
-        np.zeros((N_STYLES, longest), np.uint32),
+        np.zeros((tables.format_of_cell.max() + 1, 2), np.int64),
+        np.zeros(longest, np.uint32),
         np.zeros((N_STYLES + 1, longest)),
         *aligned_zeros((2, n_scales, n_nodes)),
         aligned_zeros((n_scales, n_states, n_nodes)),

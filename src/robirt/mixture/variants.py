@@ -1,6 +1,6 @@
 """Behaviours that change the item curves: with some chance, an answer comes from other curves."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Final, Literal, NamedTuple
 
 import numpy as np
@@ -125,19 +125,31 @@ def worded_against(items: ItemTable) -> Bools:
     return np.array([item.keying.reverse != (item.slope < _CLEARLY_NEGATIVE) for item in items])
 
 
-def variants_for(items: ItemTable, suspects: Collection[str]) -> list[Variant]:
-    """The variants that these items allow. ``suspects`` stand in when no item is reversed."""
+def searchable(items: ItemTable) -> list[Variant]:
+    """Variants that reach a set of items which only a sample can reveal, with every candidate."""
+    binary, found = items.n_categories == 2, []
+    if not worded_against(items).any():
+        name = "flipped_answers" if binary.all() else "missed_reversals"
+        found.append(Variant("reversals", name, 0.02, np.ones_like(binary), _mirrored, 0.2, _EACH))
+    if binary.sum() >= 6:
+        name = "unexpected_successes"
+        found.append(Variant("known", name, 0.02, binary, _right_with(1.0), 0.2, _EACH))
+    return found
+
+
+def variants_for(items: ItemTable, sets: Mapping[str, Collection[str]]) -> list[Variant]:
+    """The variants that these items allow. ``sets`` names the items of the `searchable` ones."""
     everything, against = np.ones(len(items), bool), worded_against(items)
     binary = items.n_categories == 2
     found = []
+    for variant in searchable(items):
+        named = variant.applies & [name in sets.get(variant.key, ()) for name in items.names]
+        found += [variant._replace(applies=named)] if named.any() else []
     if against.any():
         found += [
             Variant("reversals", "missed_reversals", 0.01, against, _mirrored, 0.4, _EACH),
             Variant("all_reversals", "missed_reversals", 0.005, against, _mirrored, 0.95),
         ]
-    elif (named := np.array([name in suspects for name in items.names])).any():
-        name = "flipped_answers" if binary.all() else "missed_reversals"
-        found.append(Variant("reversals", name, 0.02, named, _mirrored, 0.2, _EACH))
     if binary.all() or not against.any():
         found.append(Variant("flips", "flipped_answers", 0.006, everything, _mirrored, 0.2, _ONE))
     if not binary.all():

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
+from robirt.calibration import procedure
+from robirt.calibration.learning import LEARNING_ROWS, learn_mixture
+from robirt.calibration.results import Calibration
+from robirt.calibration.start import FEWEST_RESPONDENTS, Brief
+from robirt.errors import InputError, log, warn
 from robirt.io import Dataset
 from robirt.items import ItemTable
-from robirt.calibration import procedure
-from robirt.calibration.results import Calibration
-from robirt.calibration.start import Brief
-from robirt.errors import InputError, log, warn
 from robirt.methods import EAP, MAP, Method, Mixture
 from robirt.mixture.scorer import PosteriorScorer
 from robirt.multidimensional.scorer import JointScorer
@@ -56,9 +57,11 @@ def with_mixture(items: ItemTable, sample: Sampler, hold_population: bool) -> It
     """The items with a mixture learned from the sample, unless they are a finished model."""
     if items.learned.keys() & {"mixture", "settings"}:
         return items
-    responses = sample(procedure.LEARNING_ROWS).responses
-    items = procedure.learn_mixture(responses, items, hold_population)
-    if "mixture" in items.learned and not hold_population:
+    responses = sample(LEARNING_ROWS).responses
+    if len(responses) < FEWEST_RESPONDENTS:
+        return items
+    items = learn_mixture(responses, items, hold_population).items
+    if not hold_population:
         for name, mean, variance in zip(
             items.traits, items.trait_mean, items.trait_covariance.diagonal(), strict=True
         ):
@@ -70,7 +73,7 @@ def _with_new_times(items: ItemTable, sample: Sampler) -> ItemTable:
     """A model that was finished without times learns those of the sample."""
     if "times" in items.learned:
         return items
-    timed = with_time_model(items, sample(procedure.LEARNING_ROWS).responses)
+    timed = with_time_model(items, sample(LEARNING_ROWS).responses)
     if timed is not items:
         warn(
             "The model was made without response times, so the items' times were learned from "
@@ -99,7 +102,7 @@ def complete_model(
                 "--correlated estimates correlations in a calibration. With --items, give "
                 "--covariance, or run calibrate --items ITEMS --correlated first."
             )
-        if not items.learned:
+        if not items.learned.keys() & {"mixture", "settings"}:
             metric.check_metric(items, first.responses)
     items = with_prior(items, prior)
     if mixture:

@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from robirt.engine.blocks import gather_blocks, using_threads
+from robirt.errors import warn
 from robirt.io import Dataset, Encoder, load, load_batches
-from robirt.methods import Method, resolve_method
+from robirt.methods import Method, Mixture, resolve_method
 from robirt.options import DataOptions
 from robirt.responses import Responses
 from robirt.scoring.blocks import BlockScorer
@@ -23,7 +24,10 @@ def split_settings(method: str | Method, settings: dict[str, Any]) -> tuple[Meth
     """Sort keyword arguments into those of the method and those that describe the data."""
     own = {name: value for name, value in settings.items() if name in _METHOD_SETTINGS}
     data = {name: value for name, value in settings.items() if name not in own}
-    return resolve_method(method, **own), DataOptions(**data)
+    method, options = resolve_method(method, **own), DataOptions(**data)
+    if options.times is not None and not isinstance(method, Mixture):
+        warn(f"Only the mixture scores with --times. The method {method.name} does not use them.")
+    return method, options
 
 
 def sampler(dataset: Dataset) -> Sampler:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robirt.calibration.procedure import learn_mixture
+from robirt.calibration.learning import learn_mixture
 from robirt.engine.blocks import map_blocks, using_threads
 from robirt.errors import InputError
 from robirt.io import Dataset
@@ -189,7 +189,7 @@ class _Run:
         design, *answers = _respondents(setting, condition)
         model = with_prior(setting.items, setting.prior)
         if isinstance(method, Mixture):
-            model = learn_mixture(self._sample(), model, hold_population=setting.prior is not None)
+            model = learn_mixture(self._sample(), model, setting.prior is not None).items
         scorer = block_scorer(model, method, setting.bounds)
         shown, honest = (score_responses(scorer, each, setting.level) for each in answers)
         flags = (measures.flags(scores, setting.alpha) for scores in (shown, honest))

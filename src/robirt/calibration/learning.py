@@ -1,0 +1,64 @@
+"""Learning the mixture, and the population, for items that stay as they are."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from robirt.calibration.em import Plan, Solution, solve
+from robirt.calibration.structure import MOST_ITEMS
+from robirt.items import ItemTable
+from robirt.mixture.behaviours import Behaviours
+from robirt.mixture.variants import Cells, Variant, searchable
+from robirt.responses import Responses
+from robirt.timing.calibration import with_time_model
+
+LEARNING_ROWS = 6_000  # larger data sets are represented by a seeded sample
+
+_SEARCH_ROWS, _SEARCH_CYCLES = 1_500, 15
+_PRIOR_PEOPLE = 5.0  # what a table's own population weighs against a sample's
+
+
+def learn_mixture(responses: Responses, items: ItemTable, hold_population: bool) -> Solution:
+    """Fit the behaviours and, unless ``hold_population``, the traits' means and SDs."""
+    plan = Plan(
+        fixed=frozenset(items.names),
+        robust=True,
+        hold_population=hold_population or items.has_cross_loadings,
+        population_weight=_PRIOR_PEOPLE,
+        tolerance=2e-3,
+        most_cycles=40,
+    )
+    items = _with_item_sets(responses, with_time_model(items, responses), plan)
+    return solve(responses, items, plan, "Learning how people respond")
+
+
+def _with_item_sets(responses: Responses, items: ItemTable, plan: Plan) -> ItemTable:
+    """Look for a set of items that some respondents mirror, or get right against the odds."""
+    variants = searchable(items)
+    if not variants or len(items) > MOST_ITEMS:
+        return items
+    behaviours = Behaviours(items, responses.ordered)
+    mixture = behaviours.to_json(behaviours.parameters)
+    mixture["rates"] |= {variant.key: dict.fromkeys(items.names, variant.rate) for variant in variants}
+    sample, search = responses.sample(_SEARCH_ROWS), replace(plan, most_cycles=_SEARCH_CYCLES)
+    found = solve(sample, _with(items, mixture), search, "Searching").items.learned["mixture"]
+    sets = {variant.key: _telling(items, variant, found["rates"][variant.key]) for variant in variants}
+    return _with(items, found | {"rates": found["rates"] | sets}) if any(sets.values()) else items
+
+
+def _with(items: ItemTable, mixture: dict[str, Any]) -> ItemTable:
+    return replace(items, learned={**items.learned, "mixture": mixture})
+
+
+def _telling(items: ItemTable, variant: Variant, rates: dict[str, float]) -> dict[str, float]:
+    """The high rates, if they account for most of the answers that the variant changes.
+
+    Low rates on many items would describe any subgroup for which the items work a little
+    differently, and call it careless.
+    """
+    cells, p = Cells(items), items.tabulate(lambda at: at.p, np.array([-1.0, 0.0, 1.0]))
+    reach = cells.by_item(np.abs(variant.other(p, cells) - p).mean(axis=1))
+    changed = {name: rate * reach[items.position[name]] for name, rate in rates.items()}
+    high = {name: rate for name, rate in rates.items() if rate > 0.4}
+    return high if sum(changed[name] for name in high) > 0.65 * sum(changed.values()) else {}

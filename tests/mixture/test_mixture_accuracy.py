@@ -1,0 +1,116 @@
+"""The mixture against a simulation's known truth, and on real data."""
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+
+import robirt
+from shared_data import reference, reference_table
+
+ITEMS = robirt.random_items(30, 5, reversed=1 / 3, seed=1)
+pytestmark = pytest.mark.filterwarnings("ignore::robirt.RobirtWarning")
+
+
+def rmse(scores, survey, rows=slice(None)):
+    return np.sqrt(np.mean((scores.theta - survey.theta.reshape(scores.theta.shape))[rows] ** 2))
+
+
+def coverage(scores, survey, rows):
+    truth = survey.theta.reshape(scores.theta.shape)
+    return np.mean(((scores.lower < truth) & (truth < scores.upper))[rows])
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "name", "onset"),
+    [
+        ("back-random:0.2:0.3", "late_lapse", 22),
+        ("warm-up:0.2:0.3", "early_lapse", 9),
+        ("straight-line:0.2:0.3", "straight_lining", 22),
+        ("missed-reversals:0.2", "missed_reversals", None),
+    ],
+)
+def test_it_removes_most_of_the_damage_and_says_what_happened(behaviour, name, onset):
+    survey = robirt.simulate(ITEMS, 1500, behaviours=behaviour, seed=2)
+    bad, data = survey.aberrant, survey.to_numpy()
+    mixture, eap, huber = (robirt.score(data, ITEMS, m) for m in ("mixture", "eap", "huber"))
+    floor = rmse(robirt.score(survey.without_disturbed.to_numpy(), ITEMS, "eap"), survey, bad) ** 2
+    # One condition is noisy; benchmarks/accuracy.py holds the figure over many.
+    assert rmse(mixture, survey, bad) ** 2 - floor < 0.4 * (rmse(huber, survey, bad) ** 2 - floor)
+    assert rmse(mixture, survey, ~bad) < 1.02 * rmse(eap, survey, ~bad)
+    assert 0.93 < coverage(mixture, survey, ~bad) < 0.97
+    assert coverage(mixture, survey, bad) > 0.9
+    assert mixture.p_aberrant.mean() == pytest.approx(0.2, abs=0.04)
+    assert np.mean(mixture.behaviour[bad] == name) > 0.7
+    if onset:
+        assert abs(np.nanmedian(mixture.onset[bad]) - onset) <= 1
+    assert mixture.weights[survey.disturbed].mean() < 0.4 < 0.95 < mixture.weights[~survey.disturbed].mean()
+
+
+def test_answers_without_information_get_a_status_and_a_wide_interval():
+    survey = robirt.simulate(ITEMS, 600, behaviours=["straight-line:0.05:1", "scattered:0.05:1"], exclusive=True)
+    scores = robirt.score(survey.to_numpy(), ITEMS)
+    assert np.mean(scores.status[survey.aberrant] == "uninformative") > 0.85
+    assert np.median(scores.se[survey.aberrant]) > 0.8
+    assert np.mean(scores.status[~survey.aberrant] == "ok") > 0.99
+
+
+def test_a_clinical_floor_is_neither_careless_nor_pulled_to_the_norm():
+    items = robirt.random_items(10, 4, seed=3)
+    survey = robirt.simulate(items, theta=np.random.default_rng(4).normal(-2.5, 1.3, 1500))
+    scores, floor = robirt.score(survey.to_numpy(), items), (survey.to_numpy() == 1).all(axis=1)
+    assert floor.mean() > 0.15
+    assert scores.p_aberrant[floor].max() < 0.01
+    assert scores.items.trait_mean[0] == pytest.approx(-2.5, abs=0.15)
+    assert rmse(scores, survey) < 0.8 * rmse(robirt.score(survey.to_numpy(), items, "eap"), survey)
+    assert robirt.score(survey.to_numpy(), items, prior=(0, 1)).items.mean == (0,)
+
+
+def test_every_scale_lends_its_evidence_to_the_others():
+    items = robirt.random_items(30, 5, scales=5, reversed=0.3, seed=5)
+    survey = robirt.simulate(items, 1500, behaviours="back-random:0.2:0.4", seed=6)
+    frame, bad = survey.to_polars(), survey.aberrant
+    alone = np.column_stack([robirt.score(frame, scale).theta for scale in items.scales.values()])
+    assert rmse(robirt.score(frame, items), survey, bad) < 0.97 * np.sqrt(np.mean((alone - survey.theta)[bad] ** 2))
+
+
+def test_with_a_random_order_the_columns_mean_nothing():
+    frame = robirt.simulate(ITEMS, 300, behaviours="back-random:0.2:0.4", seed=7).to_polars()
+    scores = robirt.score(frame, ITEMS, randomized=True)
+    shuffled = robirt.score(frame.select(sorted(frame.columns)), ITEMS, randomized=True)
+    assert np.abs(scores.theta - shuffled.theta).max() < 1e-3
+    assert "late_lapse" not in scores.behaviour
+    assert "scattered_lapses" in scores.behaviour
+
+
+def test_few_respondents_are_scored_from_the_defaults():
+    data = robirt.simulate(ITEMS, 8, seed=8).to_numpy()
+    assert_array_equal(robirt.score(data, ITEMS).theta, robirt.Scorer(ITEMS)(data).theta)
+
+
+@pytest.mark.parametrize(("behaviours", "most"), [((), 1.08), ("scattered:0.2:1", 0.5)])
+def test_robust_calibration(behaviours, most):
+    def error(items):
+        found, true = ([(i.slope, *i.thresholds) for i in table] for table in (items, ITEMS))
+        return np.sqrt(np.mean((np.array(found) - true) ** 2))
+
+    data = robirt.simulate(ITEMS, 1500, behaviours=behaviours, seed=9).to_polars()
+    reverse = [item.name for item in ITEMS if item.keying.reverse]
+    robust, plain = (robirt.calibrate(data, reverse=reverse, robust=r).items for r in (True, False))
+    assert error(robust) < most * error(plain)
+
+
+def test_four_missed_reversals_in_real_answers_are_found():
+    items = robirt.read_items(reference("bfi2_n_grm_items"))
+    frame, missed = reference_table("bfi2"), ["N1R", "N2R", "N5R", "N6R"]
+    bad = np.random.default_rng(0).permutation(838) < 160
+    disturbed = frame.with_columns(pl.when(pl.Series(bad)).then(6 - pl.col(n)).otherwise(n).alias(n) for n in missed)
+    scores = robirt.score(disturbed, items)
+    distance = scores.theta - robirt.score(frame, items, "eap").theta
+    assert np.sqrt(np.mean(distance[bad] ** 2)) < 0.45
+    assert sorted(scores.items.learned["mixture"]["rates"]["reversals"]) == missed
+
+
+@pytest.mark.parametrize(("data", "table"), [("sat12", "sat12_2pl"), ("bfi2", "bfi2_n_grm")])
+def test_ordinary_misfit_is_not_called_carelessness(data, table):
+    assert np.mean(robirt.score(reference(data), reference(f"{table}_items")).p_aberrant > 0.5) < 0.1
