@@ -32,12 +32,14 @@ class Behaviour(Statistic):
     """``aberrance`` is the log-odds of any aberrant behaviour. Large values mean aberrance."""
 
     # The odds already allow for the trait, and one cut-off on them is the most powerful test.
-    criteria = (Criterion("aberrance", _UNUSUAL, weight=0.85, conditional=False),)
+    criteria = (Criterion("aberrance", _UNUSUAL, weight=0.85, pooled=True),)
     whole_numbers = ("onset",)
 
     def __init__(self, survey: Survey) -> None:
         self.scorer = survey.scorer(survey.learn(Mixture()), Mixture())
         self.labels = self.scorer.labels
+        # Rows that the mixture learned from exceed its twins' cut-off up to 15% too often.
+        self.optimism = min(0.15, 5 / max(len(survey.glimpse), 1) ** 0.5)
 
     def __call__(self, block: Block) -> Columns:
         # The simulated respondents have no times, which have their own criteria.

@@ -65,22 +65,17 @@ class Distribution(NamedTuple):
 
     @classmethod
     def of(cls, values: Floats, stratum: Ints, n_strata: int) -> Self:
-        """With one stratum for ``n_strata``, the strata are pooled."""
-        known, stratum = ~np.isnan(values), stratum * (n_strata > 1)
+        known = ~np.isnan(values)
         parts = [np.sort(values[known & (stratum == s)]) for s in range(n_strata)]
         return cls(SortedGroups.of(parts), *np.array([_shape(part) for part in parts]).T)
 
-    def _own(self, stratum: Ints) -> Ints:
-        return stratum if len(self.centre) > 1 else np.zeros_like(stratum)
-
     def standardized(self, values: Floats, stratum: Ints) -> Floats:
         """The values that are not NaN, on a scale that the strata share."""
-        stratum = self._own(stratum)
         return ((values - self.centre[stratum]) / self.spread[stratum])[~np.isnan(values)]
 
     def p(self, values: Floats, stratum: Ints, *, simulated: bool = False) -> Floats:
         """The chance of each value or more. ``simulated`` says that they are this null's own."""
-        stratum, (starts, ordered, *_) = self._own(stratum), self.ordered
+        starts, ordered, *_ = self.ordered
         values = np.subtract(values, 1e-7, dtype=float)  # equal patterns tie despite rounding
         if not simulated and self.stretch != Stretch():
             centre, (shift, scale) = self.centre[stratum], self.stretch

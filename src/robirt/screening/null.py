@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robirt.arrays import Floats
+from robirt.arrays import Floats, Ints
 from robirt.engine.blocks import gather_blocks, row_blocks
 from robirt.errors import log
 from robirt.scoring.blocks import Columns
@@ -19,12 +19,23 @@ from robirt.screening.ticked import run_surprise
 
 _FEWEST_TWINS, _MOST_TWINS = 6_000, 20_000
 _ANSWERS_AT_ONCE = 1 << 17
+_MOST_UNEVEN = 2.0  # times the overall rate at which a pooled null may flag any one stratum
 
 
 class SimulatedNull(NamedTuple):
+    """Each criterion's distribution by stratum and, if it is not conditional, over all strata."""
+
     strata: Strata
-    distributions: dict[str, Distribution]
+    conditional: dict[str, Distribution]
+    pooled: dict[str, Distribution]
     widened: bool = False  # whether they allow for misfit
+
+    def p(self, name: str, values: Floats, stratum: Ints, *, simulated: bool = False) -> Floats:
+        p = self.conditional[name].p(values, stratum, simulated=simulated)
+        if name not in self.pooled:
+            return p
+        overall = self.pooled[name].p(values, np.zeros_like(stratum), simulated=simulated)
+        return np.maximum(overall, p / _MOST_UNEVEN)
 
 
 def simulate_null(
@@ -35,7 +46,7 @@ def simulate_null(
     Only the criteria among ``witnesses`` may show that the model misfits.
     """
     simulated = {s: [c for c in s.criteria if c.null is Null.SIMULATED] for s in statistics}
-    names = {c.name: c.conditional for own in simulated.values() for c in own}
+    criteria = [criterion for own in simulated.values() for criterion in own]
 
     def measure(block: Block) -> Columns:
         evidence = {}
@@ -51,34 +62,31 @@ def simulate_null(
 
     glimpse = Block(replace(survey.glimpse, ids=None, extra=None), survey.model)
     originals = glimpse.responses.take(np.flatnonzero(glimpse.standing == Standing.JUDGED))
-    if not len(originals):
-        nothing = Distribution.of(np.zeros(0), np.zeros(0, int), 1)
-        null = SimulatedNull(
-            Strata.of(np.zeros(0, int), np.zeros(0)), dict.fromkeys(names, nothing)
-        )
-        return null, dict.fromkeys(names, np.zeros(0))
-
-    twins, seed = Twins(survey, originals), survey.options.seed
-    n_twins = max(_FEWEST_TWINS, min(5 * len(glimpse), _MOST_TWINS))
-    drawn = gather_blocks(
-        lambda rows: measure(
-            twins.draw(rows.stop - rows.start, np.random.default_rng([seed, 1, rows.start]))
-        ),
-        row_blocks(n_twins, originals.ticked.size / len(originals), _ANSWERS_AT_ONCE),
+    real = drawn = gather_blocks(
+        lambda rows: measure(Block(originals.take(rows), survey.model)), originals.blocks()
     )
-    drawn = {name: values[drawn["_judged"]] for name, values in drawn.items()}
-    strata = Strata.of(drawn["_counts"], drawn["_like"])
-    stratum = strata(drawn["_counts"], drawn["_like"])
-    distributions = {
-        name: Distribution.of(drawn[name], stratum, strata.size if conditional else 1)
-        for name, conditional in names.items()
-    }
-    null = SimulatedNull(strata, distributions)
-    own_p = {n: null.distributions[n].p(drawn[n], stratum, simulated=True) for n in names}
-    if not survey.options.exact_model:
-        real = gather_blocks(
-            lambda rows: measure(Block(originals.take(rows), survey.model)), originals.blocks()
+    if len(originals):
+        twins, seed = Twins(survey, originals), survey.options.seed
+        n_twins = max(_FEWEST_TWINS, min(5 * len(glimpse), _MOST_TWINS))
+        drawn = gather_blocks(
+            lambda rows: measure(
+                twins.draw(rows.stop - rows.start, np.random.default_rng([seed, 1, rows.start]))
+            ),
+            row_blocks(n_twins, originals.ticked.size / len(originals), _ANSWERS_AT_ONCE),
         )
+        drawn = {name: values[drawn["_judged"]] for name, values in drawn.items()}
+
+    strata = Strata.of(drawn["_counts"], drawn["_like"])
+    for group in (real, drawn):
+        group["_stratum"] = strata(group["_counts"], group["_like"])
+    stratum = drawn["_stratum"]
+    null = SimulatedNull(
+        strata,
+        {c.name: Distribution.of(drawn[c.name], stratum, strata.size) for c in criteria},
+        {c.name: Distribution.of(drawn[c.name], 0 * stratum, 1) for c in criteria if c.pooled},
+    )
+    own_p = {c.name: null.p(c.name, drawn[c.name], stratum, simulated=True) for c in criteria}
+    if not survey.options.exact_model:
         null = _allow_for_misfit(null, real, drawn, witnesses)
     return null, own_p
 
@@ -86,23 +94,24 @@ def simulate_null(
 def _allow_for_misfit(
     null: SimulatedNull, real: Columns, drawn: Columns, witnesses: Collection[str]
 ) -> SimulatedNull:
-    def standardized(name: str, with_runs: bool) -> list[Floats]:
+    def standardized(name: str, distribution: Distribution) -> list[Floats]:
+        """Straight-liners are left out, except for the statistic that is about them."""
         return [
-            null.distributions[name].standardized(
-                np.where(group["_straight"] & (not with_runs), np.nan, group[name]),
-                null.strata(group["_counts"], group["_like"]),
+            distribution.standardized(
+                np.where(group["_straight"] & (name != "longstring"), np.nan, group[name]),
+                group["_stratum"] * (len(distribution.centre) > 1),
             )
             for group in (real, drawn)
         ]
 
+    def stretched(distributions: dict[str, Distribution]) -> dict[str, Distribution]:
+        return {
+            name: one._replace(stretch=misfit.fit_stretch(*standardized(name, one)))
+            for name, one in distributions.items()
+        }
+
     heard = (name for name in misfit.WITNESSES if name in witnesses)
-    if not any(misfit.too_many_fit_well(*standardized(name, with_runs=False)) for name in heard):
+    if not any(misfit.too_many_fit_well(*standardized(n, null.conditional[n])) for n in heard):
         return null
     log.info("Respondents differ more than the items allow for, so the cut-offs are widened.")
-    stretched = {
-        name: distribution._replace(
-            stretch=misfit.fit_stretch(*standardized(name, with_runs=name == "longstring"))
-        )
-        for name, distribution in null.distributions.items()
-    }
-    return SimulatedNull(null.strata, stretched, widened=True)
+    return SimulatedNull(null.strata, stretched(null.conditional), stretched(null.pooled), True)

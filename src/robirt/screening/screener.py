@@ -37,9 +37,10 @@ class Screener:
             ]
         witnesses = {"lz_star", *(criterion.name for criterion in self.criteria)}
         self.null, simulated_p = simulate_null(survey, self.statistics.values(), witnesses)
-        self.shares = self._shares(simulated_p)
+        optimism = max(self.statistics[name].optimism for name in flagging or shown[:1])
+        self.shares = self._shares(simulated_p, optimism)
 
-    def _shares(self, simulated_p: dict[str, Floats]) -> dict[str, float]:
+    def _shares(self, simulated_p: dict[str, Floats], optimism: float) -> dict[str, float]:
         """The multiple of alpha below which each criterion's p-value raises the flag."""
         joint = [criterion for criterion in self.criteria if criterion.null is Null.SIMULATED]
         own = [criterion for criterion in self.criteria if criterion.null is Null.OWN]
@@ -48,8 +49,9 @@ class Screener:
         if joint:
             weights = np.array([c.weight for c in joint]) / sum(c.weight for c in joint)
             weighted = np.array([simulated_p[c.name] for c in joint]) / weights[:, None]
-            gain = _gain(np.fmin.reduce(weighted), self.options.alpha / total, weights.max())
-            shares |= {c.name: gain * w / total for c, w in zip(joint, weights, strict=True)}
+            share = (1 - optimism) / total
+            gain = _gain(np.fmin.reduce(weighted), self.options.alpha * share, weights.max())
+            shares |= {c.name: gain * w * share for c, w in zip(joint, weights, strict=True)}
         return shares
 
     def __call__(self, responses: Responses) -> Columns:
@@ -67,7 +69,7 @@ class Screener:
             for name, _, null, *_ in statistic.criteria:
                 evidence[name] = columns[f"{name}_p"] if null is Null.OWN else columns[f"_{name}"]
                 if null is Null.SIMULATED:
-                    evidence[name] = self.null.distributions[name].p(evidence[name], stratum)
+                    evidence[name] = self.null.p(name, evidence[name], stratum)
                     evidence[name][unjudged] = np.nan
                     columns.setdefault(f"{name}_p", evidence[name])
             shown |= {name: values for name, values in columns.items() if name[0] != "_"}

@@ -42,7 +42,7 @@ class Criterion(NamedTuple):
     reason: str
     null: Null = Null.SIMULATED
     weight: float = 1.0
-    conditional: bool = True  # a simulated null holds for each trait level and number of answers
+    pooled: bool = False  # one cut-off for all, rather than one for each level of the trait
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +91,7 @@ class Statistic(ABC):
     blank_because: Mapping[str, str] = {}  # why a column can be NaN
     labels: Mapping[str, Sequence[str]] = {}  # the words for coded columns
     whole_numbers: Sequence[str] = ()  # float columns that are shown as integers
+    optimism = 0.0  # the share of alpha to hold back, for having learned from the judged rows
 
     def __init__(self, survey: Survey) -> None:  # noqa: B027
         """Learn whatever the statistic needs from the items and the data."""
