@@ -57,8 +57,8 @@ def expect_jointly(
     """The mixture, correlated traits, or both. ``hurried`` is None when everyone is attentive."""
     block, times = task
     answers = block.answers(block.cell_lookup(items))
-    factors = times.log_factors(hurried) if times and hurried is not None else None
-    found = engine(answers, factors, COUNTS)
+    evidence = times.evidence(hurried) if times and hurried is not None else None
+    found = engine(answers, evidence, COUNTS)
     posterior, answered = found.posterior, answers.counts > 0
     if found.covariance is None:
         counted = answers_per_trait(items, answers) > 0
@@ -75,6 +75,7 @@ def expect_jointly(
         float(found.log_likelihood[answered].sum()),
     )
     if hurried is not None:
-        rapid = times.counts(hurried, posterior.p_random) if times else np.zeros(2)
+        rapid = times.counts(hurried, posterior.weights) if times else np.zeros((2, 2))
+        expected.log_likelihood += times.log_likelihood(hurried) if times else 0.0
         expected.behaviours = Sums.of(posterior, answered, rapid)
     return expected

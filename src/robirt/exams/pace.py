@@ -8,7 +8,7 @@ import numpy as np
 from robirt.arrays import Floats, Ints
 from robirt.exams.empirical import EmpiricalNull
 from robirt.timing.model import TimeModel
-from robirt.timing.rapid import rapidity
+from robirt.timing.rapid import rapid_log_odds
 from robirt.timing.speed import plain_speed, time_misfit
 from robirt.timing.times import Times
 
@@ -92,4 +92,4 @@ class RapidTest:
 
 
 def _count_rapid(model: TimeModel, times: Times) -> Floats:
-    return times.row_sums(rapidity(model, times).log_odds > _RAPID_LOG_ODDS)
+    return times.row_sums(rapid_log_odds(model, times) > _RAPID_LOG_ODDS)

@@ -12,6 +12,7 @@ from robirt.items import ItemTable
 from robirt.mixture.layout import N_RATES, N_STYLES, Posterior, Tables
 from robirt.mixture.variants import ATTENTIVE, Cells, variants_for
 
+_HURRIED = np.array([[0.5, 0.5], [0.01, 0.99]])
 _RATES = np.array([0.1, 0.25, 0.5])  # of scattered lapses
 _REPEAT = 0.985  # a straight-liner's chance of repeating the previous answer
 _ECHO = 0.08  # the same for a content-blind answer, beyond chance, before any are seen
@@ -60,7 +61,7 @@ class Sums:
     shares: Floats
     contexts: Floats
     counts: Floats
-    hurried: Floats  # content-blind answers that were rapid, and that were not
+    hurried: Floats  # respondents, as in `Haste.counts`
 
     def __add__(self, other: "Sums") -> "Sums":
         return Sums(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
@@ -78,7 +79,7 @@ class Behaviours:
     - ``shares``: of respondents, as in ``Tables.shares`` and then ``Tables.stretch_shares``;
     - ``style_K``: (K + 1, K), a blind answer on K categories after no answer, then after each;
     - ``rates_KEY``: (1 or items, 2), a variant's rate and its complement;
-    - ``hurried``: the share of blind answers that are rapid, and its complement.
+    - ``hurried``: the shares of the hasty, as `Haste` describes them.
     """
 
     def __init__(self, items: ItemTable, ordered: bool, n_respondents: int = 1) -> None:
@@ -109,7 +110,7 @@ class Behaviours:
         stretches = np.outer([share for _, share in _STRETCHES], by_length) * self.ordered
         shares = [*_SCATTERED, *(v.share for v in self.variants), *_THROUGHOUT.values()]
         shares += stretches.ravel().tolist()
-        defaults = {"shares": np.array([1 - sum(shares), *shares]), "hurried": np.full(2, 0.5)}
+        defaults = {"shares": np.array([1 - sum(shares), *shares]), "hurried": _HURRIED}
         for k in self.formats:
             style = np.tile([0.6, 0.4] if k == 2 else np.full(k, 1 / k), (k + 1, 1))
             if self.ordered and k > 2:
@@ -230,7 +231,7 @@ class Behaviours:
                 for v, rates in zip(self.variants, self.rates(parameters), strict=True)
                 if v.learns
             },
-            "hurried": float(parameters["hurried"][0]),
+            "hurried": parameters["hurried"].tolist(),
             "ordered": self.ordered,
         }
 
@@ -256,7 +257,7 @@ class Behaviours:
         variants = [shares["variants"].get(v.key, v.share) for v in self.variants]
         listed = [shares["attentive"], *shares["scattered"], *variants, *shares["throughout"]]
         parameters["shares"] = np.concatenate([listed, stretches])
-        parameters["hurried"] = np.array([saved["hurried"], 1 - saved["hurried"]])
+        parameters["hurried"] = np.array(saved["hurried"], float)
         for k in self.formats:
             style = np.array(saved["styles"].get(str(k), self.defaults[f"style_{k}"]))
             parameters[f"style_{k}"] = style if self.ordered else np.tile(style.mean(0), (k + 1, 1))

@@ -4,42 +4,52 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robirt.arrays import Floats, Ints
+from robirt.arrays import Floats
 from robirt.errors import warn
 from robirt.items import ItemTable
+from robirt.mixture.layout import N_RATES, N_STRETCHES, N_STYLES, Evidence
 from robirt.responses import Responses
 from robirt.timing.model import TimeModel
 from robirt.timing.rapid import rapid_log_odds
 from robirt.timing.times import Times, is_recorded, places
 
 _LINGERING = 0.05  # the share of a rapid guesser's blind answers that take the usual time
-_FEW_GUESSES = 0.1  # the share of rapid answers that a row's times are tested for
+_RAPID_SHARES = (0.1, 0.25, 0.5, 1.0)  # of a hasty respondent's answers, equally likely
 
 
 class Haste(NamedTuple):
     """What the times alone say about rapid guessing.
 
-    Haste belongs to a respondent: their blind answers are nearly all rapid, or none is. So rapid
-    guessers are judged by their times, without excusing those who are careless at leisure.
+    Haste belongs to a respondent. ``hurried`` is (2, 2): the shares of the hasty and of the rest,
+    among those who answer blindly and among those who do not. So guessers do not excuse people who
+    are careless at leisure, and where quick answers fit the items, they are not held to be blind.
     """
 
-    odds: Floats  # for each answer: the density of its time if blind and hasty, over the usual
-    row_odds: Floats  # for each row: that of all its times with some rapid guesses, over none
-    n_answers: Ints
+    factors: Floats  # for each answer: its time's density if it is blind, over that if it is not
+    log_odds: Floats  # for each row: its times' density if hasty, over that if not
 
-    def _hasty(self, hurried: Floats) -> Floats:
-        """For each answer, the chance that its respondent is rapid whenever they are blind."""
-        weight = hurried[0] * self.row_odds
-        return np.repeat(weight / (weight + hurried[1]), self.n_answers)
+    def _log_chances(self, hurried: Floats) -> Floats:
+        """Of each row's times, up to a factor: (2, rows) for blind answering and for none."""
+        return np.logaddexp(np.log(hurried[:, :1]) + self.log_odds, np.log(hurried[:, 1:]))
 
-    def log_factors(self, hurried: Floats) -> Floats:
-        """``hurried`` is the share of blind answers that rapid guessers give, and the rest."""
-        return np.log1p(self._hasty(hurried) * (self.odds - 1))
+    def evidence(self, hurried: Floats) -> Evidence:
+        """A row that is likelier hasty than not has its odds in ``factors``, answer by answer."""
+        blind, other = self._log_chances(hurried)
+        return Evidence(self.factors, blind - np.maximum(self.log_odds, 0.0) - other)
 
-    def counts(self, hurried: Floats, p_blind: Floats) -> Floats:
-        """How many of the blind answers rapid guessers gave, and how many the others did."""
-        hasty = p_blind @ self._hasty(hurried)
-        return np.array([hasty, p_blind.sum() - hasty]).clip(0)
+    def log_likelihood(self, hurried: Floats) -> float:
+        """The part that `evidence` leaves out, being common to all of a row's hypotheses."""
+        return float(self._log_chances(hurried)[1].sum())
+
+    def counts(self, hurried: Floats, weights: Floats) -> Floats:
+        """The respondents behind ``hurried``, given the ``weights`` of their hypotheses."""
+        scattered, in_a_style = weights[:, 1 : 1 + N_RATES], weights[:, -N_STYLES - N_STRETCHES :]
+        blind = (scattered.sum(axis=1) + in_a_style.sum(axis=1)).clip(0, 1)
+        kinds = np.stack([blind, 1 - blind])
+        unhurried = (kinds * np.exp(np.log(hurried[:, 1:]) - self._log_chances(hurried))).sum(
+            axis=1
+        )
+        return np.stack([kinds.sum(axis=1) - unhurried, unhurried], axis=1).clip(0)
 
 
 def haste(items: ItemTable, block: Responses) -> Haste | None:
@@ -56,7 +66,9 @@ def haste(items: ItemTable, block: Responses) -> Haste | None:
     answers, seconds = block.answers(lookup), block.answer_times(lookup)
     item = places(items.names, model.names)[items.item_of_cell][answers.cells]
     times = Times.recorded(model.names, answers.starts, item, seconds)
-    excess, odds = np.expm1(rapid_log_odds(model, times)), np.ones(len(seconds))
-    odds[is_recorded(item, seconds)] += (1 - _LINGERING) * excess
-    row_log_odds = times.row_sums(np.log1p(_FEW_GUESSES * excess))
-    return Haste(odds, np.exp(row_log_odds.clip(-30, 30)), answers.counts)
+    excess = (1 - _LINGERING) * np.expm1(rapid_log_odds(model, times))
+    by_share = [times.row_sums(np.log(1 + share * excess)) for share in _RAPID_SHARES]
+    log_odds = np.logaddexp.reduce(by_share) - np.log(len(by_share))
+    factors = np.ones(len(seconds))
+    factors[is_recorded(item, seconds)] += excess * times.spread(log_odds > 0)
+    return Haste(factors, log_odds)

@@ -10,12 +10,12 @@ from robirt.arrays import Floats, aligned_zeros
 from robirt.engine.quadrature import node_spacing
 from robirt.items import ItemTable
 from robirt.mixture import kernel
-from robirt.mixture.layout import COUNTS, DETAILS, MOMENTS, N_STYLES, Posterior, Tables
+from robirt.mixture.layout import COUNTS, DETAILS, MOMENTS, N_STYLES, Evidence, Posterior, Tables
 from robirt.multidimensional.projections import Projections
 from robirt.multidimensional.propagation import Propagation
 from robirt.responses import Answers
 
-_NO_FACTORS = np.zeros(0)
+_NO_EVIDENCE = Evidence(np.zeros(0), np.zeros(0))
 
 
 def mixture_nodes(items: ItemTable, n_answers: int | None = None, coarseness: float = 1.4) -> Floats:
@@ -50,12 +50,12 @@ class Engine:
     crossed: bool  # the projections are not the traits
 
     def __call__(
-        self, answers: Answers, log_factors: Floats | None = None, depth: int = MOMENTS
+        self, answers: Answers, evidence: Evidence | None = None, depth: int = MOMENTS
     ) -> Inference:
-        factors = _NO_FACTORS if log_factors is None else np.exp(np.clip(log_factors, -7, 30))
+        evidence = evidence or _NO_EVIDENCE
         if self.separable:
             variances = np.diag(self.covariance)[None].copy()
-            found = self._run(answers, factors, self.mean[None].copy(), variances, depth)
+            found = self._run(answers, evidence, self.mean[None].copy(), variances, depth)
             return Inference(found, found.mean, found.variance, found.log_likelihood, None)
 
         # A fixed number of sweeps keeps each row's result its own.
@@ -64,7 +64,7 @@ class Engine:
         for sweep in range(sweeps):
             last = sweep == sweeps - 1
             cavities = sites.cavity_mean, sites.cavity_variance
-            found = self._run(answers, factors, *cavities, depth if last else MOMENTS)
+            found = self._run(answers, evidence, *cavities, depth if last else MOMENTS)
             log_likelihood = found.log_likelihood + sites.log_correction if last else None
             sites.absorb(found.mean, found.variance, step)
         assert log_likelihood is not None
@@ -74,7 +74,7 @@ class Engine:
         return Inference(found, found.mean, found.variance, log_likelihood, sites.covariance)
 
     def _run(
-        self, answers: Answers, factors: Floats, means: Floats, variances: Floats, depth: int
+        self, answers: Answers, evidence: Evidence, means: Floats, variances: Floats, depth: int
     ) -> Posterior:
         tables, n = self.tables, answers.n_rows
         n_answers = len(answers.cells) if depth >= DETAILS else 0
@@ -95,5 +95,5 @@ class Engine:
         counts = answers.counts
         work = kernel.scratch(tables, means.shape[1], int(counts.max(initial=1)))
         order = np.argsort(counts, kind="stable")
-        kernel.posterior(tables, *answers, factors, means, variances, depth, order, work, out)
+        kernel.posterior(tables, *answers, evidence, means, variances, depth, order, work, out)
         return out

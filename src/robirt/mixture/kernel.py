@@ -18,6 +18,7 @@ from robirt.mixture.layout import (
     N_RATES,
     N_STRETCHES,
     N_STYLES,
+    Evidence,
     Posterior,
     Tables,
 )
@@ -217,7 +218,9 @@ def _between_bins_and_lengths(shares: Floats, work: _Work, n: int, counts: Float
 
 
 @helper
-def _weigh(tables: Tables, cells: Ints, work: _Work, attentive: float, out: Posterior, i: int) -> float:
+def _weigh(
+    tables: Tables, cells: Ints, work: _Work, attentive: float, blind: float, out: Posterior, i: int
+) -> float:
     """Set row i's weights and ``work.alive``. Returns the log of all hypotheses over the attentive."""
     n, weights, logs = len(cells), out.weights[i], work.logs
     whole = 1 + work.states.shape[1]
@@ -241,6 +244,7 @@ def _weigh(tables: Tables, cells: Ints, work: _Work, attentive: float, out: Post
 
     peak, honest, aberrant = doubt, 1e-300, 1e-300
     for h in range(len(weights)):
+        logs[h] += blind if 1 <= h <= N_RATES or h >= whole else 0.0
         peak = max(peak, logs[h] if weights[h] > 0 else peak)
     for h in range(len(weights)):
         logs[h] = math.exp(logs[h] - peak) if weights[h] > 0 else 0.0
@@ -377,12 +381,11 @@ def scratch(tables: Tables, n_scales: int, longest: int) -> _Work:
 
 @bare_kernel
 def posterior(
-    tables: Tables, starts: Ints, all_cells: Ints, factors: Floats, means: Floats,
+    tables: Tables, starts: Ints, all_cells: Ints, evidence: Evidence, means: Floats,
     variances: Floats, depth: int, order: Ints, work: _Work, out: Posterior,
 ) -> None:  # fmt: skip
     """Fill ``out``. The priors are (rows, scales), or (1, scales) for all rows alike.
 
-    ``factors``, unless empty, is each answer's own evidence of being blind, such as its time.
     ``order`` lists the rows with equal numbers of answers together.
     """
     lapses, lengths = len(tables.rates) > 0, -1
@@ -402,8 +405,9 @@ def posterior(
             attentive += _filter(tables, work, side) * (side == 0)
         weights[0], out.log_likelihood[i] = 1.0, attentive
         if n_sides == 2:
-            _blind_terms(tables, cells, factors[first : first + n], work)
-            out.log_likelihood[i] += _weigh(tables, cells, work, attentive, out, i)
+            _blind_terms(tables, cells, evidence.factors[first : first + n], work)
+            blind = evidence.log_priors[i] if len(evidence.log_priors) else 0.0
+            out.log_likelihood[i] += _weigh(tables, cells, work, attentive, blind, out, i)
         _mix(tables, work, weights, n, n_sides, out.counts)
         for s in range(len(work.prior)):
             firsts, seconds = filled(0.0), filled(0.0)

@@ -38,6 +38,13 @@ class Tables(NamedTuple):
     styles: Floats  # (2, contexts): for the random style, and for those that repeat
 
 
+class Evidence(NamedTuple):
+    """Evidence of blind answers beside the answers themselves, such as times. Empty for none."""
+
+    factors: Floats  # (answers,): on the chance of each answer when it is blind
+    log_priors: Floats  # (rows,): added for every hypothesis that has blind answers
+
+
 class Posterior(NamedTuple):
     mean: Floats  # (rows, scales)
     variance: Floats

@@ -62,8 +62,8 @@ class PosteriorScorer:
     def _infer(self, block: Responses, depth: int) -> tuple[Answers, Inference]:
         answers = block.answers(block.cell_lookup(self.items))
         times = haste(self.items, block) if self._robust else None
-        factors = times.log_factors(self.parameters["hurried"]) if times else None
-        return answers, self._engine(self._ordered and block.ordered)(answers, factors, depth)
+        evidence = times.evidence(self.parameters["hurried"]) if times else None
+        return answers, self._engine(self._ordered and block.ordered)(answers, evidence, depth)
 
     def __call__(self, block: Responses) -> Columns:
         answers, found = self._infer(block, MOMENTS)

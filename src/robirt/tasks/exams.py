@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robirt.arrays import Ints
-from robirt.engine.blocks import gather_blocks, using_threads
+from robirt.engine.blocks import gather_blocks, using_workers
 from robirt.errors import InputError, listing, warn
 from robirt.exams.empirical import normal_tail
 from robirt.exams.pairs import PairSearch, joined
@@ -69,7 +69,7 @@ def preknowledge(
     True
     """
     alpha, bounds, method = checked_alpha(alpha), checked_bounds(bounds), resolve_method(method)
-    with using_threads(threads):
+    with using_workers(threads):
         answers, table = _prepared(responses, items, robust, data)
         test = PreknowledgeTest.of(table, compromised, bounds)
         found = Contrast(
@@ -143,7 +143,7 @@ def similarity(
     3
     """
     alpha, bounds = checked_alpha(alpha), checked_bounds(bounds)
-    with using_threads(threads):
+    with using_workers(threads):
         extra = [group] if isinstance(group, str) else []
         answers, table = _prepared(responses, items, robust, data, extra)
         labels, numbers = (None, None) if group is None else _groups(group, answers)

@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from robirt.engine.blocks import gather_blocks, using_threads
+from robirt.engine.blocks import using_workers
 from robirt.errors import warn
 from robirt.io import Dataset, Encoder, load, load_batches
 from robirt.methods import Method, Mixture, resolve_method
 from robirt.options import DataOptions
 from robirt.responses import Responses
+from robirt.responses.codes import as_list
+from robirt.responses.running import apply, apply_to_batches
 from robirt.scoring.blocks import BlockScorer
 from robirt.scoring.estimate import DEFAULT_BOUNDS
 from robirt.scoring.results import Scores
@@ -35,15 +37,7 @@ def sampler(dataset: Dataset) -> Sampler:
 
 
 def score_responses(scorer: BlockScorer, responses: Responses, level: float = 0.95) -> Scores:
-    blocks = responses.blocks()
-    if len(blocks) == 1:
-        return Scores(scorer(responses), responses, scorer, level)
-    bare = replace(responses, ids=None, extra=None)
-    return Scores(gather_blocks(lambda rows: scorer(bare.take(rows)), blocks), responses, scorer, level)
-
-
-def _names(carry: str | Sequence[str]) -> list[str]:
-    return [name.strip() for name in carry.split(",")] if isinstance(carry, str) else list(carry)
+    return Scores(apply(scorer, responses), responses, scorer, level)
 
 
 def score(
@@ -58,6 +52,7 @@ def score(
     correlated: bool = False,
     carry: str | Sequence[str] = (),
     threads: int | None = None,
+    scheduler: Any = None,
     **settings: Any,
 ) -> Scores:
     """Score every respondent on every scale.
@@ -83,6 +78,8 @@ def score(
         Columns of the input to copy to the result.
     threads
         How many threads to use; by default, one per core.
+    scheduler
+        The address of a Dask scheduler, or a Dask client, to run on its workers.
     **settings
         The method's own (``tuning``, ``residual``, ``se``, ``p_star``, ``p_star_star``,
         ``options``), and those of `DataOptions`, which describe the data.
@@ -97,8 +94,8 @@ def score(
     """
     method, options = split_settings(method, settings)
     bounds, level = checked_bounds(bounds), checked_level(level)
-    with using_threads(threads):
-        dataset = load(responses, items, options, _names(carry))
+    with using_workers(threads, scheduler):
+        dataset = load(responses, items, options, list(map(str, as_list(carry))))
         model = complete_model(
             sampler(dataset), options, method, prior=prior, robust=robust, correlated=correlated
         )
@@ -117,21 +114,20 @@ def score_batches(
     correlated: bool = False,
     carry: str | Sequence[str] = (),
     threads: int | None = None,
+    scheduler: Any = None,
     **settings: Any,
 ) -> Iterator[Scores]:
     """`score`, one batch of rows at a time, for CSV and Parquet files larger than memory."""
     method, options = split_settings(method, settings)
     bounds, level = checked_bounds(bounds), checked_level(level)
-    with using_threads(threads):
-        batches = load_batches(responses, items, options, _names(carry))
+    with using_workers(threads, scheduler):
+        batches = load_batches(responses, items, options, list(map(str, as_list(carry))))
         model = complete_model(
             batches.sample, options, method, prior=prior, robust=robust, correlated=correlated
         )
-    scorer = block_scorer(model, method, bounds)
-    for batch in batches:
-        with using_threads(threads):
-            scores = score_responses(scorer, batch.responses, level)
-        yield scores
+        scorer = block_scorer(model, method, bounds)
+        scored = apply_to_batches(scorer, batches.responses("Scoring"))
+    return (Scores(columns, batch, scorer, level) for batch, columns in scored)
 
 
 class Scorer:
@@ -159,5 +155,5 @@ class Scorer:
         self._scorer = block_scorer(model, method, checked_bounds(bounds))
 
     def __call__(self, responses: Any) -> Scores:
-        with using_threads(self._threads):
+        with using_workers(self._threads):
             return score_responses(self._scorer, self._encode(responses).responses, self._level)

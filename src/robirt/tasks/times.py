@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from robirt.arrays import Floats
-from robirt.engine.blocks import gather_blocks, row_blocks, using_threads
+from robirt.engine.blocks import gather_blocks, row_blocks, using_workers
 from robirt.errors import InputError, listing, warn
 from robirt.exams.pace import SpeedTest, TimeFitTest
 from robirt.exams.results import ResponseTimes, frame
@@ -102,7 +102,7 @@ def response_times(
         names = "speed", "speed_se", "speed_p", "l_t", "l_t_p", "time_fit_p"
         return dict(zip(names, values, strict=True))
 
-    with using_threads(threads):
+    with using_workers(threads):
         columns = gather_blocks(describe, row_blocks(len(ids), modelled.counts.mean()))
     rapid = recorded.seconds < thresholds[recorded.item]
     n_rapid, n_timed = recorded.row_sums(rapid).astype(int), recorded.counts

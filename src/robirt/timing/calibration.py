@@ -10,7 +10,7 @@ from robirt.items import ItemTable
 from robirt.responses import Responses
 from robirt.responses.matrix import sampled_rows
 from robirt.timing.model import TimeModel
-from robirt.timing.rapid import rapidity
+from robirt.timing.rapid import FIRST_SHARE, rapid_chances, rapid_log_odds
 from robirt.timing.times import Times
 
 FEWEST_TIMES = 10  # on an item
@@ -35,11 +35,11 @@ def fit_time_model(times: Times, robust: bool = True) -> TimeModel | None:
         return None
     times = times.on(tuple(name for name, kept in zip(times.names, enough, strict=True) if kept))
     model = start = _start(times)
-    speed = np.zeros(len(times))
+    speed, chance = np.zeros(len(times)), np.full(len(times.item), FIRST_SHARE)
     for cycle in range(_MOST_CYCLES):
         before, weights = model, np.ones(len(times.item))
         if robust:
-            chance = rapidity(model, times).chance
+            chance = rapid_chances(times, rapid_log_odds(model, times), chance)
             model = _with_rapid_guesses(model, times, chance, start)
             residual = times.logs - model.beta[times.item] + times.spread(speed)
             weights = (1 - chance) * (np.abs(residual) * model.alpha[times.item] < _OUTLYING)
