@@ -14,7 +14,7 @@ from robirt.calibration.acceleration import accelerate
 from robirt.calibration.expectation import Expected, expect_jointly, expect_separately
 from robirt.calibration.parameters import ItemParameters
 from robirt.engine import quadrature
-from robirt.engine.blocks import map_blocks
+from robirt.engine.blocks import share_out
 from robirt.items import ItemTable
 from robirt.mixture.behaviours import Behaviours, Simplexes, normalized
 from robirt.mixture.evidence import haste
@@ -200,14 +200,14 @@ class _Problem:
             traits = range(len(state.mean))
             grids = [grid._replace(log_prior=self._log_weights(state, t)) for t in traits]
             work = partial(expect_separately, grids, self.lookups)
-            return reduce(operator.add, map_blocks(work, self.tasks)), {}
+            return reduce(operator.add, share_out(work, self.tasks)), {}
         tables = self.behaviours.tables(
             state.behaviours or None, self.nodes, log_p, self.projections.of_item
         )
         crossed = self.items.has_cross_loadings
         engine = Engine(tables, self.projections, *state[1:3], self.separable, crossed)
         work = partial(expect_jointly, self.items, engine, state.behaviours.get("hurried"))
-        expected = reduce(operator.add, map_blocks(work, self.tasks))
+        expected = reduce(operator.add, share_out(work, self.tasks))
         if expected.behaviours is None:
             return expected, {}
         if self.parameters.n_free:

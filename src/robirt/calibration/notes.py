@@ -7,7 +7,7 @@ from robirt.calibration.start import Start
 from robirt.errors import listing, log, warn
 from robirt.items import Item, ItemTable
 
-_WEAK_SLOPE = 0.2
+WEAK_SLOPE = 0.2
 _FEW_RESPONDENTS = 150
 
 
@@ -19,12 +19,12 @@ def report(fit: Calibration, start: Start) -> None:
         how += ", since they show no sign of careless responding"
     log.info(f"Calibrated {models} items on {fit.n_respondents:,} respondents, {how}.")
     for name, scale in items.scales.items():
-        log.info(_direction(name, scale))
+        log.info(direction(name, scale))
     for prior in fit.priors:
         (log.info if prior.startswith("3PL") else warn)(f"Prior used. {prior}")
 
     estimated = [item for item in items if item.name not in start.plan.fixed]
-    if against := [item.name for item in estimated if item.slope < -_WEAK_SLOPE]:
+    if against := [item.name for item in estimated if item.slope < -WEAK_SLOPE]:
         warn(
             f"These items run against their scale: {listing(against, 20)}. They are scored that "
             "way, with negative slopes. If they are reverse-worded, name them with --reverse; if "
@@ -33,7 +33,7 @@ def report(fit: Calibration, start: Start) -> None:
     for name, option in start.better_keys.items():
         key = items[name].keying.key
         warn(f"The key of {name} may be wrong: abler respondents choose {option} rather than {key}.")
-    weak = [i.name for i in estimated if abs(i.slope) <= _WEAK_SLOPE and i.name not in start.better_keys]
+    weak = [i.name for i in estimated if abs(i.slope) <= WEAK_SLOPE and i.name not in start.better_keys]
     if weak:
         warn(
             f"These items say almost nothing about the trait: {listing(weak, 20)}. "
@@ -46,7 +46,7 @@ def report(fit: Calibration, start: Start) -> None:
         )
 
 
-def _direction(name: str, scale: ItemTable) -> str:
+def direction(name: str, scale: ItemTable) -> str:
     def rises(item: Item) -> bool:
         return (item.slope > 0) != item.keying.reverse
 

@@ -10,13 +10,13 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.calibration import item_fit, parameters, uncertainty
 from robirt.calibration.em import PSEUDO_ANSWER, Solution
-from robirt.engine.blocks import gather_blocks
 from robirt.engine.quadrature import normal_log_weights
 from robirt.errors import listing
 from robirt.items import ItemTable
 from robirt.methods import Mixture
 from robirt.mixture.scorer import PosteriorScorer
 from robirt.responses import Responses
+from robirt.responses.running import apply
 from robirt.scoring.estimate import DEFAULT_BOUNDS
 from robirt.tabular import Summary, Tabular
 
@@ -120,7 +120,7 @@ class Calibration(Tabular):
         if not self.robust:
             return np.ones(len(responses))
         scorer = PosteriorScorer(self.items, Mixture(), DEFAULT_BOUNDS)
-        scores = gather_blocks(lambda rows: scorer(responses.take(rows)), responses.blocks())
+        scores = apply(scorer, responses)
         return 1 - np.nan_to_num(scores["p_aberrant"])
 
     @cached_property

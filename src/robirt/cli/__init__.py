@@ -27,8 +27,6 @@ def _app() -> App:
         name="robirt",
         help="Trustworthy test and survey scores when some people answer carelessly, guess or cheat.",
         version=robirt.__version__,
-        help_format="plaintext",
-        help_formatter="plain",
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )

@@ -15,6 +15,7 @@ def calibrate(
     correlated: bool = False,
     sample: int | None = None,
     threads: int | None = None,
+    scheduler: str | None = None,
     data: Data = None,
 ) -> None:
     """Estimate item parameters, and save a model that scores new people.
@@ -36,6 +37,8 @@ def calibrate(
         The most respondents to use: by default 50,000, or a million with --no-robust.
     threads
         How many threads to use. By default, one per core.
+    scheduler
+        The address of a Dask scheduler to run on.
     """
     check_outputs([output], [responses, items], data)
     fit = robirt.calibrate(
@@ -44,7 +47,7 @@ def calibrate(
         robust=bool(robust),
         correlated=correlated,
         sample=sample,
-        threads=threads,
+        threads=threads, scheduler=scheduler,
         **keywords(data),
     )
     log.info(fit)

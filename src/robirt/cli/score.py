@@ -25,6 +25,7 @@ def score(
     robust: Robust = None,
     correlated: bool = False,
     threads: int | None = None,
+    scheduler: str | None = None,
     scoring: Scoring = None,
     data: Data = None,
 ) -> None:
@@ -54,27 +55,27 @@ def score(
         Calibrate the scales together with their correlations.
     threads
         How many threads to use. By default, one per core.
+    scheduler
+        The address of a Dask scheduler to run on. A .parquet output is then a folder of parts.
     """
     from robirt.io import write_table
 
     check_outputs([output, answers, save_model], [responses, items], data)
-    settings = keywords(scoring, data) | {"carry": carry or (), "threads": threads}
+    settings = keywords(scoring, data) | {"robust": robust, "correlated": correlated}
+    settings |= {"carry": carry or (), "threads": threads, "scheduler": scheduler}
     counts: Counter[str] = Counter()
-    model = None
+    kept: list[robirt.Scores] = []
 
     def tables() -> Iterator["pl.DataFrame"]:
-        nonlocal model
-        for scores in robirt.score_batches(
-            responses, items, robust=robust, correlated=correlated, **settings
-        ):
-            model = scores.items
+        for scores in robirt.score_batches(responses, items, **settings):
             counts.update(scores.counts())
+            if answers or (save_model and not kept):
+                kept.append(scores)
             yield scores.to_polars(wide=wide, t_scores=t_scores)
 
-    write_table(tables(), output)
+    write_table(tables(), output, partitioned=bool(scheduler))
     log.info("Scores: " + ", ".join(f"{count:,} {name}" for name, count in counts.items()) + ".")
     if answers:
-        again = robirt.score_batches(responses, items, robust=robust, correlated=correlated, **settings)
-        write_table((scores.answers() for scores in again), answers)
-    if save_model and model:
-        robirt.save_model(model, save_model)
+        write_table((scores.answers() for scores in kept), answers)
+    if save_model:
+        robirt.save_model(kept[0].items, save_model)

@@ -29,6 +29,7 @@ def screen(
     robust: Robust = None,
     correlated: bool = False,
     threads: int | None = None,
+    scheduler: str | None = None,
     options: Screen = None,
     data: Data = None,
 ) -> None:
@@ -56,6 +57,8 @@ def screen(
         Calibrate the scales together with their correlations.
     threads
         How many threads to use. By default, one per core.
+    scheduler
+        The address of a Dask scheduler to run on. A .parquet output is then a folder of parts.
     """
     from robirt.io import write_table
 
@@ -71,7 +74,7 @@ def screen(
             robust=robust,
             correlated=correlated,
             carry=carry or (),
-            threads=threads,
+            threads=threads, scheduler=scheduler,
             **settings,
         ):
             counts.update(result.counts())
@@ -79,7 +82,7 @@ def screen(
                 kept.append(result)
             yield result.to_polars()
 
-    write_table(tables(), output)
+    write_table(tables(), output, partitioned=bool(scheduler))
     log.info("Screened: " + ", ".join(f"{n:,} {name}" for name, n in counts.items()) + ".")
     if annotated:
         write_table((result.annotated() for result in kept), annotated)

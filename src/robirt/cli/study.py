@@ -21,6 +21,7 @@ def study(
     output: Output = None,
     detection: Path | None = None,
     threads: int | None = None,
+    scheduler: str | None = None,
     source: Items = None,
 ) -> None:
     """Find which method and tuning constant suit a test, by simulation.
@@ -55,6 +56,8 @@ def study(
         Also screen the respondents, and write each statistic's error rate and power to this file.
     threads
         How many threads to use. By default, one per core.
+    scheduler
+        The address of a Dask scheduler to run on.
     """
     from robirt.io import write_table
     from robirt.responses.codes import as_list
@@ -74,7 +77,7 @@ def study(
         level=level,
         alpha=alpha,
         seed=seed,
-        threads=threads,
+        threads=threads, scheduler=scheduler,
     )
     if detection:
         write_table(result.detection(), detection)

@@ -1,12 +1,13 @@
 """Read tables of responses: whole, or in batches when they are larger than memory."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from robirt.arrays import Ints
 from robirt.errors import InputError, warn
 from robirt.io.dataset import Dataset, Request
 from robirt.io.header import Clues
@@ -17,10 +18,12 @@ from robirt.io.sources import array_table, is_path, open_table
 from robirt.io.table import word
 from robirt.io.wide import Block, WideReader
 from robirt.progress import track
+from robirt.responses import Responses
 from robirt.responses.codes import as_list, folded
 from robirt.responses.matrix import sampled_rows
 
 HELD_BYTES = 1 << 27  # coded data up to this size are kept rather than read again
+_POOL_CELLS = 1 << 23
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Batches:
     n_rows: int
     held: Dataset | None = None
     reader: WideReader | None = None
+    n_batches: int = 1
+    _pools: dict[int, tuple[Ints, Block]] = field(default_factory=dict)  # by seed
 
     def __iter__(self) -> Iterator[Dataset]:
         if self.held is not None:
@@ -38,17 +43,26 @@ class Batches:
             for start, block in self._blocks(self.reader):
                 yield self.reader.dataset(block, start + 1)
 
+    def responses(self, description: str) -> Iterator[Responses]:
+        """Each batch's responses, moving a progress bar along."""
+        return (batch.responses for batch in track(self, description, self.n_batches))
+
     def sample(self, most: int, seed: int = 0) -> Dataset:
         """The respondents that ``Responses.sample`` would draw from the whole."""
         if self.held is not None:
             return replace(self.held, responses=self.held.responses.sample(most, seed))
         assert self.reader is not None
         rows = sampled_rows(self.n_rows, most, seed)
-        parts = [
-            block.take(rows[(start <= rows) & (rows < start + len(block.tokens))] - start)
-            for start, block in self._blocks(self.reader)
-        ]
-        block = Block.joined(parts)
+        if seed not in self._pools or len(self._pools[seed][0]) < len(rows):
+            # A sample holds all smaller ones, so one pass through the file serves many.
+            pool = sampled_rows(self.n_rows, max(most, _POOL_CELLS // len(self.reader.columns)), seed)
+            parts = [
+                block.take(pool[(start <= pool) & (pool < start + len(block.tokens))] - start)
+                for start, block in track(self._blocks(self.reader), "Sampling", self.n_batches)
+            ]
+            self._pools[seed] = pool, Block.joined(parts)
+        pool, pooled = self._pools[seed]
+        block = pooled.take(np.searchsorted(pool, rows))
         if block.ids is None:
             block = block._replace(ids=pl.Series("id", rows + 1))
         return self.reader.dataset(block)
@@ -71,9 +85,10 @@ def read_batches(source: Any, request: Request, extra: Sequence[str], whole: boo
     reader = WideReader(rows, request, extra, all_items=as_matrix(source) is not None)
     on_disk = is_path(source)
     may_stream = on_disk and not whole
-    held, size, n_rows = [], 0.0, 0
+    held, size, n_rows, n_batches = [], 0.0, 0, 0
     for block in track(reader.blocks(), "Reading") if on_disk else reader.blocks():
         size, n_rows = size + block.size, n_rows + len(block.tokens)
+        n_batches += bool(len(block.tokens))
         held.append(block)
         if may_stream and size > HELD_BYTES:
             held.clear()
@@ -81,7 +96,7 @@ def read_batches(source: Any, request: Request, extra: Sequence[str], whole: boo
         raise InputError(f"{rows.table.origin} has a header but no responses. Export it again.")
     reader.settle()
     if not held:
-        return Batches(n_rows, reader=reader)
+        return Batches(n_rows, reader=reader, n_batches=n_batches)
     block = Block.joined(held)
     held.clear()
     if on_disk and block.ids is not None:

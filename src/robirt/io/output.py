@@ -1,6 +1,7 @@
 """Write tables. A file appears whole or not at all."""
 
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -18,16 +19,25 @@ from robirt.errors import InputError, listing, warn
 FilePath = str | os.PathLike[str]
 Frames = Iterator[pl.DataFrame]
 
+_PARTITION_ROWS = 500_000
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL_LENGTH = 1_048_576, 16_384, 32_767
 
 
-def write_table(table: pl.DataFrame | Iterable[pl.DataFrame], path: FilePath | None) -> None:
-    """Write a frame or its batches in the format of the extension; for None, as CSV to stdout."""
+def write_table(
+    table: pl.DataFrame | Iterable[pl.DataFrame], path: FilePath | None, *, partitioned: bool = False
+) -> None:
+    """Write a frame or its batches in the format of the extension; for None, as CSV to stdout.
+
+    With ``partitioned``, a ``.parquet`` path becomes a folder of files, in order.
+    """
     frames = iter([table] if isinstance(table, pl.DataFrame) else table)
     if path is None:
         _print(frames)
         return
     check_output(path, extensions=_WRITERS)
+    if Path(path).suffix.lower() == ".parquet" and (partitioned or Path(path).is_dir()):
+        _write_partitions(frames, Path(path).expanduser().resolve())
+        return
     with atomic_path(path) as temporary:
         _WRITERS[Path(path).suffix.lower()](frames, temporary)
 
@@ -55,7 +65,7 @@ def check_output(
     allowed = list(extensions or [*_WRITERS, ".html"])
     if target.suffix.lower() not in allowed:
         raise InputError(f"{path}: the extension gives the format. Use {listing(allowed)}.")
-    if target.is_dir():
+    if target.is_dir() and not _holds_partitions(target):
         raise InputError(f"{path} is a folder. Name a file.")
     if not target.parent.is_dir():
         raise InputError(f"{path}: the folder {target.parent} does not exist. Create it first.")
@@ -83,6 +93,32 @@ def atomic_path(path: FilePath) -> Iterator[Path]:
         raise InputError(f"{path} was not written: {error.strerror or error}.") from error
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _holds_partitions(folder: Path) -> bool:
+    """Whether the folder is an earlier result of ours and nothing else, so that it may be replaced."""
+    ours = (re.fullmatch(r"part-\d{6}\.parquet", part.name) for part in folder.iterdir())
+    return folder.suffix.lower() == ".parquet" and all(ours)
+
+
+def _write_partitions(frames: Frames, target: Path) -> None:
+    try:
+        with tempfile.TemporaryDirectory(".part", f".{target.name[:50]}.", target.parent) as scratch:
+            new, old = Path(scratch, "new"), Path(scratch, "old")
+            new.mkdir()
+            slices = (part for frame in frames for part in frame.iter_slices(_PARTITION_ROWS))
+            for i, frame in enumerate(slices):
+                with atomic_path(new / f"part-{i:06}.parquet") as part:
+                    _write_parquet(iter([frame]), part)
+            try:
+                if target.exists():  # no system call replaces a folder in one step
+                    target.rename(old)
+                new.rename(target)
+            finally:
+                if old.exists() and not target.exists():
+                    old.rename(target)
+    except OSError as error:
+        raise InputError(f"{target} was not written: {error.strerror or error}.") from error
 
 
 def _print(frames: Frames) -> None:

@@ -1,5 +1,6 @@
 """Checked responses, and blocks of them as the kernels read them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -170,8 +171,17 @@ class Responses:
         return matrix
 
 
-def sampled_rows(n_rows: int, most: int, seed: int) -> Ints:
-    return np.sort(np.random.default_rng(seed).choice(n_rows, min(most, n_rows), replace=False))
+def sampled_rows(n_rows: int, most: int, seed: int = 0) -> Ints:
+    """At most ``most`` row numbers, in order. A larger sample includes every smaller one.
+
+    From a seeded start, steps of the golden section visit every row once and spread evenly.
+    """
+    if n_rows <= most:
+        return np.arange(n_rows)
+    step = round(n_rows * (5**0.5 - 1) / 2)
+    while math.gcd(step, n_rows) > 1:
+        step += 1
+    return np.sort((np.random.default_rng(seed).integers(n_rows) + step * np.arange(most)) % n_rows)
 
 
 def _ragged_rows(starts: Ints, rows: Ints) -> tuple[Ints, Ints]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robirt.arrays import Floats, Ints
+from robirt.engine.blocks import Columns as Columns
 from robirt.engine.jit import kernel
 from robirt.items import CurveFunction, Curves, ItemTable
 from robirt.methods import Method, Weighted
@@ -15,7 +16,6 @@ from robirt.scoring import weighted
 from robirt.scoring.estimate import Bounds
 from robirt.scoring.estimators import estimator
 
-Columns = dict[str, NDArray[Any]]
 
 
 class BlockScorer(Protocol):

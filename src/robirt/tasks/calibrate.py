@@ -7,7 +7,7 @@ from typing import Any
 import robirt
 from robirt.calibration.results import Calibration
 from robirt.calibration.start import FEWEST_RESPONDENTS
-from robirt.engine.blocks import using_threads
+from robirt.engine.blocks import using_workers
 from robirt.errors import InputError
 from robirt.io import Dataset, load_batches, write_items
 from robirt.items import ItemTable
@@ -23,6 +23,7 @@ def calibrate(
     correlated: bool = False,
     sample: int | None = None,
     threads: int | None = None,
+    scheduler: Any = None,
     **data: Any,
 ) -> Calibration:
     """Estimate item parameters by marginal maximum likelihood.
@@ -42,8 +43,8 @@ def calibrate(
     sample
         The most respondents to use, drawn with a fixed seed: by default 50,000 for a robust fit
         and a million for a plain one.
-    threads
-        How many threads to use; by default, one per core.
+    threads, scheduler
+        As for `score`.
     **data
         The options of `DataOptions`. ``model`` is a name, one name for right/wrong items and one
         for the rest (``"3pl,gpcm"``), or a mapping from items to names; by default, 2PL and graded.
@@ -58,7 +59,7 @@ def calibrate(
     if sample is not None and sample < FEWEST_RESPONDENTS:
         raise InputError(f"--sample must be at least {FEWEST_RESPONDENTS}, not {sample}.")
     options = DataOptions(**data)
-    with using_threads(threads):
+    with using_workers(threads, scheduler):
         batches = load_batches(responses, items, options, partial=items is not None)
         return fit_items(batches.sample, options, robust, correlated, sample)
 

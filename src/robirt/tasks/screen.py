@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robirt.engine.blocks import gather_blocks, using_threads
+from robirt.engine.blocks import Columns, using_workers
 from robirt.errors import InputError, listing
 from robirt.io import Dataset, load, load_batches
 from robirt.items import ItemTable
@@ -15,6 +15,7 @@ from robirt.methods import ML, Method, Mixture
 from robirt.options import DataOptions
 from robirt.responses import Responses
 from robirt.responses.codes import as_list
+from robirt.responses.running import apply, apply_to_batches
 from robirt.screening.block import Model
 from robirt.screening.options import ScreenOptions
 from robirt.screening.registry import statistic_names
@@ -38,13 +39,14 @@ def screen(
     correlated: bool = False,
     carry: str | Sequence[str] = (),
     threads: int | None = None,
+    scheduler: Any = None,
     **settings: Any,
 ) -> Screening:
     """Flag the respondents whose answers are suspect, and say why.
 
     Parameters
     ----------
-    responses, items, robust, correlated, carry, threads
+    responses, items, robust, correlated, carry, threads, scheduler
         As for `score`.
     **settings
         Those of `ScreenOptions`, such as ``statistics``, ``alpha`` (0.05) and ``seed``, and those
@@ -59,8 +61,8 @@ def screen(
     >>> bool(result.flag[survey.aberrant].mean() > 0.9)
     True
     """
-    job = _Job.of(responses, items, carry, settings)
-    with using_threads(threads):
+    job = ScreenJob.of(responses, items, carry, settings)
+    with using_workers(threads, scheduler):
         dataset = load(responses, items, job.data, job.extra)
         screener = job.screener(sampler(dataset), lambda: [dataset], robust, correlated)
         return job.result(screener, dataset.responses)
@@ -74,17 +76,16 @@ def screen_batches(
     correlated: bool = False,
     carry: str | Sequence[str] = (),
     threads: int | None = None,
+    scheduler: Any = None,
     **settings: Any,
 ) -> Iterator[Screening]:
     """`screen`, one batch of rows at a time, for CSV and Parquet files larger than memory."""
-    job = _Job.of(responses, items, carry, settings)
-    with using_threads(threads):
+    job = ScreenJob.of(responses, items, carry, settings)
+    with using_workers(threads, scheduler):
         batches = load_batches(responses, items, job.data, job.extra)
         screener = job.screener(batches.sample, lambda: batches, robust, correlated)
-    for batch in batches:
-        with using_threads(threads):
-            result = job.result(screener, batch.responses)
-        yield result
+        screened = apply_to_batches(screener, batches.responses("Screening"))
+    return (job.result(screener, batch, columns) for batch, columns in screened)
 
 
 def checked_options(options: ScreenOptions) -> ScreenOptions:
@@ -104,7 +105,7 @@ def checked_options(options: ScreenOptions) -> ScreenOptions:
 
 
 @dataclass(frozen=True, eq=False)
-class _Job:
+class ScreenJob:
     source: Any
     items: Any
     options: ScreenOptions
@@ -112,7 +113,7 @@ class _Job:
     carry: tuple[str, ...]
 
     @classmethod
-    def of(cls, source: Any, items: Any, carry: Any, settings: dict[str, Any]) -> "_Job":
+    def of(cls, source: Any, items: Any, carry: Any, settings: dict[str, Any]) -> "ScreenJob":
         own, data = ({f.name for f in fields(kind)} for kind in (ScreenOptions, DataOptions))
         if unknown := sorted(settings.keys() - own - data):
             raise InputError(f"screen has no setting {listing(unknown)}. See help(robirt.screen).")
@@ -135,13 +136,22 @@ class _Job:
         robust: bool | None,
         correlated: bool,
     ) -> Screener:
-        bounds = self.options.bounds
         method = Mixture() if self.items is None else ML()
         items = complete_model(sample, self.data, method, robust=robust, correlated=correlated)
 
         def learn(method: Method) -> ItemTable:
             return complete_model(lambda n: replace(sample(n), items=items), self.data, method)
 
+        return self.screener_from(items, learn, sample, batches)
+
+    def screener_from(
+        self,
+        items: ItemTable,
+        learn: Callable[[Method], ItemTable],
+        sample: Sampler,
+        batches: Callable[[], Iterable[Dataset]],
+    ) -> Screener:
+        bounds = self.options.bounds
         survey = Survey(
             Model(
                 items,
@@ -157,9 +167,10 @@ class _Job:
         )
         return Screener(survey)
 
-    def result(self, screener: Screener, responses: Responses) -> Screening:
-        blocks = responses.blocks()
-        columns = gather_blocks(lambda rows: screener(responses.take(rows)), blocks)
+    def result(
+        self, screener: Screener, responses: Responses, columns: Columns | None = None
+    ) -> Screening:
+        columns = apply(screener, responses) if columns is None else columns
         columns["_row"] = np.arange(len(responses)) + (responses.first_row - 1)
         return Screening(columns, responses, screener, self.carry, self.original)
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from robirt.arrays import Floats
-from robirt.engine.blocks import using_threads
+from robirt.engine.blocks import using_workers
 from robirt.errors import InputError, listing
 from robirt.items import ItemTable
 from robirt.limits import MAX_THETA
@@ -77,7 +77,7 @@ def simulate(
     check_size(n or 1, answered or len(table))
     if theta is not None:
         theta = checked_theta(theta, table, n)
-    with using_threads(threads):
+    with using_workers(threads):
         return generate(
             table,
             n or len(theta),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robirt.calibration.learning import learn_mixture
-from robirt.engine.blocks import map_blocks, using_threads
+from robirt.engine.blocks import share_out, using_workers
 from robirt.errors import InputError
 from robirt.io import Dataset
 from robirt.items import ItemTable
@@ -29,7 +29,7 @@ from robirt.studies.methods import labelled_methods, usual_methods
 from robirt.studies.results import Study
 from robirt.tasks.model import block_scorer
 from robirt.tasks.score import sampler, score_responses
-from robirt.tasks.screen import _Job
+from robirt.tasks.screen import ScreenJob
 from robirt.tasks.settings import checked_bounds, checked_level, with_prior
 from robirt.tasks.simulate import as_item_table
 
@@ -54,6 +54,7 @@ def study(
     alpha: float = 0.05,
     seed: int = 0,
     threads: int | None = None,
+    scheduler: Any = None,
 ) -> Study:
     """Compare scoring methods on simulated respondents, with the items taken as known.
 
@@ -80,7 +81,7 @@ def study(
         and the screen learn.
     screen
         Also run `screen`, for `Study.detection`.
-    bounds, prior, level
+    bounds, prior, level, threads, scheduler
         As for `score`. The true traits follow the table's population, whatever the ``prior``.
     alpha
         The level of the tests behind the false-positive rates and power.
@@ -114,8 +115,8 @@ def study(
     conditions = _conditions(usual_conditions(table) if behaviours is None else behaviours, table)
     runs = [_Run(setting, c, *method) for c, method in product(conditions, compared.items())]
     screens = [_Run(setting, condition) for condition in conditions if screen]
-    with using_threads(threads):
-        steps = map_blocks(_Run.table, runs + screens)
+    with using_workers(threads, scheduler):
+        steps = share_out(_Run.table, runs + screens)
         tables = list(track(steps, "Running the study", len(runs + screens)))
     import polars as pl
 
@@ -203,7 +204,7 @@ class _Run:
         setting = self.setting
         design, *answers = _respondents(setting, self.condition)
         options = {"alpha": setting.alpha, "bounds": setting.bounds, "seed": setting.seed}
-        job = _Job.of(None, setting.items, (), options)
+        job = ScreenJob.of(None, setting.items, (), options)
         sample = Dataset(self._sample(), setting.items, declared=True, keyed=True)
         screener = job.screener(sampler(sample), lambda: [sample], None, False)
         shown, honest = (measures.verdicts(job.result(screener, each)) for each in answers)

@@ -1,0 +1,70 @@
+"""A real cluster of worker processes on loopback gives the results of local threads."""
+
+import os
+import signal
+
+import polars as pl
+import pytest
+from distributed import Client, LocalCluster
+
+import robirt
+from robirt.cli import main
+from robirt.io import batches, sources
+
+ITEMS = robirt.random_items(16, 4, reversed=0.25, seed=1)
+
+
+@pytest.fixture(scope="module")
+def client():
+    settings = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with LocalCluster(host="127.0.0.1", **settings) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    path = tmp_path_factory.mktemp("cluster") / "survey.parquet"
+    survey = robirt.simulate(ITEMS, 60_000, behaviours="back-random:0.2:0.4", missing=0.02, seed=2)
+    survey.to_polars().write_parquet(path)
+    robirt.write_items(ITEMS, path.with_name("items.csv"))
+    return path
+
+
+def tasks_done(client):
+    return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+
+@pytest.mark.parametrize("command", ["score", "screen"])
+def test_commands_write_the_same_rows_as_partitioned_parquet(client, data, tmp_path, command):
+    line = [command, str(data), "--items", str(data.with_name("items.csv")), "-o"]
+    before, folder = tasks_done(client), tmp_path / "cluster.parquet"
+    assert main([*line, str(tmp_path / "local.parquet")]) == 0
+    assert main([*line, str(folder), "--scheduler", client.scheduler.address]) == 0
+    assert tasks_done(client) > before + 3
+    assert folder.is_dir()
+    assert pl.read_parquet(folder).equals(pl.read_parquet(tmp_path / "local.parquet"))
+
+
+@pytest.mark.parametrize("robust", [False, True])
+def test_calibration(client, data, robust):
+    settings = {"robust": robust, "sample": 9000, "reverse": [i.name for i in ITEMS if i.keying.reverse]}
+    before = tasks_done(client)
+    assert robirt.calibrate(data, scheduler=client, **settings).items == robirt.calibrate(data, **settings).items
+    assert tasks_done(client) > before + 10
+
+
+def test_a_study(client):
+    arguments = ITEMS, ["ml", "huber"], ["back-random:0.2:0.3"]
+    remote = robirt.study(*arguments, replications=50, scheduler=client)
+    assert remote.to_polars().equals(robirt.study(*arguments, replications=50).to_polars())
+
+
+def test_a_worker_killed_midway(client, data, monkeypatch):
+    expected = robirt.score(data, ITEMS, "huber").to_polars()
+    monkeypatch.setattr(batches, "HELD_BYTES", 1000)
+    monkeypatch.setattr(sources, "CHUNK_CELLS", 40_000)
+    parts = robirt.score_batches(data, ITEMS, "huber", scheduler=client)
+    first = next(parts)
+    assert len(first) < expected.height / 10
+    os.kill(next(iter(client.run(os.getpid).values())), signal.SIGKILL)
+    assert pl.concat([part.to_polars() for part in (first, *parts)]).equals(expected)
