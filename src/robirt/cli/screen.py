@@ -74,7 +74,8 @@ def screen(
             robust=robust,
             correlated=correlated,
             carry=carry or (),
-            threads=threads, scheduler=scheduler,
+            threads=threads,
+            scheduler=scheduler,
             **settings,
         ):
             counts.update(result.counts())

@@ -6,9 +6,8 @@ import numpy as np
 
 from robirt.arrays import Floats
 from robirt.engine.peaks import doubling_shifts
-from robirt.items import Curves
 from robirt.scoring.blocks import BlockScorer
-from robirt.screening.block import Block, directions, ratio, row_sums
+from robirt.screening.block import Block, directions, pooled, ratio, row_sums
 from robirt.screening.landscape import landscape
 
 _REFITTED_ANSWERS = 1 << 19
@@ -51,12 +50,10 @@ def abias(block: Block) -> Floats:
     return np.where(block.estimated, mean, np.nan)
 
 
-def _information(at: Curves) -> Floats:
-    return np.stack([at.information, np.ones_like(at.information)])
-
-
 def usual_size(block: Block) -> Floats:
     """About the |ABIAS| of an honest respondent with the same items and traits."""
-    information, counts = block.sums(_information, per_item=True)
-    sizes = np.sqrt(counts / np.maximum(information, 1e-12))
-    return ratio(sizes.sum(axis=0), block.answers.counts)
+    counts = block.answers.counts[None]
+    if block.model.joint is None:
+        counts = np.stack([answers.counts for answers in block.by_trait]) * block.inside.T
+    sizes = np.sqrt(counts / np.maximum(block.moments.ss, 1e-12))
+    return ratio(pooled(sizes), block.answers.counts)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -86,8 +86,28 @@ def ratio(above: Floats, below: Floats | Ints) -> Floats:
     return above / np.where(below > 0, below, np.nan)
 
 
-def _agreement(at: Curves) -> Floats:
-    return at.expect(at.p)[None]
+def centred_log_p(at: Curves) -> Floats:
+    return (at.log_p - at.expect(at.log_p))[None]
+
+
+def item_moments(at: Curves) -> Floats:
+    """The curves of `Moments`."""
+    w, s = centred_log_p(at)[0], at.score
+    ww, ss = w * w, s * s
+    return np.stack([at.expect(m) for m in (ww, w * s, ss, ww * w, ww * s, w * ss, ss * s, at.p)])
+
+
+class Moments(NamedTuple):
+    """Means of products of the centred log-probability ``w`` and the score ``s``, and of ``P``."""
+
+    ww: Floats
+    ws: Floats
+    ss: Floats  # the information
+    www: Floats
+    wws: Floats
+    wss: Floats
+    sss: Floats
+    p: Floats
 
 
 class Remembering:
@@ -147,7 +167,12 @@ class Block(Remembering):
     @property
     def agreement(self) -> Floats:
         """How often the respondent would give the same answer again, by the model."""
-        return self.once(_mean_agreement)
+        return ratio(pooled(self.moments.p), self.answers.counts)
+
+    @property
+    def moments(self) -> Moments:
+        """As ``sums`` gives them, with the traits at a bound."""
+        return self.once(_moments)
 
     def sums(
         self, curves: CurveFunction, *, per_item: bool = False, bounded: bool = False
@@ -249,6 +274,5 @@ def _standing(block: Block) -> Ints:
     return standing
 
 
-def _mean_agreement(block: Block) -> Floats:
-    total = pooled(block.sums(_agreement, per_item=True, bounded=True)[0])
-    return ratio(total, block.answers.counts)
+def _moments(block: Block) -> Moments:
+    return Moments(*block.sums(item_moments, per_item=True, bounded=True))

@@ -28,7 +28,7 @@ def _by_parts(responses: Responses, work: Callable[[Floats, Bools], Floats]) -> 
     return np.concatenate([work(*_scored(responses.take(rows))) for rows in parts])
 
 
-class Moments(NamedTuple):
+class Covariances(NamedTuple):
     """The items' means, and their covariances over the respondents who answered both."""
 
     mean: Floats
@@ -58,7 +58,7 @@ class Mahalanobis(Statistic):
     criteria = (Criterion("mahalanobis", "far from the other respondents (Mahalanobis distance)"),)
 
     def __init__(self, survey: Survey) -> None:
-        self.moments = moments = survey.once(Moments.of)
+        self.moments = moments = survey.once(Covariances.of)
         why = "no answers" if moments else _TOO_MANY
         if moments and np.median(np.diag(moments.together)) <= len(moments.mean) + 1:
             self.moments, why = None, "it needs more respondents than items"
@@ -120,7 +120,7 @@ class _ItemPairs(Statistic):
     sign: int
 
     def __init__(self, survey: Survey) -> None:
-        moments, least = survey.once(Moments.of), survey.options.pair_correlation
+        moments, least = survey.once(Covariances.of), survey.options.pair_correlation
         self.pairs, why = None, _TOO_MANY
         # Reversal would turn antonyms into synonyms, so it is undone for them.
         self.turned = np.array([self.sign < 0 and k.reverse for k in survey.glimpse.keyings])

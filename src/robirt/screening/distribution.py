@@ -81,10 +81,10 @@ class Distribution(NamedTuple):
             centre, (shift, scale) = self.centre[stratum], self.stretch
             values = centre + (values - centre - shift * self.spread[stratum]) / scale
         size = np.diff(starts).take(stratum)
-        above = size - count_below(self.ordered, stratum, values)
-        p = (above + (not simulated)) / (size + 1.0)
-        beyond = np.flatnonzero(above == 0)
-        excess = values[beyond] - ordered[starts[stratum[beyond] + 1] - 1]
+        others = size - count_below(self.ordered, stratum, values) - simulated  # as great or more
+        p = (others + 1) / (size + 1.0)
+        beyond = np.flatnonzero((others == 0) & (size > 1))
+        excess = values[beyond] - ordered[starts[stratum[beyond] + 1] - 1 - simulated]
         p[beyond] *= np.exp(-np.clip(excess, 0.0, 1e6) / self.decay[stratum[beyond]])
         p[np.isnan(values) | (size == 0)] = np.nan
         return p

@@ -32,6 +32,8 @@ class Twins:
         theta, se = np.nan_to_num(first["theta"]), np.nan_to_num(first["se"], nan=1.0)
         sd = np.sqrt(np.diag(items.trait_covariance))
         widening = np.sqrt(np.maximum(theta.var(axis=0) + (se**2).mean(axis=0), sd**2)) / sd
+        if np.abs(theta.mean(axis=0) - items.trait_mean).max() < 0.1 and widening.max() < 1.1:
+            return theta, se
         covariance = items.trait_covariance * np.outer(widening, widening)
         moved = items.with_population(theta.mean(axis=0), covariance)
         second = survey.scorer(moved, EAP())(self.originals)

@@ -7,9 +7,17 @@ import numpy as np
 
 from robirt.arrays import Floats
 from robirt.engine.scans import normal_cdf
-from robirt.items import Curves
 from robirt.scoring.blocks import Columns
-from robirt.screening.block import Block, directions, pooled, ratio, row_sums
+from robirt.screening.block import (
+    Block,
+    Moments,
+    centred_log_p,
+    directions,
+    item_moments,
+    pooled,
+    ratio,
+    row_sums,
+)
 from robirt.screening.statistic import Criterion, Statistic
 
 AT_BOUND = "the ML estimate is at a bound"
@@ -19,17 +27,6 @@ class Fit(NamedTuple):
     lz: Floats
     lz_star: Floats
     skewness: Floats
-
-
-def _centred_log_p(at: Curves) -> Floats:
-    return (at.log_p - at.expect(at.log_p))[None]
-
-
-def _moments(at: Curves) -> Floats:
-    """The second and third moments of the centred log-probability ``w`` and the score ``s``."""
-    w, s = _centred_log_p(at)[0], at.score
-    ww, ss = w * w, s * s
-    return np.stack([at.expect(m) for m in (ww, w * s, ss, ww * w, ww * s, w * ss, ss * s)])
 
 
 def regression_on_score(block: Block, covariance: Floats, information: Floats) -> Floats:
@@ -55,15 +52,13 @@ def corrected_z(total: Floats, corrected: Floats, variance: Floats) -> Floats:
 def fit(block: Block) -> Fit:
     """Sums are pooled over the traits, each corrected for its own estimate."""
     joint = block.model.joint is not None
-    ww, ws, ss, www, wws, wss, sss = (
-        block.each(_moments) if joint else block.sums(_moments, per_item=True)
-    )
-    h = regression_on_score(block, ws, ss) if joint else ws / np.maximum(ss, 1e-300)
-    parts = ww, ww - h * ws, www - h * (3 * wws - h * (3 * wss - h * sss))
+    m = Moments(*block.each(item_moments)) if joint else block.moments
+    h = regression_on_score(block, m.ws, m.ss) if joint else m.ws / np.maximum(m.ss, 1e-300)
+    parts = m.ww, m.ww - h * m.ws, m.www - h * (3 * m.wws - h * (3 * m.wss - h * m.sss))
     variance, corrected, third = (
-        row_sums(part, block.answers) if joint else pooled(part) for part in parts
+        row_sums(part, block.answers) if joint else pooled(part * block.inside.T) for part in parts
     )
-    total = pooled(block.sums(_centred_log_p)[0])
+    total = pooled(block.sums(centred_log_p)[0])
     return Fit(
         corrected_z(total, variance, variance),
         corrected_z(total, corrected, variance),

@@ -1,0 +1,110 @@
+"""The one flag: its level, its power, and its reasons."""
+
+import numpy as np
+import pytest
+from shared_data import reference, reference_table
+
+import robirt
+
+ITEMS = robirt.random_items(30, 5, reversed=0.3, seed=1)
+
+
+@pytest.mark.parametrize(
+    ("n_items", "categories", "missing"), [(10, 2, 0.0), (10, 7, 0.3), (30, 4, 0.1)]
+)
+def test_honest_respondents_are_flagged_at_the_level(n_items, categories, missing):
+    items = robirt.random_items(n_items, categories, seed=2)
+    survey = robirt.simulate(items, 4000, missing=missing, seed=3)
+    assert 0.025 < robirt.screen(survey.to_polars(), items).flag.mean() < 0.06
+
+
+@pytest.mark.parametrize("alpha", [0.002, 0.2])
+def test_other_levels(alpha):
+    survey = robirt.simulate(ITEMS, 20_000, seed=3).to_polars()
+    result = robirt.screen(survey, ITEMS, alpha=alpha, statistics="lz,abias,longstring")
+    assert 0.5 * alpha < result.flag.mean() < 1.3 * alpha
+    assert (result.flag == (result.flag_p <= alpha)).all()
+
+
+def test_every_simulated_p_value_holds_its_level():
+    items = robirt.random_items(32, 5, scales=4, reversed=0.4, correlation=0.3, seed=1)
+    survey = robirt.simulate(items, 3000, missing=0.03, seed=2)
+    result = robirt.screen(survey.to_polars(), items, statistics="all", pair_correlation=0.4)
+    for name in result.screener.null.conditional.keys() - {"lz_star"}:
+        assert 0.025 < (result[f"{name}_p"] <= 0.05).mean() < 0.07, name
+
+
+def test_truthful_answers_at_the_floor_are_not_flagged():
+    items = robirt.random_items(20, 4, seed=2)
+    theta = np.where(np.arange(3000) % 3, np.random.default_rng(0).normal(-2, 1, 3000), -30)
+    survey = robirt.simulate(items, theta=theta, seed=3)
+    result = robirt.screen(survey.to_polars(), items)
+    above_floor = (survey.to_numpy() > 1).sum(axis=1)
+    assert result.flag[above_floor > 0].mean() < 0.06
+    assert result.flag[above_floor == 1].mean() < 0.06
+    assert not result.flag[above_floor == 0].any()
+    assert all("not judged" in reason for reason in result.reason[above_floor == 0])
+
+
+def test_the_flag_is_more_powerful_than_any_statistic():
+    severities = {
+        "scattered": 0.3,
+        "back-random": 0.3,
+        "missed-reversals": 1,
+        "straight-line": 0.5,
+        "guessing": 0.3,
+    }
+    behaviours = [f"{name}:0.05:{severity}" for name, severity in severities.items()]
+    survey = robirt.simulate(ITEMS, 2500, behaviours=behaviours, exclusive=True, seed=4)
+    result, honest = (
+        robirt.screen(survey.to_polars(), ITEMS, statistics="all"),
+        ~survey.shows.any(1),
+    )
+    rate, power = result.flag[honest].mean(), result.flag[~honest].mean()
+    assert 0.03 < rate < 0.06
+    for name in set(result.names) - {"aberrance_p", "flag_p"}:
+        if name.endswith("_p"):
+            p = np.nan_to_num(result[name], nan=1.0)
+            assert power > (p[~honest] < np.quantile(p[honest], rate)).mean() + 0.03, name
+    late = result.reason[survey.behaviour == "back-random"]
+    assert np.mean(["random from item 2" in reason for reason in late]) > 0.4
+
+
+def test_a_mid_scale_straight_liner_fits_best_and_is_flagged():
+    steps = [-2.0, -0.7, 0.7, 2.0]
+    items = robirt.ItemTable(
+        [robirt.Item.from_thresholds(f"q{j}", "grm", 1.5, steps) for j in range(15)]
+    )
+    answers = robirt.simulate(items, 500, seed=3).to_numpy()
+    answers[0] = 3
+    result = robirt.screen(answers, items)
+    assert np.nanargmax(result.lz) == 0
+    assert "15 identical answers in a row" in result.reason[0]
+
+
+@pytest.mark.parametrize(
+    ("data", "items"), [("bfi2", "bfi2_n_grm"), ("bfi2", "bfi2_5f"), ("sat12", "sat12_2pl")]
+)
+def test_real_data_get_a_sensible_share_of_flags(data, items):
+    assert 0.02 < robirt.screen(reference(data), reference(f"{items}_items")).flag.mean() < 0.11
+
+
+def test_widened_cut_offs_still_catch_the_careless():
+    answers = reference_table("bfi2").drop("id").to_numpy()
+    careless = np.random.default_rng(0).integers(1, 6, (80, 60))
+    names = reference_table("bfi2").columns[1:]
+    items = robirt.read_items(reference("bfi2_5f_items")).select(names)
+    wide, exact = (
+        robirt.screen(np.vstack([careless, answers]), items, statistics="lz", exact_model=exact)
+        for exact in (False, True)
+    )
+    assert wide.flag[:80].mean() > 0.95
+    assert wide.flag[80:].mean() < 0.1 < exact.flag[80:].mean()
+
+
+def test_aberrance_alone_does_not_widen_the_cut_offs():
+    behaviours = "scattered:0.25:0.3 + straight-line:0.15:1"
+    survey = robirt.simulate(ITEMS, 2000, behaviours=behaviours, exclusive=True, seed=5)
+    result = robirt.screen(survey.to_polars(), ITEMS)
+    assert not result.screener.null.widened
+    assert 0.025 < result.flag[~survey.aberrant].mean() < 0.06
