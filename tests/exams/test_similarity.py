@@ -4,13 +4,13 @@ import pytest
 from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 from scipy import special, stats
+from shared_data import reference, reference_table
 
 import robirt
 from robirt import InputError, RobirtWarning
 from robirt.exams.sheets import answer_sheets
 from robirt.io import load
 from robirt.options import DataOptions
-from shared_data import reference, reference_table
 
 SCORED = robirt.random_items(80, categories=2, seed=1)
 KEYED = robirt.random_items(80, categories=2, options=4, seed=1)
@@ -84,6 +84,7 @@ def test_a_ring_does_not_hide_in_its_own_null():
     assert sum(max(pair) <= 40 for pair in found) == 40 * 39 // 2
 
 
+@pytest.mark.filterwarnings("ignore:The 160 items")
 def test_shared_strengths_are_not_taken_for_collusion():
     rng = np.random.default_rng(1)
     theta = rng.normal(size=(1000, 1)) + 1.2 * rng.normal(size=(1000, 2))[:, np.arange(160) // 80]

@@ -18,8 +18,8 @@ _LEAST_VARIANCE = 1e-9
 
 @helper
 def _tally(
-    chosen: Floats, option: float, weight: float, chances: Floats, so_far: Floats, surplus: Floats,
-    variance: Floats,
+    chosen: Floats, option: np.float32, weight: np.float32, chances: Floats, so_far: Floats,
+    surplus: Floats, variance: Floats,
 ) -> None:  # fmt: skip
     for w in range(TILE):
         match = so_far[w] + weight * chances[w]

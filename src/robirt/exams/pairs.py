@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -35,7 +36,7 @@ class Tested(NamedTuple):
     p: Floats  # ``gbt_p``, allowing for how the two match everyone else
 
     def take(self, pairs: Ints) -> "Tested":
-        return Tested(*(values[pairs] for values in self))
+        return Tested(*map(itemgetter(pairs), self))
 
 
 class Usual(NamedTuple):
@@ -119,11 +120,11 @@ class PairSearch:
         """Only pairs whose omega leaves them a chance get the exact test."""
         if level < 0.5:
             omega = rough_omegas(self.sheets, firsts, seconds, self.directed)
-            row, column = (
+            by_row, by_column = (
                 (usual.centre[rows] + normal_point(level) * usual.spread[rows]) / _MOST_UNDERSTATED
                 for usual, rows in ((self.as_first, firsts), (self.as_second, seconds))
             )
-            possible = (omega >= row[:, None] - 0.01) & (omega >= column - 0.01)
+            possible = (omega >= by_row[:, None] - 0.01) & (omega >= by_column - 0.01)
         else:
             possible = np.ones((len(firsts), len(seconds)), bool)
         row, column = np.nonzero(possible)

@@ -7,6 +7,7 @@ import numpy as np
 
 from robirt.arrays import Bools
 from robirt.methods import Mixture
+from robirt.mixture.scorer import PosteriorScorer
 from robirt.scoring.blocks import Columns
 from robirt.screening.block import Block
 from robirt.screening.statistic import Criterion, Statistic, Survey
@@ -29,21 +30,25 @@ _WORDS = {
 
 
 class Behaviour(Statistic):
-    """``aberrance`` is the log-odds of any aberrant behaviour. Large values mean aberrance."""
+    """``aberrance`` is the log-odds of any aberrant behaviour but slips, so large is suspect.
+
+    Slips are left to lz*: on real exams they are how the mixture explains honest, inconsistent
+    candidates, who can be a tenth of the sample.
+    """
 
     # The odds already allow for the trait, and one cut-off on them is the most powerful test.
     criteria = (Criterion("aberrance", _UNUSUAL, weight=0.85, pooled=True),)
     whole_numbers = ("onset",)
 
     def __init__(self, survey: Survey) -> None:
-        self.scorer = survey.scorer(survey.learn(Mixture()), Mixture())
+        self.scorer = PosteriorScorer(survey.learn(Mixture()), Mixture(), survey.model.bounds)
         self.labels = self.scorer.labels
         # Rows that the mixture learned from exceed its twins' cut-off up to 15% too often.
         self.optimism = min(0.15, 5 / max(len(survey.glimpse), 1) ** 0.5)
 
     def __call__(self, block: Block) -> Columns:
         # The simulated respondents have no times, which have their own criteria.
-        found = self.scorer(replace(block.responses, times=None))
+        found = self.scorer(replace(block.responses, times=None), excused="slips")
         answered = block.answers.counts > 0
         aberrance = np.where(answered, np.clip(found["aberrance"], -700, 700), np.nan)
         return {

@@ -11,6 +11,7 @@ from robirt.responses import Responses
 from robirt.responses.matrix import sampled_rows
 from robirt.timing.model import TimeModel
 from robirt.timing.rapid import FIRST_SHARE, rapid_chances, rapid_log_odds
+from robirt.timing.speed import residuals
 from robirt.timing.times import Times
 
 FEWEST_TIMES = 10  # on an item
@@ -35,15 +36,16 @@ def fit_time_model(times: Times, robust: bool = True) -> TimeModel | None:
         return None
     times = times.on(tuple(name for name, kept in zip(times.names, enough, strict=True) if kept))
     model = start = _start(times)
-    speed, chance = np.zeros(len(times)), np.full(len(times.item), FIRST_SHARE)
-    for cycle in range(_MOST_CYCLES):
-        before, weights = model, np.ones(len(times.item))
+    speed: Floats | None = None
+    weights: Floats = np.ones(len(times.item))
+    chance = FIRST_SHARE * weights
+    for _ in range(_MOST_CYCLES):
+        before = model
         if robust:
             chance = rapid_chances(times, rapid_log_odds(model, times), chance)
-            model = _with_rapid_guesses(model, times, chance, start)
-            residual = times.logs - model.beta[times.item] + times.spread(speed)
-            weights = (1 - chance) * (np.abs(residual) * model.alpha[times.item] < _OUTLYING)
-            weights = weights if cycle else 1 - chance
+            model, weights = _with_rapid_guesses(model, times, chance, start), 1 - chance
+            if speed is not None:
+                weights *= np.abs(residuals(model, times, speed)) < _OUTLYING
         model, speed = _with_engaged_answers(model, times, weights, _PRIOR_TIMES * robust)
         if np.abs(_parameters(model) - _parameters(before)).max() < (2e-3 if robust else 1e-6):
             break
