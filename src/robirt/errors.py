@@ -2,9 +2,14 @@
 
 import logging
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_quiet = ContextVar("quiet", default=False)
 
 log = logging.getLogger("robirt")
+log.addFilter(lambda _: not _quiet.get())
 
 
 class InputError(ValueError):
@@ -16,7 +21,18 @@ class RobirtWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, RobirtWarning, stacklevel=2)
+    if not _quiet.get():
+        warnings.warn(message, RobirtWarning, stacklevel=2)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Drop the warnings and facts of a trial run, in this thread only."""
+    token = _quiet.set(True)
+    try:
+        yield
+    finally:
+        _quiet.reset(token)
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:
