@@ -89,6 +89,24 @@ def test_real_data_get_a_sensible_share_of_flags(data, items):
     assert 0.02 < robirt.screen(reference(data), reference(f"{items}_items")).flag.mean() < 0.11
 
 
+def test_real_data_without_items():
+    result = robirt.screen(reference("bfi2_as_answered"), scales=reference("bfi2_scales"))
+    assert 0.03 < result.flag.mean() < 0.11
+
+
+def test_careless_respondents_stay_out_of_the_calibration():
+    survey = robirt.simulate(ITEMS, 1000, behaviours="scattered:0.15:1", seed=6)
+    reverse = [item.name for item in ITEMS if item.keying.reverse]
+    purified, plain = (
+        robirt.screen(survey.to_polars(), reverse=reverse, robust=robust, statistics="lz")
+        for robust in (None, False)
+    )
+    errors = [np.abs(r.items.loadings - ITEMS.loadings).mean() for r in (purified, plain)]
+    assert errors[0] < 0.6 * errors[1]
+    assert purified.flag[survey.aberrant].mean() > 0.95
+    assert purified.flag[~survey.aberrant].mean() < 0.06
+
+
 def test_widened_cut_offs_still_catch_the_careless():
     answers = reference_table("bfi2").drop("id").to_numpy()
     careless = np.random.default_rng(0).integers(1, 6, (80, 60))

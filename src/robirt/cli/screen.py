@@ -52,7 +52,8 @@ def screen(
     carry
         Columns of the input to copy to the flags, such as age,group.
     robust
-        Whether a calibration allows for careless respondents. By default it does.
+        Calibrate with the mixture, or with --no-robust on everyone. By default, gross misfits are
+        left out of a plain calibration.
     correlated
         Calibrate the scales together with their correlations.
     threads

@@ -108,7 +108,7 @@ def doubling_shifts(land: Landscape, starts: Ints, cells: Ints) -> Floats:
         _sum_groups(land, cells, starts[i], starts[i + 1], sums, nodes, peaks)
         for k in range(starts[i], starts[i + 1]):
             group = land.group_of_cell[cells[k]]
-            place = _peak(land, sums, group, np.int64(cells[k]), 1.0, nodes[group])[1]
+            place = _peak(land, sums, group, cells[k], 1.0, nodes[group])[1]
             shifts[k] = (place - peaks[0, group]) * land.spacing
     return shifts
 

@@ -19,7 +19,7 @@ def runs(starts: Ints, values: Floats) -> tuple[Floats, Floats]:
             continue
         length, most, count = 1, 1, 1
         for k in range(np.uint64(starts[i] + 1), np.uint64(starts[i + 1])):
-            same = np.int64(values[k] == values[k - np.uint64(1)])
+            same = int(values[k] == values[k - np.uint64(1)])
             length = length * same + 1
             most, count = max(most, length), count + 1 - same
         longest[i], number[i] = most, count

@@ -157,7 +157,7 @@ class Block(Remembering):
 
     @property
     def estimated(self) -> Bools:
-        return self.inside.any(axis=1)
+        return np.logical_or.reduce(self.inside, axis=1)
 
     @property
     def standing(self) -> Ints:

@@ -49,7 +49,7 @@ def simulate_null(
     criteria = [criterion for own in simulated.values() for criterion in own]
 
     def measure(block: Block) -> Columns:
-        evidence = {}
+        evidence: Columns = {}
         for statistic, own in simulated.items():
             columns = statistic(block) if own else {}
             evidence |= {c.name: columns[f"_{c.name}"] for c in own}
@@ -87,13 +87,17 @@ def simulate_null(
     )
     own_p = {c.name: null.p(c.name, drawn[c.name], stratum, simulated=True) for c in criteria}
     if not survey.options.exact_model:
-        null = _allow_for_misfit(null, real, drawn, witnesses)
+        # A robust calibration fits the items to the best-fitting core, which silences witnesses.
+        trimmed = "mixture" in survey.items.learned
+        null = _allow_for_misfit(null, real, drawn, None if trimmed else witnesses)
     return null, own_p
 
 
 def _allow_for_misfit(
-    null: SimulatedNull, real: Columns, drawn: Columns, witnesses: Collection[str]
+    null: SimulatedNull, real: Columns, drawn: Columns, witnesses: Collection[str] | None
 ) -> SimulatedNull:
+    """Stretch the null to the sample if one of ``witnesses`` calls for it; None always does."""
+
     def standardized(name: str, distribution: Distribution) -> list[Floats]:
         """Straight-liners are left out, except for the statistic that is about them."""
         return [
@@ -110,8 +114,9 @@ def _allow_for_misfit(
             for name, one in distributions.items()
         }
 
-    heard = (name for name in misfit.WITNESSES if name in witnesses)
-    if not any(misfit.too_many_fit_well(*standardized(n, null.conditional[n])) for n in heard):
-        return null
-    log.info("Respondents differ more than the items allow for, so the cut-offs are widened.")
+    if witnesses is not None:
+        heard = (name for name in misfit.WITNESSES if name in witnesses)
+        if not any(misfit.too_many_fit_well(*standardized(n, null.conditional[n])) for n in heard):
+            return null
+        log.info("Respondents differ more than the items allow for, so the cut-offs are widened.")
     return SimulatedNull(null.strata, stretched(null.conditional), stretched(null.pooled), True)

@@ -75,7 +75,7 @@ class SignProcess(Tabular):
             raise InputError(f"Unknown |ABIAS| rule {rule!r}. Use one of {listing(RULES)}.")
         kind, _, level = str(rule).rpartition("-")
         values, theta = self.by_interval[:, COLUMNS.index(f"p{level}")], np.asarray(theta, float)
-        mean = ratio(np.nansum(values), np.isfinite(values).sum())
+        mean = np.nanmean(values) if np.isfinite(values).any() else np.nan
         by_mean = theta > 0 if kind == "recommended" else kind == "mean"
         return np.where(by_mean, mean, values[np.searchsorted(POINTS[1:-1], theta)])
 
@@ -122,7 +122,7 @@ class Abias(Statistic):
 
     def __call__(self, block: Block) -> Columns:
         values = block.once(abias)
-        columns = {"abias": values, "_abias": ratio(values, usual_size(block))}
+        columns: Columns = {"abias": values, "_abias": ratio(values, usual_size(block))}
         if self.rule:
             # |ABIAS| is inversely proportional to the number of answers.
             fewer = ratio(np.full(len(block), len(block.items)), block.answers.counts)

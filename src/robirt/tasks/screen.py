@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robirt.engine.blocks import Columns, using_workers
-from robirt.errors import InputError, listing
+from robirt.errors import InputError, listing, log, quietly
 from robirt.io import Dataset, load, load_batches
 from robirt.items import ItemTable
 from robirt.methods import ML, Method, Mixture
@@ -30,6 +30,8 @@ from robirt.tasks.settings import checked_alpha, checked_bounds
 if TYPE_CHECKING:
     import polars as pl
 
+_FEWEST_TO_PURIFY, _CALIBRATION_ROWS, _MOST_CALIBRATION_ROWS = 150, 50_000, 300_000
+
 
 def screen(
     responses: Any,
@@ -46,8 +48,11 @@ def screen(
 
     Parameters
     ----------
-    responses, items, robust, correlated, carry, threads, scheduler
+    responses, items, correlated, carry, threads, scheduler
         As for `score`.
+    robust
+        How items are calibrated when none are given: with the mixture (True), on everyone (False),
+        or by default without those who misfit a first calibration grossly.
     **settings
         Those of `ScreenOptions`, such as ``statistics``, ``alpha`` (0.05) and ``seed``, and those
         of `DataOptions`, which describe the data.
@@ -136,13 +141,35 @@ class ScreenJob:
         robust: bool | None,
         correlated: bool,
     ) -> Screener:
-        method = Mixture() if self.items is None else ML()
-        items = complete_model(sample, self.data, method, robust=robust, correlated=correlated)
+        calibrated_on = self._purified(sample) if self.items is None and robust is None else sample
+        method = Mixture() if self.items is None and robust else ML()
+        items = complete_model(calibrated_on, self.data, method, correlated=correlated)
 
         def learn(method: Method) -> ItemTable:
             return complete_model(lambda n: replace(sample(n), items=items), self.data, method)
 
         return self.screener_from(items, learn, sample, batches)
+
+    def _purified(self, sample: Sampler) -> Sampler:
+        """The sample without the respondents who misfit a first calibration grossly.
+
+        A robust calibration would fit the items to the most consistent respondents alone, and the
+        ordinary misfit of the others would then be flagged.
+        """
+        first = sample(_FEWEST_TO_PURIFY).responses
+        if len(first) < _FEWEST_TO_PURIFY:
+            return sample
+        dataset = sample(min(_CALIBRATION_ROWS * first.sparsity, _MOST_CALIBRATION_ROWS))
+        rough = ScreenOptions(
+            statistics="lz,longstring", alpha=0.02, seed=self.options.seed, exact_model=True
+        )
+        with quietly():
+            trial = replace(self, options=rough).screener(sampler(dataset), list, False, False)
+        kept = np.flatnonzero(apply(trial, dataset.responses)["_raised"] == 0)
+        log.info(
+            f"{len(dataset.responses) - len(kept):,} gross misfits stay out of the calibration."
+        )
+        return sampler(replace(dataset, responses=dataset.responses.take(kept)))
 
     def screener_from(
         self,
