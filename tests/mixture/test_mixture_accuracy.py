@@ -114,3 +114,26 @@ def test_four_missed_reversals_in_real_answers_are_found():
 @pytest.mark.parametrize(("data", "table"), [("sat12", "sat12_2pl"), ("bfi2", "bfi2_n_grm")])
 def test_ordinary_misfit_is_not_called_carelessness(data, table):
     assert np.mean(robirt.score(reference(data), reference(f"{table}_items")).p_aberrant > 0.5) < 0.1
+
+
+@pytest.mark.parametrize("categories", [2, 5])
+@pytest.mark.parametrize("in_blocks", [False, True])
+def test_subtests_that_share_a_general_factor_are_not_carelessness(categories, in_blocks):
+    items = robirt.random_items(36, categories, scales=3, correlation=0.6, seed=10)
+    names = sorted(items.names, key=lambda name: items[name].scale) if in_blocks else items.names
+    frame = robirt.simulate(items, 1000, seed=11).to_polars().select(names)
+    assert np.mean(robirt.score(frame).p_aberrant > 0.5) < 0.06
+
+
+def test_preknowledge_of_a_set_of_items_is_discounted():
+    items = robirt.random_items(40, 2, seed=12)
+    survey = robirt.simulate(items, 1500, behaviours="preknowledge:0.2:0.3", seed=13)
+    mixture, eap = (robirt.score(survey.to_numpy(), items, m) for m in ("mixture", "eap"))
+    assert rmse(mixture, survey, survey.aberrant) < 0.5 * rmse(eap, survey, survey.aberrant)
+
+
+def test_straight_liners_do_not_stop_a_calibration():
+    floor = np.random.default_rng(14).normal(-1.5, 1, 2000)
+    for items, theta in [(robirt.random_items(20, 5), floor), (ITEMS, floor + 1.5)]:
+        survey = robirt.simulate(items, theta=theta, behaviours="straight-line:0.25:1")
+        assert len(robirt.calibrate(survey.to_polars(), robust=False).items) == len(items)

@@ -46,6 +46,14 @@ def hypotheses(tables, cells):
             yield share, True, good, bad
 
 
+def shifting(p, prior):
+    """The likelihood of one scale's answers under a Markov chain on the nodes."""
+    chance, state = min(2 / max(len(p), 1), 0.15), prior
+    for row in p:
+        state = (state * row) @ ((1 - chance) * np.eye(len(prior)) + chance * prior)
+    return state.sum()
+
+
 def twin(tables, cells):
     prior, scales = softmax(-0.5 * tables.nodes**2), tables.scale_of_cell[cells]
     weights, rows = [], []
@@ -55,6 +63,8 @@ def twin(tables, cells):
         weights.append(share * joint.sum(axis=1).prod())
         p_bad = (posterior[scales] * bad / (good + bad)).sum(axis=1)
         rows.append([aberrant, *posterior @ tables.nodes, *posterior @ tables.nodes**2, *p_bad])
+    shifted = tables.shares[0] * np.prod([shifting(tables.p[cells[scales == s]], prior) for s in range(2)])
+    weights[0] += tables.shifting * (shifted - weights[0])
     ends = [np.bitwise_or.reduce(tables.end_of_cell[cells[scales == s]]) for s in range(2)]
     if 3 not in ends:  # all at one end: the benefit of the doubt
         weights[1:] = np.exp(-25) * np.array(weights[1:])

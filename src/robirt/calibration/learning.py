@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from robirt.arrays import Floats
+from robirt.engine import quadrature
 from robirt.calibration.em import Plan, Solution, solve
 from robirt.calibration.structure import MOST_ITEMS
 from robirt.items import ItemTable
@@ -42,8 +44,11 @@ def _with_item_sets(responses: Responses, items: ItemTable, plan: Plan) -> ItemT
     mixture = behaviours.to_json(behaviours.parameters)
     mixture["rates"] |= {variant.key: dict.fromkeys(items.names, variant.rate) for variant in variants}
     sample, search = responses.sample(_SEARCH_ROWS), replace(plan, most_cycles=_SEARCH_CYCLES)
-    found = solve(sample, _with(items, mixture), search, "Searching").items.learned["mixture"]
-    sets = {variant.key: _telling(items, variant, found["rates"][variant.key]) for variant in variants}
+    fitted = solve(sample, _with(items, mixture), search, "Searching").items
+    found, sets = fitted.learned["mixture"], {}
+    for variant in variants:
+        high = _telling(items, variant, found["rates"][variant.key])
+        sets[variant.key] = {} if high and _is_subtest(sample, fitted, variant, high) else high
     return _with(items, found | {"rates": found["rates"] | sets}) if any(sets.values()) else items
 
 
@@ -62,3 +67,32 @@ def _telling(items: ItemTable, variant: Variant, rates: dict[str, float]) -> dic
     changed = {name: rate * reach[items.position[name]] for name, rate in rates.items()}
     high = {name: rate for name, rate in rates.items() if rate > 0.4}
     return high if sum(changed[name] for name in high) > 0.65 * sum(changed.values()) else {}
+
+
+def _is_subtest(
+    sample: Responses, items: ItemTable, variant: Variant, rates: dict[str, float]
+) -> bool:
+    """Whether the variant loses most of its respondents once its items may have a trait of their own."""
+    if items.has_cross_loadings:
+        return False
+    log_likelihoods = np.zeros((3, len(sample)))  # attentive, the variant, a trait of their own
+    for scale in items.scales.values():
+        mean, sd = scale.trait_mean[0], scale.trait_covariance[0, 0] ** 0.5
+        nodes = quadrature.make_nodes(mean - 6 * sd, mean + 6 * sd, quadrature.node_spacing(scale, sd))
+        own = np.array([rates.get(name, 0.0) for name in scale.names])
+        log_p, inside = scale.tabulate(lambda at: at.log_p, nodes), own[scale.item_of_cell, None] > 0
+        changed = np.log(variant.curves(own, np.exp(log_p), Cells(scale))[0])
+        answers = sample.answers(sample.cell_lookup(scale))
+        for h, table in [(0, log_p), (1, changed), (2, log_p * inside), (2, log_p * ~inside)]:
+            grid = quadrature.tabulate_grid(table, nodes, quadrature.normal_log_weights(nodes, mean, sd))
+            log_likelihoods[h] += quadrature.posterior_moments(grid, *answers)[2]
+    likelihoods = np.exp(log_likelihoods - log_likelihoods.max(axis=0)) + 1e-300
+    return bool(_shares(likelihoods)[1] < 0.5 * _shares(likelihoods[:2])[1])
+
+
+def _shares(likelihoods: Floats) -> Floats:
+    """The mixing shares that best fit (hypotheses, respondents) likelihoods, by EM."""
+    shares = np.full(len(likelihoods), 1 / len(likelihoods))
+    for _ in range(100):
+        shares *= (likelihoods / (shares @ likelihoods)).mean(axis=1)
+    return shares

@@ -17,6 +17,8 @@ from robirt.calibration.start import (
 )
 from robirt.errors import InputError
 from robirt.items import ItemTable
+from robirt.mixture.behaviours import Behaviours
+from robirt.mixture.variants import ATTENTIVE
 from robirt.responses import Responses
 from robirt.timing.calibration import with_time_model
 
@@ -26,6 +28,7 @@ PLAIN_ROWS, ROBUST_ROWS = 1_000_000, 50_000
 _WARM_UP_ROWS = 4_000
 _ROUGH, _MIXTURE_TOLERANCE = 5e-3, 5e-4
 _TELLING_GAIN = 8.0  # in log-likelihood; on clean data the mixture seldom gains as much
+_TELLING_SHARE = 0.015
 
 
 def calibrate_items(responses: Responses, brief: Brief) -> Calibration:
@@ -65,7 +68,9 @@ def _made_robust(responses: Responses, plain: Solution) -> Solution:
     learned = learn_mixture(sample, plain.items, hold_population=True)
     attentive = Plan(fixed=frozenset(plain.items.names), hold_population=True, most_cycles=1)
     gain = learned.log_likelihood - solve(sample, plain.items, attentive, "Comparing").log_likelihood
-    if gain < _TELLING_GAIN:  # a refit would only add noise to the items
+    behaviours = Behaviours(learned.items, responses.ordered)
+    aberrant = 1 - behaviours.shares(behaviours.parameters)[ATTENTIVE]
+    if gain < _TELLING_GAIN or aberrant < _TELLING_SHARE:  # a refit would only add noise
         return replace(plain, items=learned.items)
     plan = replace(plain.plan, robust=True, restrained=frozenset(), tolerance=_MIXTURE_TOLERANCE)
     return _solve_in_stages(responses, learned.items, plan)

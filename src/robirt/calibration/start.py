@@ -149,7 +149,7 @@ def _scale_of(name: str, brief: Brief, fixed: Mapping[str, Item]) -> str | None:
 
 
 def _check_and_orient(structure: Structure, brief: Brief, label: str, anchors: list[Item]) -> None:
-    if found := structure.unordered_end():
+    if (found := structure.unordered_end()) and structure.without_runs.unordered_end():
         code, where = found
         message = (
             f"The code {code} is not ordered along the trait in {label} (items {where}): those who "
@@ -159,7 +159,7 @@ def _check_and_orient(structure: Structure, brief: Brief, label: str, anchors: l
         if not brief.order_given:
             raise InputError(f"{message} If it is a true category, list it in --categories.")
         warn(message)
-    if structure.several_traits:
+    if structure.several_traits and structure.without_runs.several_traits:
         message = f"The {len(structure.names)} items of {label} plainly measure several traits"
         if not brief.declared:
             raise InputError(

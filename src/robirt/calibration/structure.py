@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from robirt.arrays import Bools, Floats, Ints
 from robirt.errors import listing
@@ -16,6 +17,7 @@ from robirt.items import Code, Keying
 from robirt.responses import MISSING, Responses
 
 _ROWS = 4000
+_RUN = 4  # equal answers in a row, which may be a straight line
 MOST_ITEMS = 1000  # a larger bank is sparse, and its correlations say little
 _SECOND_TRAIT = 0.4  # a second factor's strength relative to the first: two traits at r = 0.43
 
@@ -23,12 +25,19 @@ _SECOND_TRAIT = 0.4  # a second factor's strength relative to the first: two tra
 class Structure:
     """The first factors of some columns, from a seeded sample."""
 
-    def __init__(self, responses: Responses, columns: list[int]) -> None:
+    def __init__(self, responses: Responses, columns: list[int], runs: bool = True) -> None:
+        self._source = responses, columns
         self.names = [responses.names[j] for j in columns]
         self.keyings: list[Keying] = [responses.keyings[j] for j in columns]
         sample = replace(responses, ids=None, extra=None, times=None).sample(_ROWS)
         self.ticked = sample.ticked_matrix()[:, columns]
         categories = sample.category_matrix()[:, columns]
+        if not runs and len(columns) >= _RUN:
+            windows = sliding_window_view(self.ticked, _RUN, axis=1)
+            straight = np.pad((windows == windows[..., :1]).all(axis=2), ((0, 0), (_RUN - 1,) * 2))
+            in_run = sliding_window_view(straight, _RUN, axis=1).any(axis=2)
+            in_run &= [keying.n_categories > 2 for keying in self.keyings]
+            self.ticked[in_run] = categories[in_run] = MISSING
         self.answered = categories != MISSING
         counts = np.maximum(self.answered.sum(axis=0), 1)
         centred = (categories - (categories * self.answered).sum(axis=0) / counts) * self.answered
@@ -46,6 +55,11 @@ class Structure:
         self.loadings: Floats = np.clip(vectors[:, -1] * math.sqrt(max(common, 0.05)), -0.9, 0.9)
         if np.sign(self.loadings[self.clear]).sum() + 1e-3 * self.loadings.sum() < 0:
             self.loadings = -self.loadings
+
+    @cached_property
+    def without_runs(self) -> "Structure":
+        """A second opinion. Straight-liners alone can fake a second factor or a disordered code."""
+        return Structure(*self._source, runs=False)
 
     @property
     def clear(self) -> Bools:

@@ -1,5 +1,6 @@
 """The ``robirt`` command. It translates arguments to library calls, and nothing more."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -11,9 +12,11 @@ from robirt.cli import console
 from robirt.errors import InputError
 
 COMMANDS = {
+    "demo": "Try it on a simulated survey: scores, flags and a report.",
     "score": "Score every respondent on every scale.",
     "calibrate": "Estimate item parameters, and save a model that scores new people.",
     "screen": "Flag the respondents whose answers are suspect, and say why.",
+    "report": "Write one HTML page on the data, the respondents and the items.",
     "times": "Find each respondent's speed, time-based fit, rapid answers and effort.",
     "preknowledge": "Test who does better on some named items than on the rest.",
     "similarity": "Find the pairs whose answers match too well.",
@@ -37,8 +40,6 @@ def _app() -> App:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The exit status is 0 when done, and 2 for bad input or usage."""
-    # Blocks of rows already run on every core; a second pool inside NumPy only competes.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         with console.messages():
             _app()(arguments, exit_on_error=False, print_error=False)
@@ -51,3 +52,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("Interrupted.", file=sys.stderr)
         return 130
     return 0
+
+
+def run() -> int:
+    """``main`` in a process of its own, where settings that reach the whole process are safe."""
+    # Blocks of rows already run on every core; a second pool inside NumPy only competes.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports create a million objects and no garbage. Searching them, now and again at exit,
+    # would take a quarter of a small command's time.
+    gc.set_threshold(100_000, 50, 50)
+    status = main()
+    gc.freeze()
+    return status

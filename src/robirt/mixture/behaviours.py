@@ -19,6 +19,7 @@ _ECHO = 0.08  # the same for a content-blind answer, beyond chance, before any a
 _BINS = 10  # of a stretch's length, as a share of the answers
 
 # Shares of respondents before any are seen, and the names that results use.
+_SHIFTING = 0.02
 _SCATTERED = (0.015, 0.015, 0.008)
 _THROUGHOUT = {"content_blind": 0.012, "straight_lining": 0.006, "alternating": 0.001}
 _STRETCHES = (
@@ -59,6 +60,7 @@ class Sums:
     """What a block of respondents contributes to an update. Blocks add up."""
 
     shares: Floats
+    shifting: Floats
     contexts: Floats
     counts: Floats
     hurried: Floats  # respondents, as in `Haste.counts`
@@ -70,13 +72,16 @@ class Sums:
     def of(cls, posterior: Posterior, answered: np.ndarray, hurried: Floats) -> "Sums":
         throughout = posterior.weights[answered, : -2 * N_STYLES].sum(axis=0)
         shares = np.concatenate([throughout, posterior.stretch_counts.ravel()])
-        return cls(shares, posterior.context_counts, posterior.counts, hurried)
+        shifted = posterior.weights[:, 0] @ posterior.shifting
+        shifting = np.array([shifted, shares[0] - shifted])
+        return cls(shares, shifting, posterior.context_counts, posterior.counts, hurried)
 
 
 class Behaviours:
     """The hypotheses for one item table. ``parameters`` are its saved ones, or the defaults:
 
     - ``shares``: of respondents, as in ``Tables.shares`` and then ``Tables.stretch_shares``;
+    - ``shifting``: of the attentive, as in ``Tables.shifting``, and its complement;
     - ``style_K``: (K + 1, K), a blind answer on K categories after no answer, then after each;
     - ``rates_KEY``: (1 or items, 2), a variant's rate and its complement;
     - ``hurried``: the shares of the hasty, as `Haste` describes them.
@@ -99,6 +104,7 @@ class Behaviours:
         # Pseudo-counts. Behaviours that resemble attentiveness would soak up sampling noise, so
         # in a large sample the defaults fade and attentiveness gains a bonus of the noise's size.
         strength = {"shares": float(np.clip(3000 / n_respondents, 6, 30)), "hurried": 10.0}
+        strength["shifting"] = strength["shares"]
         strength |= {f"style_{k}": _PRIOR_STYLE * k for k in self.formats}
         strength |= {f"rates_{v.key}": _PRIOR_RATE[v.learns] for v in self.variants if v.learns}
         self._pseudo = {key: strength[key] * default for key, default in self.defaults.items()}
@@ -111,6 +117,7 @@ class Behaviours:
         shares = [*_SCATTERED, *(v.share for v in self.variants), *_THROUGHOUT.values()]
         shares += stretches.ravel().tolist()
         defaults = {"shares": np.array([1 - sum(shares), *shares]), "hurried": _HURRIED}
+        defaults["shifting"] = np.array([_SHIFTING, 1 - _SHIFTING])
         for k in self.formats:
             style = np.tile([0.6, 0.4] if k == 2 else np.full(k, 1 / k), (k + 1, 1))
             if self.ordered and k > 2:
@@ -127,7 +134,7 @@ class Behaviours:
         styles = sum((k if self.ordered else 1) * (k - 1) for k in self.formats)
         learners = [variant for variant in self.variants if variant.learns]
         rates = sum(1 if v.learns == "one rate" else int(v.applies.sum()) for v in learners)
-        return int(np.count_nonzero(self.defaults["shares"])) - 1 + styles + rates
+        return int(np.count_nonzero(self.defaults["shares"])) - (not self.ordered) + styles + rates
 
     def rates(self, parameters: Simplexes) -> list[Floats]:
         """Each variant's rate on each item."""
@@ -173,6 +180,7 @@ class Behaviours:
             good,
             _RATES if parameters else np.zeros(0),
             known["shares"][:split].copy(),
+            float(known["shifting"][0]) * self.ordered,
             (self.behaviour_of > 0).astype(float),
             known["shares"][split:].reshape(-1, _BINS).copy(),
             scale_of_item[cells.item].astype(np.uint32),
@@ -186,7 +194,7 @@ class Behaviours:
 
     def update(self, sums: Sums, tables: Tables) -> Simplexes:
         """The M-step."""
-        seen = {"shares": sums.shares, "hurried": sums.hurried}
+        seen = {"shares": sums.shares, "shifting": sums.shifting, "hurried": sums.hurried}
         ends = np.cumsum([(k + 1) * k for k in self.formats])
         for k, counts in zip(self.formats, np.split(sums.contexts, ends[:-1]), strict=True):
             after = counts.reshape(k + 1, k)
@@ -231,6 +239,7 @@ class Behaviours:
                 for v, rates in zip(self.variants, self.rates(parameters), strict=True)
                 if v.learns
             },
+            "shifting": parameters["shifting"].tolist(),
             "hurried": parameters["hurried"].tolist(),
             "ordered": self.ordered,
         }
@@ -257,7 +266,7 @@ class Behaviours:
         variants = [shares["variants"].get(v.key, v.share) for v in self.variants]
         listed = [shares["attentive"], *shares["scattered"], *variants, *shares["throughout"]]
         parameters["shares"] = np.concatenate([listed, stretches])
-        parameters["hurried"] = np.array(saved["hurried"], float)
+        parameters |= {key: np.array(saved[key], float) for key in ("shifting", "hurried")}
         for k in self.formats:
             style = np.array(saved["styles"].get(str(k), self.defaults[f"style_{k}"]))
             parameters[f"style_{k}"] = style if self.ordered else np.tile(style.mean(0), (k + 1, 1))

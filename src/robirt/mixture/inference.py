@@ -84,6 +84,7 @@ class Engine:
             variance=np.empty((n, means.shape[1])),
             log_likelihood=np.empty(n),
             aberrance=np.full(n, np.nan),
+            shifting=np.zeros(n),
             weights=np.zeros((n, n_hypotheses)),
             length=np.zeros((n, 2 * N_STYLES), np.int32),
             p_random=np.zeros(n_answers),

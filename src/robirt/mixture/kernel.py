@@ -27,6 +27,7 @@ _TINY = 1e-280  # added to running products, to keep them clear of slow subnorma
 _SMALL, _LOG_SMALL = 1e-100, math.log(1e-100)
 _RUN = 8  # so many probabilities can be multiplied between rescalings
 _NEGLIGIBLE = 1e-9
+_SHIFTS = 2.0  # how often, on average, a shifting trait is drawn anew within a scale
 _BENEFIT_OF_DOUBT = 25.0  # log-odds for attentiveness when every answer is at its trait's one end
 
 
@@ -116,6 +117,30 @@ def _filter(tables: Tables, work: _Work, side: int) -> float:
         if side == 0:
             log_likelihood += math.log(before)
     return log_likelihood
+
+
+@helper
+def _shifting(tables: Tables, work: _Work) -> float:
+    """The log-likelihood when the trait shifts. It explains, but does not enter, the score."""
+    n_nodes, likelihood, log_part = len(tables.nodes), 1.0, 0.0
+    for s in range(len(work.prior)):
+        first, last = work.edges[s], work.edges[s + 1]
+        chance, kept, anew = min(_SHIFTS / max(last - first, 1), 0.15), 0.0, 1.0
+        for slot in range(first, last):
+            row, sums = work.cell[slot] * n_nodes, filled(0.0)
+            for g in range(0, n_nodes, WIDTH):
+                state = load(work.mixed, g) * kept + load(work.prior, s * n_nodes + g) * anew
+                state *= load(tables.p, row + g)
+                store(work.mixed, g, state)
+                sums += state
+            mass = total(sums)
+            kept, anew = 1 - chance, chance * mass
+            if mass < _SMALL:
+                kept, anew, log_part = kept / _SMALL, anew / _SMALL, log_part + _LOG_SMALL
+        likelihood *= anew / chance if last > first else 1.0
+        if likelihood < _SMALL:
+            likelihood, log_part = 1.0, log_part + math.log(likelihood)
+    return log_part + math.log(likelihood)
 
 
 @helper
@@ -227,6 +252,12 @@ def _weigh(
     stretches = whole + N_STYLES
     doubt = _BENEFIT_OF_DOUBT if _at_one_end(tables, cells, work.ends) else 0.0
     weights[0], logs[0] = tables.shares[0], doubt
+    if tables.shifting:
+        lead = _shifting(tables, work) - attentive
+        steady = (1 - tables.shifting) * math.exp(-max(lead, 0.0))
+        shifted = tables.shifting * math.exp(min(lead, 0.0))
+        weights[0], logs[0] = weights[0] * (steady + shifted), doubt + max(lead, 0.0)
+        out.shifting[i] = shifted / (steady + shifted)
     for h in range(1, whole):
         weights[h], logs[h] = tables.shares[h], _products(tables, work, h - 1) - attentive
     for kind in range(N_STRETCHES):

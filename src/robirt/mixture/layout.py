@@ -2,7 +2,7 @@
 
 There are four kinds of hypothesis, and the kernel knows no more about them than this:
 
-- attentive: every answer follows ``p``;
+- attentive: every answer follows ``p``, at one trait or at one that is now and then drawn anew;
 - scattered: each answer is, at a fixed rate, a draw from the random style;
 - a variant: every answer follows another table of curves;
 - a stretch: the last, the first or all of the answers follow a blind style, and the rest ``p``.
@@ -27,6 +27,7 @@ class Tables(NamedTuple):
     good: Floats  # like ``variants``: the chance that the answer came from ``p``
     rates: Floats
     shares: Floats  # attentive, each rate, each variant, then each style throughout
+    shifting: float  # the share of the attentive whose trait is drawn anew, as between subtests
     aberrant: Floats  # 1 or 0 for each of ``Posterior.weights``: a variant can be an honest style
     stretch_shares: Floats  # (stretches, bins of length)
     scale_of_cell: Ints
@@ -50,6 +51,7 @@ class Posterior(NamedTuple):
     variance: Floats
     log_likelihood: Floats  # (rows,)
     aberrance: Floats  # log-odds against attentiveness
+    shifting: Floats  # the chance of that, given attentiveness
     weights: Floats  # (rows, hypotheses): as in ``shares``, then late and early by style
     length: Ints  # (rows, stretches): the likeliest number of answers in each
     p_random: Floats  # (answers,), from DETAILS on: the chance of the random style
