@@ -126,7 +126,7 @@ class Similarity(Statistic):
             np.minimum.at(self.p, own, p)
             closest = p == self.p[own]
             self.partner[own[closest]] = other[closest] + 1
-        self.labels = {"similar_to": [None, *everyone.id_column().cast(str)]}  # type: ignore[list-item]
+        self.labels = {"similar_to": [None, *everyone.id_column().cast(str)]}
 
     def __call__(self, block: Block) -> Columns:
         start = block.responses.first_row - 1
