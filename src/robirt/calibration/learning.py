@@ -18,6 +18,7 @@ from robirt.timing.calibration import with_time_model
 LEARNING_ROWS = 6_000  # larger data sets are represented by a seeded sample
 
 _SEARCH_ROWS, _SEARCH_CYCLES = 1_500, 15
+_HIGH_RATE = {"reversals": 0.4, "known": 0.6}
 _PRIOR_PEOPLE = 5.0  # what a table's own population weighs against a sample's
 
 
@@ -41,15 +42,20 @@ def _with_item_sets(responses: Responses, items: ItemTable, plan: Plan) -> ItemT
     if not variants or len(items) > MOST_ITEMS:
         return items
     behaviours = Behaviours(items, responses.ordered)
-    mixture = behaviours.to_json(behaviours.parameters)
-    mixture["rates"] |= {variant.key: dict.fromkeys(items.names, variant.rate) for variant in variants}
+    usual = behaviours.to_json(behaviours.parameters)
     sample, search = responses.sample(_SEARCH_ROWS), replace(plan, most_cycles=_SEARCH_CYCLES)
-    fitted = solve(sample, _with(items, mixture), search, "Searching").items
-    found, sets = fitted.learned["mixture"], {}
-    for variant in variants:
-        high = _telling(items, variant, found["rates"][variant.key])
-        sets[variant.key] = {} if high and _is_subtest(sample, fitted, variant, high) else high
-    return _with(items, found | {"rates": found["rates"] | sets}) if any(sets.values()) else items
+
+    def fitted(variant: Variant) -> tuple[Solution, Variant]:
+        rates = usual["rates"] | {variant.key: dict.fromkeys(items.names, variant.rate)}
+        return solve(sample, _with(items, usual | {"rates": rates}), search, "Searching"), variant
+
+    # One at a time: side by side, mirrored easy items can take the place of known hard ones.
+    best, variant = max(map(fitted, variants), key=lambda found: found[0].log_likelihood)
+    found = best.items.learned["mixture"]
+    high = _telling(items, variant, found["rates"][variant.key])
+    if not high or _is_subtest(sample, best.items, variant, high):
+        return items
+    return _with(items, found | {"rates": found["rates"] | {variant.key: high}})
 
 
 def _with(items: ItemTable, mixture: dict[str, Any]) -> ItemTable:
@@ -65,7 +71,9 @@ def _telling(items: ItemTable, variant: Variant, rates: dict[str, float]) -> dic
     cells, p = Cells(items), items.tabulate(lambda at: at.p, np.array([-1.0, 0.0, 1.0]))
     reach = cells.by_item(np.abs(variant.other(p, cells) - p).mean(axis=1))
     changed = {name: rate * reach[items.position[name]] for name, rate in rates.items()}
-    high = {name: rate for name, rate in rates.items() if rate > 0.4}
+    high = {name: rate for name, rate in rates.items() if rate > _HIGH_RATE[variant.key]}
+    if len(high) > 0.55 * len(rates):  # most items changed is another trait value, in disguise
+        return {}
     return high if sum(changed[name] for name in high) > 0.65 * sum(changed.values()) else {}
 
 
