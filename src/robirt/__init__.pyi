@@ -16,6 +16,13 @@ from .methods import Bisquare as Bisquare
 from .methods import FourPLRobust as FourPLRobust
 from .methods import Huber as Huber
 from .methods import Mixture as Mixture
+from .reporting.plots import plot_information as plot_information
+from .reporting.plots import plot_item as plot_item
+from .reporting.plots import plot_respondent as plot_respondent
+from .reporting.plots import plot_scores as plot_scores
+from .reporting.plots import plot_study as plot_study
+from .reporting.plots import plot_weights as plot_weights
+from .reporting.results import Report as Report
 from .scoring.results import Scores as Scores
 from .screening.options import ScreenOptions as ScreenOptions
 from .screening.results import Screening as Screening
@@ -47,6 +54,7 @@ from .tasks.abias import ml_bias as ml_bias
 from .tasks.abias import sign_process as sign_process
 from .tasks.exams import preknowledge as preknowledge
 from .tasks.exams import similarity as similarity
+from .tasks.report import report as report
 from .tasks.score import Scorer as Scorer
 from .tasks.score import score as score
 from .tasks.score import score_batches as score_batches

@@ -54,6 +54,7 @@ def test_rows_that_cannot_be_judged_say_so():
         assert words in reason
     assert np.isnan([result.lz[[0, 2]], result.abias[[0, 2]], result.u3[[0, 2]]]).all()
     assert np.isnan(result.abias_p[:3]).all()
+    assert result.behaviour[0] is None
 
 
 @pytest.mark.parametrize("answers", [[np.nan] * 20, [3.0] * 20, [1.0] + [np.nan] * 19])

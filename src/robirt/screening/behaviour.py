@@ -21,6 +21,8 @@ _WORDS = {
     "content_blind": "answers look random throughout",
     "straight_lining": "straight-lining",
     "early_straight_lining": "straight-lining up to item {onset}",
+    "alternating": "alternates between two options",
+    "early_alternating": "alternates between two options up to item {onset}",
     "missed_reversals": "reversed items look misread",
     "flipped_answers": "some answers look reversed",
     "guessing": "right answers to hard items look guessed",
@@ -42,7 +44,8 @@ class Behaviour(Statistic):
 
     def __init__(self, survey: Survey) -> None:
         self.scorer = PosteriorScorer(survey.learn(Mixture()), Mixture(), survey.model.bounds)
-        self.labels = self.scorer.labels
+        self.behaviours = self.scorer.labels["behaviour"]
+        self.labels = {"behaviour": [*self.behaviours, None]}
         # Rows that the mixture learned from exceed its twins' cut-off up to 15% too often.
         self.optimism = min(0.15, 5 / max(len(survey.glimpse), 1) ** 0.5)
 
@@ -53,12 +56,12 @@ class Behaviour(Statistic):
         aberrance = np.where(answered, np.clip(found["aberrance"], -700, 700), np.nan)
         return {
             "p_aberrant": np.where(answered, found["p_aberrant"], np.nan),
-            "behaviour": found["behaviour"],
+            "behaviour": np.where(answered, found["behaviour"], np.uint8(len(self.behaviours))),
             "onset": found["onset"],
             "aberrance": aberrance,
             "_aberrance": aberrance,
         }
 
     def reasons(self, criterion: Criterion, columns: Columns) -> Iterator[tuple[Bools | bool, str]]:
-        for code, name in enumerate(self.labels["behaviour"]):
+        for code, name in enumerate(self.behaviours):
             yield columns["behaviour"] == code, _WORDS.get(name, name.replace("_", " "))

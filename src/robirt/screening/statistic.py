@@ -89,7 +89,7 @@ class Statistic(ABC):
 
     criteria: Sequence[Criterion] = ()
     blank_because: Mapping[str, str] = {}  # why a column can be NaN
-    labels: Mapping[str, Sequence[str]] = {}  # the words for coded columns
+    labels: Mapping[str, Sequence[str | None]] = {}  # the words for coded columns
     whole_numbers: Sequence[str] = ()  # float columns that are shown as integers
     optimism = 0.0  # the share of alpha to hold back, for having learned from the judged rows
 

@@ -141,14 +141,18 @@ class ScreenJob:
         robust: bool | None,
         correlated: bool,
     ) -> Screener:
-        calibrated_on = self._purified(sample) if self.items is None and robust is None else sample
-        method = Mixture() if self.items is None and robust else ML()
-        items = complete_model(calibrated_on, self.data, method, correlated=correlated)
+        items = self.model(sample, robust, correlated)
 
         def learn(method: Method) -> ItemTable:
             return complete_model(lambda n: replace(sample(n), items=items), self.data, method)
 
         return self.screener_from(items, learn, sample, batches)
+
+    def model(self, sample: Sampler, robust: bool | None, correlated: bool) -> ItemTable:
+        """The items that the screen judges by."""
+        calibrated_on = self._purified(sample) if self.items is None and robust is None else sample
+        method = Mixture() if self.items is None and robust else ML()
+        return complete_model(calibrated_on, self.data, method, correlated=correlated)
 
     def _purified(self, sample: Sampler) -> Sampler:
         """The sample without the respondents who misfit a first calibration grossly.
