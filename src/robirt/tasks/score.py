@@ -19,12 +19,12 @@ from robirt.tasks.model import Sampler, block_scorer, complete_model
 from robirt.tasks.settings import checked_bounds, checked_level, with_prior
 
 DEFAULT_METHOD = "mixture"
-_METHOD_SETTINGS = ("tuning", "residual", "se", "p_star", "p_star_star", "options")
+METHOD_SETTINGS = ("tuning", "residual", "se", "p_star", "p_star_star", "options")
 
 
 def split_settings(method: str | Method, settings: dict[str, Any]) -> tuple[Method, DataOptions]:
     """Sort keyword arguments into those of the method and those that describe the data."""
-    own = {name: value for name, value in settings.items() if name in _METHOD_SETTINGS}
+    own = {name: value for name, value in settings.items() if name in METHOD_SETTINGS}
     data = {name: value for name, value in settings.items() if name not in own}
     method, options = resolve_method(method, **own), DataOptions(**data)
     if options.times is not None and not isinstance(method, Mixture):

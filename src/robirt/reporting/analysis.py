@@ -1,0 +1,66 @@
+"""All that was computed for a report, from one model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from robirt.arrays import Floats
+from robirt.calibration.results import Calibration
+from robirt.items import ItemTable
+from robirt.methods import EAP, ML, FourPLRobust, Method, Mixture, Weighted
+from robirt.responses import Responses
+from robirt.scoring.results import Scores
+from robirt.screening.results import Screening
+
+
+def compared_methods(method: Method) -> tuple[Method, Method]:
+    """A classical and a robust method, one of which is ``method``.
+
+    A robust method meets the one that it becomes when it discounts nothing, so that the two differ
+    in robustness alone. A classical method meets the mixture.
+    """
+    if isinstance(method, Mixture):
+        return EAP(), method
+    if isinstance(method, Weighted | FourPLRobust):
+        return ML(), method
+    return method, Mixture()
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    method: Method  # the one asked for
+    classical: Scores
+    robust: Scores
+    screening: Screening
+    mixture: Scores  # it describes behaviours, whichever method scores
+    calibration: Calibration | None  # None when the items were given
+    recalibrated: bool  # the screen has a calibration of its own
+    cautions: tuple[str, ...]  # the warnings of the model's fit
+
+    @property
+    def scores(self) -> Scores:
+        return self.robust if self.robust.method == self.method else self.classical
+
+    @property
+    def items(self) -> ItemTable:
+        return self.scores.items
+
+    @property
+    def responses(self) -> Responses:
+        return self.scores.responses
+
+    @cached_property
+    def change(self) -> Floats:
+        """Robust minus classical scores: (respondents, traits)."""
+        return self.robust.columns["theta"] - self.classical.columns["theta"]
+
+    @cached_property
+    def answered_share(self) -> Floats:
+        """The share of respondents who answered each item."""
+        items, responses = self.items, self.responses
+        lookup, counts = responses.cell_lookup(items), np.zeros(len(items))
+        for rows in responses.blocks():
+            item = items.item_of_cell[responses.answers(lookup, rows).cells]
+            counts += np.bincount(item, minlength=len(items))
+        return counts / len(responses)

@@ -1,0 +1,200 @@
+"""One self-contained HTML page, which stays under 5 MB however large the data are."""
+
+import math
+from collections.abc import Iterator
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import numpy as np
+
+import robirt
+from robirt.calibration.notes import direction
+from robirt.io import item_frame
+from robirt.reporting import curves, exam, words
+from robirt.reporting.item_review import FEWEST_ANSWERS, KINDS, ItemReview
+from robirt.reporting.overview import LARGE_CHANGE, Overview
+from robirt.reporting.paragraph import Paragraph
+from robirt.reporting.payload import rounded, significant, size, to_json, within
+from robirt.reporting.people import people
+from robirt.reporting.trace import DISCOUNTED
+from robirt.responses.matrix import sampled_rows
+
+MOST_BYTES = 4_900_000
+_ITEM_BYTES, _CURVE_BYTES = 1_100_000, 400_000
+_MOST_SCALES = 200  # in the table of scales and the charts by scale
+_DOTS_PER_SCALE, _MOST_DOTS = 2_500, 20_000
+_CURVE_POINTS, _MOST_POSITIONS = 49, 200
+_NAMED_PER_KIND = 8
+_STATUSES = {
+    "at_bound": "at a bound of the range",
+    "no_root": "no robust estimate exists, so a milder one stands in",
+    "no_answers": "missing, for want of answers",
+    "uninformative": "uninformative, because too few answers can be trusted",
+    "not_identified": "not identified by the answers",
+    "not_converged": "not converged",
+}
+_PARAMETER_COLUMNS = r"^(?:[abcdgu]\d*)$"
+
+
+def render(overview: Overview, paragraph: Paragraph, title: str) -> str:
+    analysis, review = overview.analysis, ItemReview(overview.analysis)
+    data = _charts(overview, review) | {"items": _items(review)}
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_asset),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": _number, "count": "{:,}".format, "percent": _percent}
+    environment.filters["counted"] = words.counted
+    context = {
+        "title": words.shortened(title),
+        "version": robirt.__version__,
+        "overview": overview,
+        "scales": overview.scales[:_MOST_SCALES],
+        "n_scales": len(overview.scales),
+        "n_items": len(analysis.items),
+        "counts": analysis.screening.counts(),
+        "statuses": _unusual_statuses(overview),
+        "cautions": [words.shortened(text, 1000) for text in analysis.cautions[:20]],
+        "calibrated": analysis.calibration is not None,
+        "crossed": analysis.items.has_cross_loadings,
+        "directions": _directions(overview),
+        "charted": _charted(overview),
+        "matches": exam.closest_matches(analysis.screening)
+        if "similar_to" in analysis.screening.names
+        else None,
+        "findings": _findings(review),
+        "fewest_answers": FEWEST_ANSWERS,
+        "large_change": LARGE_CHANGE,
+        "paragraph": paragraph,
+        "data": data,
+        "style": _asset("page.css"),
+        "script": "\n".join(map(_asset, ("charts.js", "lists.js", "page.js"))),
+    }
+    template = environment.get_template("page.html")
+    frame = template.render(context, listed=[], payload="")
+    data["people"] = people(overview, MOST_BYTES - len(frame.encode()) - size(data) - 2_000)
+    return template.render(context, listed=data["people"]["rows"], payload=to_json(data))
+
+
+def _asset(name: str) -> str:
+    return (files("robirt.reporting") / "assets" / name).read_text(encoding="utf-8")
+
+
+def _number(value: float, digits: int = 2) -> str:
+    return f"{value:z.{digits}f}" if math.isfinite(value) else "\N{EN DASH}"
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.1f}".removesuffix(".0") + "%"
+
+
+def _unusual_statuses(overview: Overview) -> dict[str, int]:
+    counts = overview.analysis.scores.counts()
+    return {meaning: counts[status] for status, meaning in _STATUSES.items() if status in counts}
+
+
+def _charted(overview: Overview) -> dict[str, tuple[str, str, str]]:
+    names = overview.analysis.screening.names
+    return {name: texts for name, texts in exam.CHARTED.items() if name in names}
+
+
+def _directions(overview: Overview) -> list[str]:
+    items = overview.analysis.items
+    if items.has_cross_loadings:
+        return []
+    names = dict(zip(items.traits, words.scale_names(items), strict=True))
+    scales = list(items.scales.items())[:_MOST_SCALES]
+    return [words.shortened(direction(names[trait], scale), 500) for trait, scale in scales]
+
+
+def _findings(review: ItemReview) -> list[tuple[str, list[tuple[str, str]], int]]:
+    """For each kind of finding: its title, the first items with their texts, and the count."""
+    names, groups = review.analysis.items.names, []
+    for kind, title in KINDS.items():
+        found = [
+            (words.shortened(names[j]), finding.text)
+            for j, findings in review.findings.items()
+            for finding in findings
+            if finding.kind == kind
+        ]
+        if found:
+            groups.append((title, found[:_NAMED_PER_KIND], len(found)))
+    return groups
+
+
+def _charts(overview: Overview, review: ItemReview) -> dict[str, Any]:
+    analysis = overview.analysis
+    items, shown = analysis.items, slice(_MOST_SCALES)
+    scales, theta = words.scale_names(items), curves.theta_grid(items, _CURVE_POINTS)
+    n_dots = min(_DOTS_PER_SCALE, _MOST_DOTS // len(scales[shown]))
+    dots = sampled_rows(overview.n, n_dots, 0)
+    positions, lapses = review.lapses_by_position(_MOST_POSITIONS)
+    return {
+        "scales": scales,
+        "classical": words.method_name(analysis.classical.method),
+        "robust": words.method_name(analysis.robust.method),
+        "level": analysis.scores.level,
+        "discounted": DISCOUNTED,
+        "ordered": analysis.responses.ordered,
+        "alpha": overview.alpha,
+        "dots": {
+            "suspect": overview.flag[dots].astype(int).tolist(),
+            "classical": rounded(analysis.classical.columns["theta"][dots, shown].T),
+            "robust": rounded(analysis.robust.columns["theta"][dots, shown].T),
+        },
+        "charted": [
+            (name, axis, rounded(analysis.screening.columns[name][dots]))
+            for name, (_, axis, _) in _charted(overview).items()
+        ],
+        "byRow": [(first, last, round(share, 4)) for first, last, share in overview.by_row],
+        "theta": rounded(theta, 3),
+        "information": rounded(curves.information(items, theta, analysis.answered_share)[shown], 3),
+        "lapses": rounded(np.stack([positions, lapses], axis=1), 4),
+    }
+
+
+def _items(review: ItemReview) -> dict[str, Any]:
+    """The items with findings first, so that they are the last to be left out."""
+    items = review.analysis.items
+    order = [*review.findings, *(j for j in range(len(items)) if j not in review.findings)]
+    parameters = item_frame(items).select(_PARAMETER_COLUMNS)
+    measures = {
+        "answers": review.n_answers,
+        "infit": review.fit["infit"],
+        "outfit": review.fit["outfit"],
+        "fitP": review.fit["s_x2_p"],
+        "discounted": review.discounted,
+        "missed": review.missed_reversals,
+    }
+
+    def rows() -> Iterator[list[Any]]:
+        for j in order:
+            item = items[j]
+            yield [
+                words.shortened(item.name),
+                int(items.trait_of_item[j]),
+                item.model + " (reversed)" * item.keying.reverse,
+                [None if value is None else round(value, 2) for value in parameters.row(j)],
+                "; ".join(finding.text for finding in review.findings.get(j, ())),
+                int(review.n_answers[j]),
+                *(significant(float(values[j])) for values in list(measures.values())[1:]),
+            ]
+
+    def category_curves() -> Iterator[list[Any]]:
+        p = items.tabulate(lambda at: at.p, curves.theta_grid(items, _CURVE_POINTS))
+        for j in order:
+            own = p[items.first_cell[j] :][: items.n_categories[j]]
+            names = [words.shortened(name, 40) for name in curves.category_names(items[j])]
+            yield [names, np.round(1000 * own).astype(int).tolist()]
+
+    kept = within(rows(), _ITEM_BYTES)
+    return {
+        "parameters": parameters.columns,
+        "fields": ["name", "scale", "model", "parameters", "note", *measures],
+        "rows": kept,
+        "curves": within(category_curves(), _CURVE_BYTES)[: len(kept)],
+    }

@@ -1,0 +1,196 @@
+"""A methods paragraph for this run, with its references."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+import robirt
+from robirt.methods import EAP, MAP, WLE, FourPLRobust, Huber, Method, Mixture, Weighted
+from robirt.reporting import words
+from robirt.reporting.overview import Overview
+from robirt.reporting.references import REFERENCES
+from robirt.scoring.estimate import Status
+
+_MODELS = {
+    "rasch": ("the Rasch model", "Rasch, 1960"),
+    "1pl": ("the one-parameter logistic model", "Birnbaum, 1968"),
+    "2pl": ("the two-parameter logistic model", "Birnbaum, 1968"),
+    "3pl": ("the three-parameter logistic model", "Birnbaum, 1968"),
+    "4pl": ("the four-parameter logistic model", "Barton & Lord, 1981"),
+    "grm": ("the graded response model", "Samejima, 1969"),
+    "pcm": ("the partial credit model", "Masters, 1982"),
+    "gpcm": ("the generalized partial credit model", "Muraki, 1992"),
+}
+_TESTS: dict[str, tuple[str, ...]] = {
+    "lz_star": ("the person-fit statistic lz*", "Snijders, 2001", "Sinharay, 2016"),
+    "aberrance": ("the odds of aberrant responding under a mixture model",),
+    "abias": ("|ABIAS|", "Jia et al., 2019"),
+    "abias_rule": ("|ABIAS|", "Jia et al., 2019"),
+    "longstring": ("the longest run of identical answers", "Meade & Craig, 2012"),
+    "speed": ("speed in the lognormal response-time model", "van der Linden, 2006"),
+    "time_fit": ("person fit of the response times", "van der Linden, 2006"),
+    "rapid_guesses": ("the number of rapid guesses",),
+    "preknowledge": ("the signed likelihood-ratio test of preknowledge", "Sinharay, 2017"),
+    "similarity": ("answer similarity", "van der Linden & Sotaridona, 2006"),
+    "instructed": ("instructed-response items",),
+    "duration": ("the total time",),
+    "min_duration": ("a minimum total time",),
+    "duplicate": ("duplicated answer patterns",),
+}
+
+
+@dataclass
+class Paragraph:
+    overview: Overview
+    _cited: set[str] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        parts = self._items(), self._scores(), self._screen(), self._outcome()
+        self.text = " ".join(sentence for part in parts for sentence in part)
+        self.references = sorted((REFERENCES[key] for key in self._cited), key=str.lower)
+
+    def __str__(self) -> str:
+        return "\n\n".join([self.text, "\n".join(self.references)])
+
+    def _citing(self, phrase: str, *keys: str) -> str:
+        self._cited.update(keys)
+        return f"{phrase} ({'; '.join(sorted(keys, key=str.lower))})" if keys else phrase
+
+    def _items(self) -> list[str]:
+        analysis = self.overview.analysis
+        items, fit, n_traits = analysis.items, analysis.calibration, len(analysis.items.traits)
+        scales = f" on {n_traits} {'' if items.is_separable else 'correlated '}scales"
+        if items.has_cross_loadings:
+            scales = f" that measure {n_traits} traits, with cross-loadings,"
+        counts = Counter(item.model for item in items)
+        models = [
+            self._citing(*_MODELS[model]) + f" for {words.counted(n, 'item')}" * (len(counts) > 1)
+            for model, n in counts.items()
+        ]
+        sentences = [
+            f"The answers of {words.counted(self.overview.n, 'respondent')} to "
+            f"{words.counted(len(items), 'item')}{scales * (n_traits > 1)} were analysed with "
+            f"robirt {robirt.__version__}, under {words.joined(models)}."
+        ]
+        if (missing := 1 - analysis.answered_share.mean()) > 0:
+            share = f"{missing:.1%}" if missing >= 0.0005 else "less than 0.1%"
+            sentences.append(f"Missing answers ({share}) were left out of the likelihood.")
+        if fit is None:
+            return [*sentences, "Item parameters were fixed at given values."]
+        how = self._citing("marginal maximum likelihood", "Bock & Aitkin, 1981")
+        sentences.append(
+            f"Item parameters were estimated from {fit.n_respondents:,} respondents by {how}"
+            + ", jointly with a mixture model of aberrant responding" * fit.robust
+            + "."
+        )
+        if fit.priors:
+            sentences.append("Some item parameters had prior distributions.")
+        if fit.set_aside:
+            sentences.append(f"We set aside {words.counted(len(fit.set_aside), 'constant item')}.")
+        return sentences
+
+    def _method(self, method: Method) -> str:
+        match method:
+            case Mixture():
+                timed = self.overview.analysis.responses.times is not None
+                return (
+                    "posterior means under a mixture model in which each respondent either answers "
+                    "attentively or shows an aberrant behaviour, such as random answers or "
+                    "straight-lining on all or part of the items"
+                    + ", with response times as further evidence"
+                    * timed
+                )
+            case Weighted():
+                weights = "Huber" if isinstance(method, Huber) else "bisquare"
+                residual = f", {method.residual} residuals" if method.residual else ""
+                phrase = (
+                    f"robust estimates with {weights} weights, tuning constant {method.tuning:g}"
+                )
+                return self._citing(
+                    phrase + residual, "Filonczuk & Cheng, 2025", "Schuster & Yuan, 2011"
+                )
+            case FourPLRobust():
+                phrase = (
+                    f"4PLM-Robust estimates with p* = {method.p_star:g}, p** = "
+                    f"{method.p_star_star:g} and {method.options} options"
+                )
+                return self._citing(phrase, "Jian et al., 2021")
+            case EAP():
+                return self._citing("expected a posteriori estimates", "Bock & Mislevy, 1982")
+            case WLE():
+                return self._citing("weighted likelihood estimates", "Warm, 1989")
+        return (
+            "maximum "
+            + ("a posteriori" if isinstance(method, MAP) else "likelihood")
+            + " estimates"
+        )
+
+    def _scores(self) -> list[str]:
+        analysis = self.overview.analysis
+        items, (low, high) = analysis.items, analysis.scores.scorer.bounds
+        sentences = [f"Scores were {self._method(analysis.method)}."]
+        limits = f"Scores were confined to [{low:g}, {high:g}]"
+        if isinstance(analysis.method, Mixture | EAP | MAP):
+            means, sds = items.trait_mean, np.sqrt(np.diag(items.trait_covariance))
+            prior = f"means of {_span(means)} and SDs of {_span(sds)}"
+            if len(items.traits) == 1 or np.ptp(means) + np.ptp(sds) < 0.005:
+                prior = f"mean {_span(means)} and SD {_span(sds)}"
+            limits = f"The prior was normal with {prior}, and s{limits[1:]}"
+        sentences.append(limits + ".")
+        if at_bound := int((analysis.scores.columns["status"] == Status.AT_BOUND).sum()):
+            sentences.append(f"Of the scores, {at_bound:,} lay at a bound.")
+        if no_root := int((analysis.scores.columns["status"] == Status.NO_ROOT).sum()):
+            sentences.append(
+                f"For {no_root:,}, the equation had no root and a milder estimate was used."
+            )
+        return sentences
+
+    def _screen(self) -> list[str]:
+        overview, screener = self.overview, self.overview.analysis.screening.screener
+        tests = words.joined(
+            [
+                self._citing(*_TESTS.get(c.name, (c.name.replace("_", " "),)))
+                for c in screener.criteria
+            ]
+        )
+        options = screener.options
+        if overview.alpha is None:
+            sentences = [
+                f"Respondents were screened by {tests}, with the rule {options.abias_rule}."
+            ]
+        else:
+            nulls = f"Cut-offs came from the model's null distributions (seed {options.seed})"
+            if not options.exact_model:
+                nulls += self._citing(", widened if the sample's misfit required it", "Efron, 2004")
+            sentences = [
+                f"Respondents were screened by {tests}, at a nominal overall false-positive rate "
+                f"of {100 * overview.alpha:g}%.",
+                f"{nulls}.",
+            ]
+        if overview.analysis.recalibrated:
+            sentences.append(
+                "The screen used a separate calibration that left out any gross misfits."
+            )
+        found = f"The screen flagged {words.counted(overview.n_suspect, 'respondent')}"
+        sentences.append(f"{found} ({overview.n_suspect / overview.n:.1%}).")
+        if grounds := [f"{g[0].lower()}{g[1:]} (n = {n:,})" for g, n in overview.by_ground[:3]]:
+            main = "main grounds were" if len(grounds) > 1 else "ground was"
+            sentences.append(f"The {main} {words.joined(grounds)}.")
+        return sentences
+
+    def _outcome(self) -> list[str]:
+        overview, analysis = self.overview, self.overview.analysis
+        sentences = ["Flagged respondents were kept in the scoring."] if overview.n_suspect else []
+        correlations = np.array([row.correlation for row in overview.scales])
+        if np.isfinite(correlations).any():
+            other = analysis.classical if analysis.scores is analysis.robust else analysis.robust
+            sentences.append(
+                f"The scores correlated {_span(correlations, 3)} with {self._method(other.method)}."
+            )
+        return sentences
+
+
+def _span(values: np.ndarray, digits: int = 2) -> str:
+    low, high = (f"{value:z.{digits}f}" for value in (np.nanmin(values), np.nanmax(values)))
+    return low if low == high else f"{low} to {high}"

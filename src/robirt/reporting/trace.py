@@ -1,0 +1,90 @@
+"""Respondents' answers in presented order, beside what their scores lead one to expect."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from robirt.arrays import Floats, Ints
+from robirt.items import Item
+from robirt.responses import Responses
+from robirt.scoring.blocks import at_answers
+from robirt.scoring.results import Scores
+
+DISCOUNTED = 0.5  # an answer with less weight is shown as discounted
+_CODES = 256  # per column of a cell lookup
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One value per answer; respondent i has those from ``starts[i]`` to ``starts[i + 1]``.
+
+    ``level`` and ``expected`` run from 0 to 1 along the options as they were printed, so that a
+    straight line looks straight on reversed items too. A keyed item runs from wrong to right.
+    """
+
+    starts: Ints
+    item: Ints  # in the item table
+    position: Ints  # in the questionnaire, from 1
+    ticked: Ints  # in the item's categories or options
+    level: Floats
+    expected: Floats
+    weight: Floats
+    seconds: Floats | None
+
+    @classmethod
+    def of(cls, scores: Scores) -> Self:
+        items, responses, theta = scores.items, scores.responses, scores.columns["theta"]
+        lookup = responses.cell_lookup(items)
+        answers = responses.answers(lookup)
+        item = items.item_of_cell[answers.cells]
+        position, ticked = _positions_and_ticks(responses, lookup)
+        mirrored = np.array([_is_mirrored(i) for i in items])[item]
+
+        def as_printed(category: Floats) -> Floats:
+            share = category / (items.n_categories[item] - 1)
+            return np.where(mirrored, 1 - share, share)
+
+        return cls(
+            answers.starts,
+            item,
+            position,
+            ticked,
+            as_printed(items.category_of_cell[answers.cells].astype(float)),
+            as_printed(at_answers(items, responses, theta, lambda at: at.mean)),
+            scores.scorer.weights(responses, theta),
+            None if responses.times is None else responses.answer_times(lookup),
+        )
+
+
+def level_names(item: Item) -> list[str]:
+    """The words for an item's levels, from 0 to 1."""
+    if item.keying.key is not None:
+        return ["wrong", "right"]
+    return [str(code) for code in item.keying.categories or range(item.n_categories)]
+
+
+def shared_level_names(items: list[Item]) -> list[str]:
+    """The words for an axis on which these items' levels are drawn together."""
+    kinds = {tuple(level_names(item)) for item in items}
+    return list(kinds.pop()) if len(kinds) == 1 else ["lowest", "highest"]
+
+
+def lapse(behaviour: str, onset: float, last: int) -> tuple[int, int] | None:
+    """The first and last position of the stretch that a behaviour covers, if it has one."""
+    if np.isnan(onset):
+        return None
+    return (1, int(onset)) if behaviour.startswith("early") else (int(onset), last)
+
+
+def _is_mirrored(item: Item) -> bool:
+    return item.keying.reverse and item.keying.key is None
+
+
+def _positions_and_ticks(responses: Responses, lookup: Ints) -> tuple[Ints, Ints]:
+    numbered = np.where(lookup >= 0, np.arange(lookup.size).reshape(lookup.shape), -1)
+    answers = responses.answers(numbered.astype(lookup.dtype))
+    column, ticked = np.divmod(answers.cells.astype(int), _CODES)
+    if responses.starts is None:
+        return column + 1, ticked
+    return np.arange(len(column)) - answers.starts[answers.row_of_answer] + 1, ticked

@@ -1,0 +1,207 @@
+"""What a report says, against the other tasks, plain arithmetic and simulated truth."""
+
+import base64
+import re
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from shared_data import reference
+
+import robirt
+from robirt.reporting import page
+from robirt.reporting.item_review import ItemReview
+from robirt.reporting.paragraph import _MODELS, _TESTS
+from robirt.reporting.references import REFERENCES
+
+pytestmark = pytest.mark.filterwarnings("ignore::robirt.RobirtWarning")
+
+
+@pytest.fixture(scope="module")
+def short():
+    items = robirt.random_items(10, 4, seed=1)
+    return robirt.simulate(items, 250, behaviours="back-random:0.15:0.6", seed=2)
+
+
+def findings(report, kind):
+    review, names = ItemReview(report.overview.analysis), report.scores.items.names
+    return {names[j] for j, found in review.findings.items() if kind in (f.kind for f in found)}
+
+
+@pytest.mark.parametrize(
+    ("given", "scoring", "shared"),
+    [
+        (False, {}, {}),
+        (False, {"method": "huber", "tuning": 1.5}, {"robust": True}),
+        (False, {}, {"robust": False}),
+        (True, {"prior": (0.5, 2)}, {"bounds": (-4, 4)}),
+        (True, {"method": "eap", "level": 0.9}, {}),
+    ],
+)
+def test_scores_and_flags_are_those_of_score_and_screen(short, given, scoring, shared):
+    data = short.to_polars(), short.items if given else None
+    report = robirt.report(*data, alpha=0.1, **scoring, **shared)
+    assert_frame_equal(
+        report.scores.to_polars(), robirt.score(*data, **scoring, **shared).to_polars()
+    )
+    assert_frame_equal(
+        report.screening.to_polars(), robirt.screen(*data, alpha=0.1, **shared).to_polars()
+    )
+
+
+def test_suspect_means_the_flag_throughout(result, payload):
+    flag, data = result.screening.flag, payload(result)
+    assert {p["row"] - 1 for p in data["people"]["rows"] if p["suspect"]} == {*np.flatnonzero(flag)}
+    assert data["dots"]["suspect"] == flag.tolist()
+    assert sum(n for _, n in result.overview.by_ground) == flag.sum()
+    assert f"{flag.sum()} of 400 respondents" in result.html
+    assert f"flagged {flag.sum()} respondents" in result.methods
+    assert str(result).startswith(f"{flag.sum()} of 400")
+    assert "That is more than the 5%" in result.html
+
+
+def test_an_honest_sample_is_not_called_doubtful(survey):
+    report = robirt.report(survey.undisturbed.to_polars(), survey.items)
+    assert "Chance alone could give as many" in report.html
+    assert not ItemReview(report.overview.analysis).findings
+
+
+def test_grounds_and_item_findings_follow_the_truth(survey, result):
+    names, ground = result.overview.grounds
+    for behaviour, name in [
+        ("straight-line", "Straight-lining"),
+        ("missed-reversals", "Missed reversals"),
+    ]:
+        found = np.array(names)[ground[(survey.behaviour == behaviour) & result.screening.flag]]
+        assert (found == name).mean() > 0.8
+    assert findings(result, "reversal") == {i.name for i in survey.items if i.keying.reverse}
+    position, share = ItemReview(result.overview.analysis).lapses_by_position(200)
+    assert position.tolist() == list(range(1, 25))
+    assert np.abs(share - survey.disturbed.mean(axis=0)).mean() < 0.02
+
+
+def test_the_table_of_scales(survey, result):
+    row = result.to_polars().row(0, named=True)
+    own = [j for j, item in enumerate(survey.items) if item.scale == "calm"]
+    points = survey.to_numpy()[:, own] * [-1 if survey.items[j].keying.reverse else 1 for j in own]
+    complete, flag = ~np.isnan(points).any(axis=1), result.screening.flag
+    for name, rows in [("alpha_all", complete), ("alpha_without_suspects", complete & ~flag)]:
+        covariance = np.cov(points[rows].T)
+        assert row[name] == pytest.approx(12 / 11 * (1 - covariance.trace() / covariance.sum()))
+    true_reliability = np.corrcoef(result.robust.theta[:, 0], survey.theta[:, 0])[0, 1] ** 2
+    assert row["reliability_robust"] == pytest.approx(true_reliability, abs=0.04)
+    assert row["change_suspects"] > 5 * row["change_others"]
+
+
+def test_a_respondents_record_holds_their_answers(survey, result, payload):
+    person = payload(result)["people"]["rows"][0]
+    ticked, expected, weight = (
+        np.frombuffer(base64.b64decode(person["answers"][name]), np.uint8)
+        for name in ("ticked", "expected", "weight")
+    )
+    row = person["row"] - 1
+    given = ~np.isnan(survey.to_numpy()[row])
+    assert (ticked + 1).tolist() == survey.to_numpy()[row, given].tolist()
+    assert weight / 255 == pytest.approx(result.robust.weights[row, given], abs=0.003)
+    scored = result.robust.take(np.array([row])).answers()["expected"].to_numpy()
+    reverse = np.array([item.keying.reverse for item in survey.items])[given]
+    assert 4 * (expected / 255) == pytest.approx(np.where(reverse, 4 - scored, scored), abs=0.01)
+    assert person["robust"][1][0] == pytest.approx(result.robust.theta[row, 1], abs=0.006)
+
+
+def test_given_items_are_checked_too():
+    items = robirt.random_items(16, 2, options=4, seed=5)
+    exam = robirt.simulate(items, 1500, seed=6)
+    first, second, *others = exam.items
+    wrong_key = replace(first, keying=replace(first.keying, key=first.keying.key % 4 + 1))
+    too_hard = replace(second, intercepts=(second.intercepts[0] - 2,))
+    report = robirt.report(
+        exam.to_polars(), replace(items, items=(wrong_key, too_hard, *others)), statistics="lz"
+    )
+    assert findings(report, "key") == {"q1"}
+    assert f"choose {first.keying.key} rather than the key" in report.html
+    assert "q2" in findings(report, "misfit")
+
+
+def test_an_undeclared_reversal_is_noticed_with_given_items(short):
+    answers = short.undisturbed.to_polars().with_columns(q4=5 - pl.col("q4"))
+    assert findings(robirt.report(answers, short.items, statistics="lz"), "against") == {"q4"}
+
+
+def test_the_doubtful_key_of_sat12():
+    with pytest.warns(robirt.RobirtWarning, match="Q32"):
+        report = robirt.report(
+            reference("sat12_options"), key=reference("sat12_key"), statistics="lz"
+        )
+    assert findings(report, "key") == {"Q32"}
+    assert "Warnings from the model" in report.html
+
+
+def test_other_columns_and_paths_stay_out(short, tmp_path):
+    source, table = tmp_path / "private-study.csv", tmp_path / "private-items.csv"
+    short.to_polars().with_columns(email=pl.format("someone{}@example.org", "id")).write_csv(source)
+    robirt.write_items(short.items, table)
+    robirt.report(source, table, tmp_path / "out.html", statistics="lz")
+    text = (tmp_path / "out.html").read_text(encoding="utf-8")
+    assert not re.search(f"someone|email|private-|{re.escape(tmp_path.name)}", text)
+    assert re.findall(r"https?://[^\"' ]*", text) == ["http://www.w3.org/2000/svg"]
+
+
+def test_a_large_sample_keeps_the_most_suspect_and_says_what_is_left_out(payload):
+    items = robirt.random_items(20, 5, scales=4, seed=1)
+    answers = robirt.simulate(items, 20_000, behaviours="scattered:0.1:0.8", seed=2).to_polars()
+    answers = answers.with_columns(id=pl.format("{}" + "é<" * 50, "id"))
+    report = robirt.report(answers, items, method="huber", statistics="lz")
+    assert 4_500_000 < len(report.html.encode()) <= page.MOST_BYTES < 5_000_000
+    listed = np.isin(np.arange(20_000), [p["row"] - 1 for p in payload(report)["people"]["rows"]])
+    p = report.screening.flag_p
+    assert listed[report.screening.flag].all()
+    assert p[listed].max() <= np.nanmin(p[~listed])
+    assert f"leaves out {(~listed).sum():,}, of whom 0 are suspect" in report.html
+
+
+def test_the_methods_paragraph_gives_the_settings_and_its_sources(short):
+    report = robirt.report(
+        short.to_polars(), short.items, method="bisquare", tuning=5, alpha=0.01, seed=7
+    )
+    text, *references = report.methods.replace("\n\n", "\n").splitlines()
+    for fact in (
+        "250 respondents",
+        "10 items",
+        robirt.__version__,
+        "constant 5",
+        "of 1%",
+        "seed 7",
+    ):
+        assert fact in text
+    assert {*references} == {source for key, source in REFERENCES.items() if key in text}
+    assert (report.classical.method.name, report.robust.method.name) == ("ml", "bisquare")
+
+
+def test_every_citation_has_its_reference():
+    for _, *keys in [*_MODELS.values(), *_TESTS.values()]:
+        assert {*keys} <= REFERENCES.keys()
+    for key, source in REFERENCES.items():
+        assert source.startswith(re.split(r",| &| et al", key)[0])
+        assert f"({key[-4:]})" in source
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"output": "page.csv"}, "extension"),
+        ({"output": "nowhere/page.html"}, "does not exist"),
+        ({"colour": "red"}, "no setting colour"),
+        ({"tuning": 2}, "does not apply"),
+        ({"level": 95}, "--level"),
+        ({"alpha": 5}, "--alpha"),
+        ({"prior": (0, -1)}, "--prior"),
+    ],
+)
+def test_bad_options(short, options, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(robirt.InputError, match=message):
+        robirt.report(short.to_polars(), short.items, **options)
+    assert not list(tmp_path.iterdir())
