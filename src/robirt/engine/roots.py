@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robirt.arrays import Floats, Ints
-from robirt.engine.jit import helper, kernel, sum_rows_8, sum_rows_32
+from robirt.engine.jit import helper, kernel, sum_rows_8, sum_rows_16, sum_rows_32
 from robirt.engine.pieces import CHAINED, MARGIN, STEPS, TERMS, Pieces
 
 FOUND, AT_BOUND, NO_ROOT, NO_ANSWERS = range(4)
@@ -79,15 +79,18 @@ def _locate(
 @helper
 def _sum_curve(
     pieces: Pieces, curve: int, cells: Ints, start: int, stop: int, interval: int, rows: Ints,
-    total: Floats,
+    total: Floats, and_next: bool,
 ) -> None:  # fmt: skip
-    """Sum one curve's polynomials into its place in ``total``. Chained pieces must be located."""
-    at, table = curve * TERMS, pieces.coefficients
+    """Sum a curve's polynomials into its place in ``total``. Chained pieces must be located."""
+    at = offset = curve * TERMS
     if pieces.plain:
-        offset = interval * pieces.piece_at.shape[1] * table.shape[1] + at
-        sum_rows_8(total, at, table, offset, cells, start, stop)
+        offset += interval * pieces.piece_at.shape[1] * pieces.coefficients.shape[1]
     else:
-        sum_rows_8(total, at, table, at, rows, 0, stop - start)
+        cells, start, stop = rows, 0, stop - start
+    if and_next:  # additions wait for one another, so a second curve comes almost free
+        sum_rows_16(total, at, pieces.coefficients, offset, cells, start, stop)
+    else:
+        sum_rows_8(total, at, pieces.coefficients, offset, cells, start, stop)
 
 
 @helper
@@ -100,12 +103,12 @@ def _position(pieces: Pieces, x: float) -> tuple[int, float]:
 @helper
 def _skip(
     pieces: Pieces, cells: Ints, start: int, stop: int, x: float, direction: int, window: Floats,
-    jumps: bool,
+    may_guess: bool,
 ) -> tuple[float, int]:  # fmt: skip
     """Pass the steps on which the envelope says that the sum keeps its sign.
 
     Returns the new place and the direction, which is 0 while it is not known. When a continuous
-    sum surely falls through zero in the next step, the place is a guess at that root.
+    sum surely falls through zero within the next two steps, the place is a guess at that root.
     """
     step = begun = min(int(x * STEPS), pieces.n_intervals * STEPS - 1)
     while True:
@@ -120,10 +123,14 @@ def _skip(
         step = origin + k
         if 0 < k < 15:
             break
-    if window[2 * k - 2] > _CLEAR and window[2 * k + 3] < -_CLEAR and not jumps:
-        least, greatest = window[2 * k], window[2 * k + 1]
-        if least < 0 < greatest:
-            return (step + greatest / (greatest - least)) / STEPS, 0
+    # Look one or two steps ahead, and behind, for the steps that are surely on either side.
+    before = k - 1 - int(k > 1 and window[2 * k - 2] <= _CLEAR)
+    after = k + 1 + int(k < 14 and window[2 * k + 3] >= -_CLEAR)
+    bracketed = window[2 * before] > _CLEAR and window[2 * after + 1] < -_CLEAR
+    if bracketed and after - before < 4 and may_guess:
+        high = window[2 * before] + window[2 * before + 1]
+        low = window[2 * after] + window[2 * after + 1]
+        return (origin + before + 0.5 + (after - before) * high / (high - low)) / STEPS, 0
     if step == begun:
         return x, direction
     x = (step + side) / STEPS + direction * _PAST
@@ -179,26 +186,36 @@ def walk(
     window = np.empty(32, np.float32)
     rows = np.empty(2 * pieces.piece_at.shape[1], np.uint32)
     width = (pieces.high - pieces.low) / pieces.n_intervals
-    n_solved = 3 if equation.ratio else 1
+    n_solved = 3 if equation.ratio else min(max(n_curves, 1), 2)
+    # The first skip of every row comes first: short, independent loops overlap in the processor.
+    # Only that skip may guess. After it a walk goes one way, and so must end.
+    may_guess = not equation.jumps
+    directions, guided = np.zeros(n_rows, np.int8), len(pieces.envelope) > 0
+    for i in range(n_rows):
+        if starts[i] < starts[i + 1]:
+            roots[i] = min(max((theta[i] - pieces.low) / width, 0.0), float(pieces.n_intervals))
+            if guided:
+                roots[i], directions[i] = _skip(
+                    pieces, cells, starts[i], starts[i + 1], roots[i], np.int64(0), window, may_guess
+                )
     for i in range(n_rows):
         start, stop = starts[i], starts[i + 1]
         if start == stop:
             continue
-        x = min(max((theta[i] - pieces.low) / width, 0.0), float(pieces.n_intervals))
-        direction, outcome, was_flat, skip_from = 0, -1, False, -1
+        x, direction = roots[i], np.int64(directions[i])
+        outcome, was_flat, skip_from = -1, False, int(x * STEPS)
         interval, u = 0, 0.0
         while outcome < 0:
-            if len(pieces.envelope) and int(x * STEPS) != skip_from and not was_flat:
-                x, direction = _skip(
-                    pieces, cells, start, stop, x, direction, window, equation.jumps
-                )
+            if guided and int(x * STEPS) != skip_from and not was_flat:
+                x, direction = _skip(pieces, cells, start, stop, x, direction, window, np.bool_(0))
                 skip_from = int(x * STEPS)
             interval, u = _position(pieces, x)
             left, right = -1.0, 1.0
             if not pieces.plain:
                 left, right = _locate(pieces, cells, start, stop, interval, u, rows)
-            for curve in range(n_solved):
-                _sum_curve(pieces, curve, cells, start, stop, interval, rows, total)
+            for curve in range(0, n_solved, 2):
+                paired = curve + 1 < n_solved
+                _sum_curve(pieces, curve, cells, start, stop, interval, rows, total, paired)
             flat = total[0] == 0 and total[1] == 0 and total[2] == 0  # every weight is zero
             middle = pieces.low + (interval + 0.5) * width
             total[0] -= equation.prior_precision * (middle - equation.prior_mean)
@@ -224,7 +241,7 @@ def walk(
         sums[0, i] = _function(total, u, equation.ratio)[1] * 2.0 / width
         for curve in range(n_curves):
             if curve >= n_solved:
-                _sum_curve(pieces, curve, cells, start, stop, interval, rows, total)
+                _sum_curve(pieces, curve, cells, start, stop, interval, rows, total, False)
             sums[1 + curve, i] = _polynomial(total, curve * TERMS, u)[0]
     return roots, outcomes, sums
 
@@ -239,7 +256,7 @@ def sum_one(
     interval, u = _position(pieces, (theta - pieces.low) * per_theta)
     if not pieces.plain:
         _locate(pieces, cells, start, stop, interval, u, rows)
-    _sum_curve(pieces, curve, cells, start, stop, interval, rows, total)
+    _sum_curve(pieces, curve, cells, start, stop, interval, rows, total, False)
     value, slope = _polynomial(total, curve * TERMS, u)
     return value, slope * 2.0 * per_theta
 
@@ -264,7 +281,7 @@ def sum_at(pieces: Pieces, starts: Ints, cells: Ints, theta: Floats) -> Floats:
         elif not pieces.plain:
             _locate(pieces, cells, start, stop, interval, u, rows)
         for curve in range(n_curves):
-            _sum_curve(pieces, curve, cells, start, stop, interval, rows, total)
+            _sum_curve(pieces, curve, cells, start, stop, interval, rows, total, False)
             sums[curve, i] = _polynomial(total, curve * TERMS, u)[0]
     return sums
 
