@@ -19,8 +19,7 @@ row = int(change.argmax())
 figure = Figure(figsize=(10, 3.6), layout="constrained")
 left, right = figure.subplots(1, 2, width_ratios=[1.75, 1])
 robirt.plot_respondent(robust, row + 1, ax=left).set_title(
-    f"One respondent: true score {survey.theta[row, 0]:.1f}, "
-    f"classical {classical.theta[row, 0]:.1f}, robust {robust.theta[row, 0]:.1f}"
+    f"A respondent who straight-lines from item {robust.onset[row]:.0f}"
 )
 robirt.plot_scores(classical, robust, report.screening, ax=right).set_title(
     f"{len(survey):,} simulated respondents"

@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 from shared_data import reference
 
 import robirt
-from robirt.reporting import page
+from robirt.reporting import item_review, page
 from robirt.reporting.item_review import ItemReview
 from robirt.reporting.paragraph import _MODELS, _TESTS
 from robirt.reporting.references import REFERENCES
@@ -128,6 +128,15 @@ def test_given_items_are_checked_too():
 def test_an_undeclared_reversal_is_noticed_with_given_items(short):
     answers = short.undisturbed.to_polars().with_columns(q4=5 - pl.col("q4"))
     assert findings(robirt.report(answers, short.items, statistics="lz"), "against") == {"q4"}
+
+
+def test_fit_without_s_x2_agrees_with_the_calibration(short, monkeypatch):
+    monkeypatch.setattr(item_review, "_LONGEST_FOR_S_X2", 5)
+    report = robirt.report(short.to_polars(), model="pcm", method="ml", statistics="lz")
+    fit = ItemReview(report.overview.analysis).fit
+    expected = robirt.calibrate(short.to_polars(), model="pcm", robust=False).item_fit
+    assert fit["infit"] == pytest.approx(expected["infit"].to_numpy())
+    assert np.isnan(fit["s_x2_p"]).all()
 
 
 def test_the_doubtful_key_of_sat12():

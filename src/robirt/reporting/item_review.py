@@ -20,6 +20,7 @@ from robirt.responses.matrix import sampled_rows
 
 FEWEST_ANSWERS = 50  # to an item, for its fit to be shown
 _FIT_ANSWERS, _TRACED_ANSWERS = 1_000_000, 500_000
+_LONGEST_FOR_S_X2 = 400
 _OFTEN_MISSED = 0.05  # of the respondents
 _GOOD_INFIT, _INFIT_ERRORS = 0.3, 3.0  # the distance from 1 that counts, and in standard errors
 _MISFIT_LEVEL = 0.05  # over all the items
@@ -60,9 +61,11 @@ class ItemReview:
         if not (enough := self.n_answers >= FEWEST_ANSWERS).any():
             return found
         fit = analysis.calibration or self._given_items_as_fit()
-        if items.has_cross_loadings:  # S-X2 rests on the summed score of one trait
+        # S-X2 rests on the summed score of one trait, and is slow on a very long scale.
+        if items.has_cross_loadings or np.bincount(items.trait_of_item).max() > _LONGEST_FOR_S_X2:
             solution = fit.solution
-            squares = item_fit.mean_squares(solution.items, solution.nodes, solution.counts)
+            nodes = solution.units[items.trait_of_item, None] * solution.nodes
+            squares = item_fit.mean_squares(solution.items, nodes, solution.counts)
             found["infit"], found["outfit"] = squares
         else:
             found = {name: fit.item_fit[name].to_numpy() for name in found}

@@ -133,9 +133,7 @@ class Paragraph:
         limits = f"Scores were confined to [{low:g}, {high:g}]"
         if isinstance(analysis.method, Mixture | EAP | MAP):
             means, sds = items.trait_mean, np.sqrt(np.diag(items.trait_covariance))
-            prior = f"means of {_span(means)} and SDs of {_span(sds)}"
-            if len(items.traits) == 1 or np.ptp(means) + np.ptp(sds) < 0.005:
-                prior = f"mean {_span(means)} and SD {_span(sds)}"
+            prior = f"mean {_span(means)} and SD {_span(sds)}"
             limits = f"The prior was normal with {prior}, and s{limits[1:]}"
         sentences.append(limits + ".")
         if at_bound := int((analysis.scores.columns["status"] == Status.AT_BOUND).sum()):

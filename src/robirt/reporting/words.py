@@ -26,7 +26,7 @@ _BEHAVIOURS = {
     "slips": "Slips on easy items",
 }
 _CRITERIA = {
-    "aberrance": "Unusual pattern (mixture)",
+    "aberrance": "Unusual answer pattern",
     "lz_star": "Unlikely answers (lz*)",
     "abias": "Influential answers (|ABIAS|)",
     "longstring": "Long run of one answer",

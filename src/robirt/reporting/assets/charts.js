@@ -83,7 +83,7 @@ function chart(host, { height, x, y, marks, keys = [], left }) {
   host.replaceChildren(legend(keys), picture);
 }
 
-const marginFor = (labels) => 28 + 7 * Math.max(2, ...labels.map((label) => label.length));
+const marginFor = (labels) => 30 + 7.5 * Math.max(2, ...labels.map((label) => label.length));
 
 function lineChart(host, { xs, series, names, x, y, height }) {
   chart(host, {

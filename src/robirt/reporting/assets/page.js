@@ -43,7 +43,7 @@ function drawRows() {
   const last = data.byRow.at(-1)[1], alpha = data.alpha;
   chart(byId("by-row"), {
     height: 160,
-    x: { range: [0, last], label: "Row", format: (tick) => (tick >= 1e5 ? `${tick / 1000}k` : whole(tick)) },
+    x: { range: [0, last], label: "Row", format: (tick) => tick.toLocaleString("en-US", { notation: last < 1e4 ? "standard" : "compact" }) },
     y: shareAxis("Suspect", [alpha ?? 0, ...data.byRow.map((part) => part[2])]),
     keys: alpha ? [["what chance may flag", segment(0, 6, 28, 6, GREY, 1.5, "5 3")]] : [],
     marks: (x, y) => [
@@ -150,7 +150,7 @@ function scoreTable(person) {
   const x = (value) => 5 + (190 * (Math.min(Math.max(value, low), high) - low)) / (high - low);
   const words = ([theta, lower, upper, status]) => [
     html("b", {}, fixed(theta)), " ",
-    lower != null && html("span", { style: "display: inline-block" }, `(${fixed(lower)} to ${fixed(upper)})`),
+    lower != null && html("span", { style: "white-space: nowrap" }, `(${fixed(lower)} to ${fixed(upper)})`),
     status && html("span", { class: "note" }, ` ${status}`),
   ];
   const bar = ([theta, lower, upper], y, colour, mark) =>
