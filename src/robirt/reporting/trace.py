@@ -39,7 +39,7 @@ class Trace:
         answers = responses.answers(lookup)
         item = items.item_of_cell[answers.cells]
         position, ticked = _positions_and_ticks(responses, lookup)
-        mirrored = np.array([_is_mirrored(i) for i in items])[item]
+        mirrored = np.array([i.keying.reverse for i in items])[item]
 
         def as_printed(category: Floats) -> Floats:
             share = category / (items.n_categories[item] - 1)
@@ -75,10 +75,6 @@ def lapse(behaviour: str, onset: float, last: int) -> tuple[int, int] | None:
     if np.isnan(onset):
         return None
     return (1, int(onset)) if behaviour.startswith("early") else (int(onset), last)
-
-
-def _is_mirrored(item: Item) -> bool:
-    return item.keying.reverse and item.keying.key is None
 
 
 def _positions_and_ticks(responses: Responses, lookup: Ints) -> tuple[Ints, Ints]:
