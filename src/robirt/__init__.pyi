@@ -69,5 +69,6 @@ from .calibration.results import Calibration as Calibration
 from .tasks.times import calibrate_times as calibrate_times
 from .tasks.times import response_times as response_times
 from .timing.model import TimeModel as TimeModel
+from .options import DataOptions as DataOptions
 
 __version__: str
