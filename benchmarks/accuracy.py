@@ -162,6 +162,7 @@ def calibration():
 
     rows = []
     cases = {"clean": (), "wholly random": "scattered:0.2:1", "back-random": "back-random:0.2:0.35"}
+    cases |= {"scattered": "scattered:0.2:0.35", "5% random": "scattered:0.05:1"}
     cases |= {"straight-line": "straight-line:0.2:0.35", "missed-reversals": "missed-reversals:0.2"}
     for categories, length in [(5, 12), (5, 30), (2, 40)]:
         for name, behaviours in cases.items():

@@ -112,7 +112,7 @@ def test_new_items_are_placed_on_the_scale_of_fixed_ones(robust):
 @pytest.mark.parametrize("model", ["grm", "gpcm"])
 def test_an_unchosen_category_keeps_its_place(unchosen, model):
     frame = FRAME.with_columns(pl.col("q2").replace(unchosen, 2))
-    with pytest.warns(RobirtWarning, match="Nobody chose some category of q2"):
+    with pytest.warns(RobirtWarning, match="Nobody.* chose some category of q2"):
         fit = robirt.calibrate(frame, model=model)
     assert fit.items["q2"].n_categories == 4
     later = frame.head(1).with_columns(q2=pl.lit(unchosen))

@@ -83,14 +83,16 @@ def solve(responses: Responses, start: ItemTable, plan: Plan, description: str) 
             objectives.append(iterate.objective)
             # Similar behaviours can trade shares for long, to no effect on the fit or the scores.
             converged |= plan.robust and iterate.objective - objectives[0] < _PLATEAU_GAIN
-            if converged or running_off or cycle >= plan.most_cycles:
+            starved = problem.starved()
+            if converged or running_off or starved or cycle >= plan.most_cycles:
                 break
             if cycle in (4, 12) and not problem.nodes_suit(problem.table(state)):
                 break
         items = problem.table(state)
-        if cycle >= plan.most_cycles or (converged and not running_off and problem.nodes_suit(items)):
+        if cycle >= plan.most_cycles or (converged and not (running_off or starved) and problem.nodes_suit(items)):
             return problem.solution(state, items, cycle, converged)
-        plan = replace(plan, restrained=plan.restrained | running_off)
+        restrained, unchosen = plan.restrained | running_off, plan.unchosen + starved
+        plan = replace(plan, restrained=restrained, unchosen=unchosen)
         problem = _Problem(responses, items, plan, start)
 
 
@@ -118,7 +120,7 @@ class _Problem:
         blocks = [bare.take(rows) for rows in bare.blocks(max(int(size), 40 * items.n_cells))]
         self.tasks = [(b, haste(items, b) if plan.robust else None) for b in blocks]
         lookup = responses.cell_lookup(items)
-        self.n_respondents = sum(np.count_nonzero(b.answers(lookup).counts) for b in blocks)
+        self.n_respondents = sum(int(np.count_nonzero(b.answers(lookup).counts)) for b in blocks)
         trait_of_lookup = items.trait_of_item[items.item_of_cell[lookup]]
         self.lookups: list[Ints] = [
             np.where(trait_of_lookup == trait, lookup, -1) for trait in range(len(items.traits))
@@ -174,6 +176,15 @@ class _Problem:
         groups = zip(self.parameters.groups, state.values, strict=True)
         running = self.parameters.by_item([group.running_off(values) for group, values in groups])
         return frozenset(self.items.names[j] for j in np.flatnonzero(running))
+
+    def starved(self) -> tuple[int, ...]:
+        """The cells that only careless respondents chose, and that have no prior yet."""
+        if not (self.plan.robust and self.parameters.n_free):
+            return ()
+        cells = np.flatnonzero(self.latest[2].sum(axis=1) < PSEUDO_ANSWER).tolist()
+        name = (self.items.names[j] for j in self.items.item_of_cell[cells])
+        free = [cell for cell, own in zip(cells, name, strict=True) if own not in self.plan.fixed]
+        return tuple(cell for cell in free if cell not in self.plan.unchosen)
 
     def step(self, point: Floats) -> tuple[Floats, float]:
         state = self.unpack(point)

@@ -1,5 +1,6 @@
 """Learning the mixture, and the population, for items that stay as they are."""
 
+import copy
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +19,7 @@ from robirt.timing.calibration import with_time_model
 LEARNING_ROWS = 6_000  # larger data sets are represented by a seeded sample
 
 _SEARCH_ROWS, _SEARCH_CYCLES = 1_500, 15
-_HIGH_RATE = {"reversals": 0.4, "known": 0.6}
+_HIGH_RATE = {"missed_reversals": 0.4, "flipped_answers": 0.75, "unexpected_successes": 0.6}
 _PRIOR_PEOPLE = 5.0  # what a table's own population weighs against a sample's
 
 
@@ -45,17 +46,19 @@ def _with_item_sets(responses: Responses, items: ItemTable, plan: Plan) -> ItemT
     usual = behaviours.to_json(behaviours.parameters)
     sample, search = responses.sample(_SEARCH_ROWS), replace(plan, most_cycles=_SEARCH_CYCLES)
 
-    def fitted(variant: Variant) -> tuple[Solution, Variant]:
-        rates = usual["rates"] | {variant.key: dict.fromkeys(items.names, variant.rate)}
-        return solve(sample, _with(items, usual | {"rates": rates}), search, "Searching"), variant
-
+    best, chosen = -np.inf, items
     # One at a time: side by side, mirrored easy items can take the place of known hard ones.
-    best, variant = max(map(fitted, variants), key=lambda found: found[0].log_likelihood)
-    found = best.items.learned["mixture"]
-    high = _telling(items, variant, found["rates"][variant.key])
-    if not high or _is_subtest(sample, best.items, variant, high):
-        return items
-    return _with(items, found | {"rates": found["rates"] | {variant.key: high}})
+    for variant in variants:
+        start = copy.deepcopy(usual)
+        start["rates"][variant.key] = dict.fromkeys(items.names, variant.rate)
+        start["shares"]["variants"][variant.key] = 0.25  # ahead of the blind styles, which learn faster
+        fit = solve(sample, _with(items, start), search, "Searching")
+        found = fit.items.learned["mixture"]
+        high = _telling(items, variant, found["rates"][variant.key])
+        if high and fit.log_likelihood > best and not _is_subtest(sample, fit.items, variant, high):
+            mixture = found | {"rates": found["rates"] | {variant.key: high}}
+            best, chosen = fit.log_likelihood, _with(items, mixture)
+    return chosen
 
 
 def _with(items: ItemTable, mixture: dict[str, Any]) -> ItemTable:
@@ -71,7 +74,7 @@ def _telling(items: ItemTable, variant: Variant, rates: dict[str, float]) -> dic
     cells, p = Cells(items), items.tabulate(lambda at: at.p, np.array([-1.0, 0.0, 1.0]))
     reach = cells.by_item(np.abs(variant.other(p, cells) - p).mean(axis=1))
     changed = {name: rate * reach[items.position[name]] for name, rate in rates.items()}
-    high = {name: rate for name, rate in rates.items() if rate > _HIGH_RATE[variant.key]}
+    high = {name: rate for name, rate in rates.items() if rate > _HIGH_RATE[variant.behaviour]}
     if len(high) > 0.55 * len(rates):  # most items changed is another trait value, in disguise
         return {}
     return high if sum(changed[name] for name in high) > 0.65 * sum(changed.values()) else {}

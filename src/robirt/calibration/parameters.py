@@ -35,7 +35,7 @@ class Group:
     @property
     def guesses(self) -> Bools:
         """Which items have a free lower asymptote."""
-        return self.free[:, 1 + self.n_steps :].any(axis=1)
+        return self.free[:, 1 + self.n_steps :].sum(axis=1) > 0
 
     def start(self) -> Floats:
         items = self.template
@@ -225,7 +225,7 @@ class ItemParameters:
         sign = np.where(self.by_item([own[:, 0] for own in values]) < 0, -1.0, 1.0)  # ties keep it
         pull = np.bincount(self.tie, sign * self.by_item(pulls))
         slopes = sign * (pull / np.bincount(self.tie, self.by_item(stiffness)))[self.tie]
-        steps = []
+        steps: list[Floats] = []
         for group, solution in zip(self.groups, solutions, strict=True):
             slope = slopes[group.template.index, None]
             steps.append(np.hstack([slope, solution[..., 0] - slope * solution[..., 1]]))

@@ -28,7 +28,7 @@ PLAIN_ROWS, ROBUST_ROWS = 1_000_000, 50_000
 _WARM_UP_ROWS = 4_000
 _ROUGH, _MIXTURE_TOLERANCE = 5e-3, 5e-4
 _TELLING_GAIN = 8.0  # in log-likelihood; on clean data the mixture seldom gains as much
-_TELLING_SHARE = 0.015
+_TELLING_SHARE, _MOST_GROWTH = 0.015, 2.5
 
 
 def calibrate_items(responses: Responses, brief: Brief) -> Calibration:
@@ -63,17 +63,24 @@ def _solve_in_stages(responses: Responses, items: ItemTable, plan: Plan) -> Solu
 
 
 def _made_robust(responses: Responses, plain: Solution) -> Solution:
-    """Refit the items together with the mixture, unless it finds nothing in the data."""
+    """Refit the items together with the mixture, unless that would do more harm than good."""
     sample = responses.sample(LEARNING_ROWS)
     learned = learn_mixture(sample, plain.items, hold_population=True)
     attentive = Plan(fixed=frozenset(plain.items.names), hold_population=True, most_cycles=1)
     gain = learned.log_likelihood - solve(sample, plain.items, attentive, "Comparing").log_likelihood
-    behaviours = Behaviours(learned.items, responses.ordered)
-    aberrant = 1 - behaviours.shares(behaviours.parameters)[ATTENTIVE]
-    if gain < _TELLING_GAIN or aberrant < _TELLING_SHARE:  # a refit would only add noise
-        return replace(plain, items=learned.items)
+    kept, share = replace(plain, items=learned.items), _aberrant_share(learned.items)
+    if gain < _TELLING_GAIN or share < _TELLING_SHARE:  # a refit would only add noise
+        return kept
     plan = replace(plain.plan, robust=True, restrained=frozenset(), tolerance=_MIXTURE_TOLERANCE)
-    return _solve_in_stages(responses, learned.items, plan)
+    refit = _solve_in_stages(responses, learned.items, plan)
+    # Careless people stand out under the plain items too. A group that only appears as the items
+    # move away from it is one for which they work differently.
+    return refit if _aberrant_share(refit.items) < _MOST_GROWTH * share + 0.02 else kept
+
+
+def _aberrant_share(items: ItemTable) -> float:
+    behaviours = Behaviours(items, ordered=True)
+    return 1 - behaviours.shares(behaviours.parameters)[ATTENTIVE]
 
 
 def _presented(solution: Solution) -> Solution:

@@ -80,7 +80,7 @@ class Calibration(Tabular):
         if plan.unchosen:
             names = dict.fromkeys(items.names[j] for j in items.item_of_cell[list(plan.unchosen)])
             used.append(
-                f"Nobody chose some category of {listing(names, 20)}. It keeps its place, with a "
+                f"Nobody{' attentive' * self.robust} chose some category of {listing(names, 20)}. It keeps its place, with a "
                 f"prior of {PSEUDO_ANSWER} of an answer."
             )
         if plan.restrained:
@@ -173,7 +173,7 @@ class Calibration(Tabular):
         return item_frame(self.items).hstack(self.diagnostics.drop("item"))
 
     def summary(self) -> Summary:
-        rows = [
+        rows: list[tuple[str, ...]] = [
             (name, str(len(scale)), f"{self.reliability[name]:.3f}")
             for name, scale in self.items.scales.items()
         ]

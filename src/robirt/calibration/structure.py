@@ -36,7 +36,7 @@ class Structure:
             windows = sliding_window_view(self.ticked, _RUN, axis=1)
             straight = np.pad((windows == windows[..., :1]).all(axis=2), ((0, 0), (_RUN - 1,) * 2))
             in_run = sliding_window_view(straight, _RUN, axis=1).any(axis=2)
-            in_run &= [keying.n_categories > 2 for keying in self.keyings]
+            in_run = in_run & np.array([keying.n_categories > 2 for keying in self.keyings])
             self.ticked[in_run] = categories[in_run] = MISSING
         self.answered = categories != MISSING
         counts = np.maximum(self.answered.sum(axis=0), 1)

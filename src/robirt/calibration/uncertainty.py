@@ -79,7 +79,7 @@ def standard_errors(
             np.linalg.pinv((c - m.reshape(c.shape)) * g.free[:, :, None] * g.free[:, None, :])
             for (g, _), c, m in zip(groups, complete, lost, strict=True)
         ]
-    errors = {}
+    errors: dict[str, dict[str, float]] = {}
     for (group, values), blocks in zip(groups, covariances, strict=True):
         errors |= _as_thresholds(scale, plan, group, values, blocks)
     return errors

@@ -61,7 +61,8 @@ def score(
     from robirt.io import write_table
 
     check_outputs([output, answers, save_model], [responses, items], data)
-    settings = keywords(scoring, data) | {"robust": robust, "correlated": correlated}
+    settings = keywords(scoring, data)
+    settings |= {"robust": robust, "correlated": correlated}
     settings |= {"carry": carry or (), "threads": threads, "scheduler": scheduler}
     counts: Counter[str] = Counter()
     kept: list[robirt.Scores] = []

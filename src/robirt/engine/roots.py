@@ -189,25 +189,26 @@ def walk(
     n_solved = 3 if equation.ratio else min(max(n_curves, 1), 2)
     # The first skip of every row comes first: short, independent loops overlap in the processor.
     # Only that skip may guess. After it a walk goes one way, and so must end.
-    may_guess = not equation.jumps
-    directions, guided = np.zeros(n_rows, np.int8), len(pieces.envelope) > 0
+    # (Constants in these calls would make Numba compile the callee once for each.)
+    may_guess, never, unknown = not equation.jumps, n_rows < 0, min(n_rows, 0)
+    directions, guided = np.zeros(n_rows, np.int64), len(pieces.envelope) > 0
     for i in range(n_rows):
         if starts[i] < starts[i + 1]:
             roots[i] = min(max((theta[i] - pieces.low) / width, 0.0), float(pieces.n_intervals))
             if guided:
                 roots[i], directions[i] = _skip(
-                    pieces, cells, starts[i], starts[i + 1], roots[i], np.int64(0), window, may_guess
+                    pieces, cells, starts[i], starts[i + 1], roots[i], unknown, window, may_guess
                 )
     for i in range(n_rows):
         start, stop = starts[i], starts[i + 1]
         if start == stop:
             continue
-        x, direction = roots[i], np.int64(directions[i])
+        x, direction = roots[i], int(directions[i])
         outcome, was_flat, skip_from = -1, False, int(x * STEPS)
         interval, u = 0, 0.0
         while outcome < 0:
             if guided and int(x * STEPS) != skip_from and not was_flat:
-                x, direction = _skip(pieces, cells, start, stop, x, direction, window, np.bool_(0))
+                x, direction = _skip(pieces, cells, start, stop, x, direction, window, never)
                 skip_from = int(x * STEPS)
             interval, u = _position(pieces, x)
             left, right = -1.0, 1.0
@@ -356,7 +357,7 @@ def rough_maxima(
             rising = np.int32(rising + (f[g] > 0))
             place_sum = np.int32(place_sum + np.int32(g) * (f[g] > 0))
         if 0 < rising < n_nodes and 2 * place_sum == rising * (rising - 1):  # one crossing
-            place = _crossing(f, rising - 1, n_nodes)
+            place = _crossing(f, int(rising) - 1, n_nodes)
         else:
             place = _highest_peak(f, n_nodes)
         theta[i] = nodes[0] + place * (nodes[1] - nodes[0])

@@ -394,19 +394,24 @@ def _each_answer(
 def scratch(tables: Tables, n_scales: int, longest: int) -> _Work:
     n_states, n_nodes = len(tables.rates) + len(tables.variants), len(tables.nodes)
     return _Work(
-        np.zeros(n_scales + 2, np.int64),
-        *np.zeros((2, longest), np.uint32),
-        np.zeros(tables.trait_of_cell.max() + 1, np.int64),
-        np.zeros((tables.format_of_cell.max() + 1, 2), np.int64),
-        np.zeros(longest, np.uint32),
-        np.zeros((N_STYLES + 1, longest)),
-        *aligned_zeros((2, n_scales, n_nodes)),
-        aligned_zeros((n_scales, n_states, n_nodes)),
-        aligned_zeros((2, longest, n_nodes)),
-        *np.ones((2, 2, longest)),
-        *np.zeros((3, N_STRETCHES, longest + 1)),
-        np.ones((2, longest)),
-        np.zeros(len(tables.aberrant)),
+        edges=np.zeros(n_scales + 2, np.int64),
+        place=np.zeros(longest, np.uint32),
+        cell=np.zeros(longest, np.uint32),
+        ends=np.zeros(tables.trait_of_cell.max() + 1, np.int64),
+        recent=np.zeros((tables.format_of_cell.max() + 1, 2), np.int64),
+        contexts=np.zeros(longest, np.uint32),
+        blind=np.zeros((N_STYLES + 1, longest)),
+        prior=aligned_zeros((n_scales, n_nodes)),
+        mixed=aligned_zeros((n_scales, n_nodes)),
+        states=aligned_zeros((n_scales, n_states, n_nodes)),
+        filters=aligned_zeros((2, longest, n_nodes)),
+        mass=np.ones((2, longest)),
+        surprise=np.ones((2, longest)),
+        ratios=np.zeros((N_STRETCHES, longest + 1)),
+        length_prior=np.zeros((N_STRETCHES, longest + 1)),
+        length_seen=np.zeros((N_STRETCHES, longest + 1)),
+        alive=np.ones((2, longest)),
+        logs=np.zeros(len(tables.aberrant)),
     )
 
 

@@ -65,16 +65,11 @@ class PosteriorScorer:
         evidence = times.evidence(self.parameters["hurried"]) if times else None
         return answers, self._engine(self._ordered and block.ordered)(answers, evidence, depth)
 
-    def __call__(self, block: Responses, excused: str | None = None) -> Columns:
-        """The behaviour ``excused`` counts as attentive in ``aberrance``, and only there."""
+    def __call__(self, block: Responses) -> Columns:
         answers, found = self._infer(block, MOMENTS)
         counts = answers_per_trait(self.items, answers)
         status = np.zeros(counts.shape, np.uint8)
         behaviours = self._describe(block, answers, found) if self._robust else {}
-        if excused and self._named[:, (code := BEHAVIOURS.index(excused))].any():
-            honest = self._named[:, 0] + self._named[:, code]
-            logs = np.log(found.posterior.weights @ np.stack([1 - honest, honest], axis=1) + 1e-300)
-            behaviours["aberrance"] = logs[:, 0] - logs[:, 1]
         if behaviours:
             vague = found.variance > _UNINFORMATIVE * self._prior_variance
             blind = found.posterior.weights[:, -3 * N_STYLES : -2 * N_STYLES].sum(axis=1) > 0.5

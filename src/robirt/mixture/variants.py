@@ -12,6 +12,7 @@ ATTENTIVE = "attentive"
 
 _GUESS = 0.22  # between four options and five
 _TOO_HARD = 0.12  # the chance of success around which guessing sets in
+_SLIP_COST = 0.3
 _LOOSENESS = 0.6  # the power that flattens a loose respondent's probabilities
 _CLEARLY_NEGATIVE = -0.3
 _ONE: Final = "one rate"
@@ -120,6 +121,19 @@ def _loose(p: Floats, cells: Cells) -> Floats:
     return cells.normalized(p**_LOOSENESS)
 
 
+def _slip_rate(items: ItemTable, binary: Bools) -> float:
+    """The rate of slips that would cost an average respondent ``_SLIP_COST`` of an SD.
+
+    Slips resemble a lower trait. At a higher rate, a test with flat items would put down to slips
+    any group that it fits a little worse, and raise their scores by a lot.
+    """
+    slope, right = np.array([abs(item.slope) for item in items])[binary], items.first_cell[binary] + 1
+    p = items.tabulate_at(lambda at: at.p, items.trait_mean[None])[right, 0]
+    sd = np.sqrt(np.diag(items.trait_covariance))[items.trait_of_item[binary]]
+    per_sd = (sd * slope**2) @ (p * (1 - p)) / (slope @ p + 1e-9)
+    return float(np.clip(_SLIP_COST * per_sd, 0.02, 0.2))
+
+
 def worded_against(items: ItemTable) -> Bools:
     """The items on which a higher tick means less of the trait."""
     return np.array([item.keying.reverse != (item.slope < _CLEARLY_NEGATIVE) for item in items])
@@ -166,6 +180,6 @@ def variants_for(items: ItemTable, sets: Mapping[str, Collection[str]]) -> list[
         found += [
             Variant("guessing", "guessing", 0.015, binary, guess, when=_too_hard),
             Variant("guessing_and_slips", "guessing", 0.01, binary, guess, when=_too_hard_or_slip),
-            Variant("slips", "slips", 0.01, binary, _right_with(0.0), 0.15, _ONE),
+            Variant("slips", "slips", 0.01, binary, _right_with(0.0), _slip_rate(items, binary)),
         ]
     return found

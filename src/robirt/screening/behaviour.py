@@ -32,11 +32,7 @@ _WORDS = {
 
 
 class Behaviour(Statistic):
-    """``aberrance`` is the log-odds of any aberrant behaviour but slips, so large is suspect.
-
-    Slips are left to lz*: on real exams they are how the mixture explains honest, inconsistent
-    candidates, who can be a tenth of the sample.
-    """
+    """``aberrance`` is the log-odds of any aberrant behaviour, so large is suspect."""
 
     # The odds already allow for the trait, and one cut-off on them is the most powerful test.
     criteria = (Criterion("aberrance", _UNUSUAL, weight=0.85, pooled=True),)
@@ -51,7 +47,7 @@ class Behaviour(Statistic):
 
     def __call__(self, block: Block) -> Columns:
         # The simulated respondents have no times, which have their own criteria.
-        found = self.scorer(replace(block.responses, times=None), excused="slips")
+        found = self.scorer(replace(block.responses, times=None))
         answered = block.answers.counts > 0
         aberrance = np.where(answered, np.clip(found["aberrance"], -700, 700), np.nan)
         return {
