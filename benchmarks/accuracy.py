@@ -16,7 +16,15 @@ N = 2000
 PREVALENCE = 0.2
 METHODS = ("ml", "wle", "map", "eap", "huber", "bisquare", "mixture")
 LIKERT = ("back-random", "warm-up", "scattered", "straight-line", "missed-reversals")
-RIGHT_WRONG = ("back-random", "warm-up", "scattered", "flipped", "guessing", "slips", "preknowledge")
+RIGHT_WRONG = (
+    "back-random",
+    "warm-up",
+    "scattered",
+    "flipped",
+    "guessing",
+    "slips",
+    "preknowledge",
+)
 UNMODELLED = ("alternating", "acquiescent", "extreme", "midpoint", "shifted")
 SUBTLE = ("half-reading", "drift", "echo")
 
@@ -115,7 +123,9 @@ def populations():
             survey = robirt.simulate(items, theta=theta, seed=1)
             eap, mixture = compare(survey, items, ("eap", "mixture"))
             ratio = (mixture.pop("honest_mse") / eap["honest_mse"]) ** 0.5
-            rows.append({"traits": name, "K": categories, "J": length, "RMSE / EAP": ratio} | mixture)
+            rows.append(
+                {"traits": name, "K": categories, "J": length, "RMSE / EAP": ratio} | mixture
+            )
     print(pl.DataFrame(rows).drop("method"))
 
 
@@ -125,14 +135,20 @@ def along_theta():
     behaviours = [f"{name}:0.05:0.25" for name in LIKERT[:4]]
     survey = robirt.simulate(items, 40_000, behaviours=behaviours, exclusive=True, seed=3)
     truth = survey.theta.ravel()
-    scores = {m: robirt.score(survey.to_numpy(), items, m) for m in ("ml", "eap", "huber", "mixture")}
+    scores = {
+        m: robirt.score(survey.to_numpy(), items, m) for m in ("ml", "eap", "huber", "mixture")
+    }
     table = pl.DataFrame(
         {"theta": truth.round().clip(-3, 3) + 0.0, "aberrant": survey.aberrant}
         | {method: found.theta - truth for method, found in scores.items()}
     )
     print(table.group_by("aberrant", "theta").mean().sort("aberrant", "theta"))
     p = pl.DataFrame({"p": scores["mixture"].p_aberrant, "truly": survey.aberrant})
-    print(p.group_by(bin=(pl.col("p") * 5).floor().clip(0, 4)).agg(pl.all().mean(), pl.len()).sort("bin"))
+    print(
+        p.group_by(bin=(pl.col("p") * 5).floor().clip(0, 4))
+        .agg(pl.all().mean(), pl.len())
+        .sort("bin")
+    )
 
 
 def four_pl_design():
@@ -184,7 +200,9 @@ PARTS = [likert, right_wrong, unmodelled, populations, along_theta, four_pl_desi
 if __name__ == "__main__":
     warnings.simplefilter("ignore", robirt.RobirtWarning)
     pl.Config(tbl_rows=60, tbl_cols=20, tbl_width_chars=220, float_precision=3)
-    pl.Config(tbl_formatting="MARKDOWN", tbl_hide_column_data_types=True, tbl_hide_dataframe_shape=True)
+    pl.Config(
+        tbl_formatting="MARKDOWN", tbl_hide_column_data_types=True, tbl_hide_dataframe_shape=True
+    )
     for part in PARTS:
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             print(f"\n## {part.__name__}")

@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 
 import robirt
+
 from cases import Case, duration, show
 
 # A small process starts the command, since a child's peak memory counts its parent's.
@@ -33,7 +34,16 @@ def run(line, folder, cold=False):
     """Seconds and peak megabytes. A cold run compiles every kernel that it needs."""
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | ({"NUMBA_CACHE_DIR": cache} if cold else {})
-        command = [sys.executable, "-S", "-c", _LAUNCHER, sys.executable, "-m", "robirt", *line.split()]
+        command = [
+            sys.executable,
+            "-S",
+            "-c",
+            _LAUNCHER,
+            sys.executable,
+            "-m",
+            "robirt",
+            *line.split(),
+        ]
         start = time.perf_counter()
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
         taken = time.perf_counter() - start
@@ -50,7 +60,10 @@ def _write(case, folder, name):
 def commands():
     """Whole commands. "small" is 1,000 x 30, "million" a million x 30, "inventory" 838 x 60."""
     lines = ["--help"]
-    for name, methods in [("small", ("huber", "eap", "mixture")), ("million", ("huber", "mixture"))]:
+    for name, methods in [
+        ("small", ("huber", "eap", "mixture")),
+        ("million", ("huber", "mixture")),
+    ]:
         given = f"{name}.csv --items {name}-items.csv"
         lines += [f"score {given} --method {method} -o out.parquet" for method in methods]
         lines += [f"screen {given} -o out.parquet", f"report {given} -o out.html"]
@@ -73,8 +86,12 @@ def commands():
         for line in lines:
             large = "million" in line
             cold = None if large or "calibrate" in line else run(line, folder, cold=True)[0]
-            warm, memory = min(run(line, folder) for _ in range(1 if large and "huber" not in line else 3))
-            rows.append({"robirt": line, "cold": duration(cold), "warm": duration(warm), "MB": memory})
+            warm, memory = min(
+                run(line, folder) for _ in range(1 if large and "huber" not in line else 3)
+            )
+            rows.append(
+                {"robirt": line, "cold": duration(cold), "warm": duration(warm), "MB": memory}
+            )
     show(rows)
 
 
@@ -85,11 +102,22 @@ def large():
         robirt.write_items(items, Path(folder, "items.csv"))
         Path(folder, "parts").mkdir()
         for part in range(20):
-            frame = robirt.simulate(items, 1_000_000, behaviours="back-random:0.2:0.3", seed=part).to_polars()
-            frame.with_columns(pl.col("id") + part * 1_000_000).write_parquet(Path(folder, f"parts/{part:02}.parquet"))
+            frame = robirt.simulate(
+                items, 1_000_000, behaviours="back-random:0.2:0.3", seed=part
+            ).to_polars()
+            frame.with_columns(pl.col("id") + part * 1_000_000).write_parquet(
+                Path(folder, f"parts/{part:02}.parquet")
+            )
         _write(Case("sparse", 1_000_000, 5000), folder, "long")
-        lines = [f"score parts --items items.csv --method {method}" for method in ("huber", "mixture")]
+        lines = [
+            f"score parts --items items.csv --method {method}" for method in ("huber", "mixture")
+        ]
         lines += ["screen parts --items items.csv"]
-        lines += [f"score long.csv --items long-items.csv --method {m}" for m in ("huber", "mixture")]
+        lines += [
+            f"score long.csv --items long-items.csv --method {m}" for m in ("huber", "mixture")
+        ]
         measured = ((line, *run(f"{line} -o out.parquet", folder)) for line in lines)
-        show({"robirt": line, "time": duration(taken), "MB": memory} for line, taken, memory in measured)
+        show(
+            {"robirt": line, "time": duration(taken), "MB": memory}
+            for line, taken, memory in measured
+        )

@@ -32,7 +32,9 @@ def _component(items):
 def mirt_model(items):
     if len(items.groups) == 1:
         return _component(items)
-    parts = [(_component(items.select(items.names[j] for j in g.index)), g.index) for g in items.groups]
+    parts = [
+        (_component(items.select(items.names[j] for j in g.index)), g.index) for g in items.groups
+    ]
     model = mirt.MixedItemModel(parts)
     model._is_fitted = True
     return model
@@ -48,7 +50,10 @@ def mirt_scores(method):
 
 
 def mirt_person_fit(case, n):
-    fit, data = mirt.FitResult(mirt_model(case.items), 0.0, 0, True, {}, 0.0, 0.0), case.categories(n)
+    fit, data = (
+        mirt.FitResult(mirt_model(case.items), 0.0, 0, True, {}, 0.0, 0.0),
+        case.categories(n),
+    )
     return lambda: mirt.personfit(fit, data)
 
 
@@ -88,7 +93,9 @@ def careless_index(name):
     def prepare(case, n):
         data = case.categories(n).astype(float)
         if name == "longstring":  # it takes one string per respondent
-            return lambda: careless.longstring(["".join(map(str, r)) for r in data.astype(int).tolist()])
+            return lambda: careless.longstring(
+                ["".join(map(str, r)) for r in data.astype(int).tolist()]
+            )
         return lambda: getattr(careless, name)(data)
 
     return prepare

@@ -9,9 +9,10 @@ from functools import partial
 
 import numpy as np
 
+import robirt
+
 import commands
 import peers
-import robirt
 from cases import Case, duration, peer_seconds, seconds, show
 
 MILLION = 1_000_000
@@ -89,15 +90,22 @@ def headline():
                 row["median gap to mirt"] = f"{np.median(np.abs(theirs - scores.theta[:2000])):.0e}"
         rows.append(row)
     show(rows)
-    one = {m: partial(robirt.Scorer(case.items, m), case.data[0]) for m in ("huber", "eap", "mixture")}
-    show({"one respondent, prepared Scorer": m, "time": duration(seconds(call))} for m, call in one.items())
+    one = {
+        m: partial(robirt.Scorer(case.items, m), case.data[0]) for m in ("huber", "eap", "mixture")
+    }
+    show(
+        {"one respondent, prepared Scorer": m, "time": duration(seconds(call))}
+        for m, call in one.items()
+    )
 
 
 def grid():
     """Each cell is how many times faster robirt is than the best peer, with warm tables."""
     cases = [Case("Likert", n, length) for length in (5, 30, 500) for n in (1, 1000)]
     cases += [Case("Likert", MILLION, 5), Case("Likert", 60_000, 500)]
-    cases += [Case(d, n, 30) for d in ("right/wrong", "mixed", "5 traits") for n in (1, 1000, MILLION)]
+    cases += [
+        Case(d, n, 30) for d in ("right/wrong", "mixed", "5 traits") for n in (1, 1000, MILLION)
+    ]
     cases += [Case("sparse", 100_000, 500)]
     rows = []
     while cases:
@@ -105,7 +113,9 @@ def grid():
         row = {"design": case.design, "respondents": f"{case.n:,}", "items": case.length}
         for name, (ours, rivals) in FEATURES.items():
             if case.design == "5 traits" and name != "map":
-                if name not in ("ml", "huber", "mixture") or case.n == MILLION and name == "mixture":
+                if name not in ("ml", "huber", "mixture") or (
+                    case.n == MILLION and name == "mixture"
+                ):
                     continue
                 rivals = FEATURES["map"][1]  # mirt's quickest for several traits
             if (case.design, name) != ("sparse", "simulate"):
@@ -130,13 +140,17 @@ def calibration():
         row = {"design": design, "respondents": f"{n:,}", "items": length}
         theirs = peers.mirt_calibration(False)(case, n)
         row |= beside(seconds(calibrating(case)), "mirt", seconds(theirs, 0.3))
-        row["log-likelihood lead"] = f"{calibrating(case)().log_likelihood - theirs().log_likelihood:.2f}"
+        row["log-likelihood lead"] = (
+            f"{calibrating(case)().log_likelihood - theirs().log_likelihood:.2f}"
+        )
         if length < 500:
             with_errors = seconds(peers.mirt_calibration(True)(case, n), 0.3)
             row["ratio with errors"] = f"{with_errors / seconds(calibrating(case, True)):.3g}"
         if design != "mixed" and n * length < 400_000:
             row["girth"] = duration(seconds(peers.girth_calibration(case, n), 0.3))
-            row["R mirt"] = duration(peers.r_mirt_seconds(case.categories(n), "0", "mirt(x, verbose=FALSE)"))
+            row["R mirt"] = duration(
+                peers.r_mirt_seconds(case.categories(n), "0", "mirt(x, verbose=FALSE)")
+            )
         rows.append(row)
     show(rows)
 
@@ -155,7 +169,10 @@ def correlated():
     large = Case("5 traits", 200_000, 60)
     theirs = peer_seconds(peers.mirt_scores("MAP"), large, 3)
     for method in ("map", "huber", "bisquare", "eap", "mixture"):
-        rows.append({"task": f"200,000 {method}"} | beside(seconds(scoring(method)(large)), "mirt MAP", theirs))
+        rows.append(
+            {"task": f"200,000 {method}"}
+            | beside(seconds(scoring(method)(large)), "mirt MAP", theirs)
+        )
     show(rows)
 
 
@@ -170,7 +187,9 @@ def growth():
         peaks = [commands.peak_allocation(task(case)) for case in sizes]
         row = {"feature": name}
         for k, what in enumerate(("respondents", "items"), 1):
-            row[f"10 x {what}: time, memory"] = f"{times[k] / times[0]:.1f}, {peaks[k] / peaks[0]:.1f}"
+            row[f"10 x {what}: time, memory"] = (
+                f"{times[k] / times[0]:.1f}, {peaks[k] / peaks[0]:.1f}"
+            )
         rows.append(row)
     show(rows)
 

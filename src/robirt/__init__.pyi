@@ -1,3 +1,4 @@
+from .calibration.results import Calibration as Calibration
 from .errors import InputError as InputError
 from .errors import RobirtWarning as RobirtWarning
 from .exams.results import Pairs as Pairs
@@ -16,6 +17,7 @@ from .methods import Bisquare as Bisquare
 from .methods import FourPLRobust as FourPLRobust
 from .methods import Huber as Huber
 from .methods import Mixture as Mixture
+from .options import DataOptions as DataOptions
 from .reporting.plots import plot_information as plot_information
 from .reporting.plots import plot_item as plot_item
 from .reporting.plots import plot_respondent as plot_respondent
@@ -50,8 +52,11 @@ from .simulation.exam import Slips as Slips
 from .simulation.item_bank import random_items as random_items
 from .simulation.results import Simulation as Simulation
 from .simulation.timing import Timing as Timing
+from .studies.results import Study as Study
 from .tasks.abias import ml_bias as ml_bias
 from .tasks.abias import sign_process as sign_process
+from .tasks.calibrate import calibrate as calibrate
+from .tasks.calibrate import save_model as save_model
 from .tasks.exams import preknowledge as preknowledge
 from .tasks.exams import similarity as similarity
 from .tasks.report import report as report
@@ -61,14 +66,9 @@ from .tasks.score import score_batches as score_batches
 from .tasks.screen import screen as screen
 from .tasks.screen import screen_batches as screen_batches
 from .tasks.simulate import simulate as simulate
-from .studies.results import Study as Study
 from .tasks.study import study as study
-from .tasks.calibrate import calibrate as calibrate
-from .tasks.calibrate import save_model as save_model
-from .calibration.results import Calibration as Calibration
 from .tasks.times import calibrate_times as calibrate_times
 from .tasks.times import response_times as response_times
 from .timing.model import TimeModel as TimeModel
-from .options import DataOptions as DataOptions
 
 __version__: str

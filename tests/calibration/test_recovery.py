@@ -9,10 +9,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
 from scipy.stats import norm
 
-import plain
 import robirt
 from robirt import InputError, Item, ItemTable, RobirtWarning
 from robirt.calibration import start
+
+import plain
 
 ITEMS = robirt.random_items(10, 4, seed=1)
 FRAME = robirt.simulate(ITEMS, 800, missing=0.05, seed=2).to_polars()
@@ -28,7 +29,8 @@ def errors(fit):
 
 
 @pytest.mark.parametrize(
-    ("categories", "model", "robust"), [(2, "2pl", False), (4, "grm", False), (3, "gpcm", False), (4, "grm", True)]
+    ("categories", "model", "robust"),
+    [(2, "2pl", False), (4, "grm", False), (3, "gpcm", False), (4, "grm", True)],
 )
 def test_intervals_cover_and_items_fit(categories, model, robust):
     z, p_values, mean_squares = [], [], []
@@ -59,7 +61,11 @@ def test_standard_errors_match_a_numerical_hessian():
     point, steps = values(fit.items), 1e-3 * np.eye(8)
     assert fit.log_likelihood == pytest.approx(log_likelihood(point), abs=1e-4)
     hessian = [
-        [sum(s * t * log_likelihood(point + s * a + t * b) for s in (1, -1) for t in (1, -1)) / 4e-6 for a in steps]
+        [
+            sum(s * t * log_likelihood(point + s * a + t * b) for s in (1, -1) for t in (1, -1))
+            / 4e-6
+            for a in steps
+        ]
         for b in steps
     ]
     assert_allclose(errors(fit), np.sqrt(np.diag(np.linalg.inv(-np.array(hessian)))), rtol=0.01)
@@ -74,12 +80,18 @@ def test_a_misfitting_item_has_the_smallest_p_value():
     assert p_values[4] < 1e-6
 
 
-@pytest.mark.parametrize(("model", "steps"), [("rasch", [0.0]), ("pcm", [-0.7, 0.7]), ("1pl", [0.0])])
+@pytest.mark.parametrize(
+    ("model", "steps"), [("rasch", [0.0]), ("pcm", [-0.7, 0.7]), ("1pl", [0.0])]
+)
 def test_models_with_one_slope(model, steps):
     shifts = np.linspace(-1.5, 1.5, 12)
-    items = ItemTable([Item.from_thresholds(f"q{j}", model, 1.0, list(b + steps)) for j, b in enumerate(shifts)])
+    items = ItemTable(
+        [Item.from_thresholds(f"q{j}", model, 1.0, list(b + steps)) for j, b in enumerate(shifts)]
+    )
     theta = np.random.default_rng(7).normal(0, 1.4, 4000)
-    fit = robirt.calibrate(robirt.simulate(items, theta=theta).to_polars(), model=model, robust=False)
+    fit = robirt.calibrate(
+        robirt.simulate(items, theta=theta).to_polars(), model=model, robust=False
+    )
     (slope,) = {item.slope for item in fit.items}
     assert slope * fit.items.trait_covariance[0, 0] ** 0.5 == pytest.approx(1.4, abs=0.06)
     assert (slope == 1) == (model != "1pl")
@@ -91,9 +103,13 @@ def test_models_with_one_slope(model, steps):
 @pytest.mark.parametrize("model", ["3pl", "4pl"])
 def test_asymptotes_are_recovered(model):
     items = robirt.random_items(25, model=model, seed=8)
-    fit = robirt.calibrate(robirt.simulate(items, 6000, seed=9).to_polars(), model=model, robust=False)
+    fit = robirt.calibrate(
+        robirt.simulate(items, 6000, seed=9).to_polars(), model=model, robust=False
+    )
     assert np.sqrt(np.mean((values(fit.items) - values(items)) ** 2)) < 0.2
-    assert_allclose([(i.lower, i.upper) for i in fit.items], [(i.lower, i.upper) for i in items], atol=0.12)
+    assert_allclose(
+        [(i.lower, i.upper) for i in fit.items], [(i.lower, i.upper) for i in items], atol=0.12
+    )
     assert "logit c" in fit.priors[0]
 
 
@@ -103,7 +119,9 @@ def test_new_items_are_placed_on_the_scale_of_fixed_ones(robust):
     anchors = ITEMS.select(ITEMS.names[:5])
     fit = robirt.calibrate(robirt.simulate(ITEMS, theta=theta).to_polars(), anchors, robust=robust)
     assert fit.items.items[:5] == anchors.items
-    assert_allclose([*fit.items.trait_mean, fit.items.trait_covariance[0, 0]], [0.8, 0.49], atol=0.06)
+    assert_allclose(
+        [*fit.items.trait_mean, fit.items.trait_covariance[0, 0]], [0.8, 0.49], atol=0.06
+    )
     assert np.sqrt(np.mean((values(fit.items) - values(ITEMS)) ** 2)) < 0.12
     assert fit.standard_errors["se_a"].is_null().to_list() == [True] * 5 + [False] * 5
 
@@ -138,7 +156,9 @@ def test_short_scales_and_a_general_factor_run():
     for length in (2, 3):
         assert robirt.score(FRAME.select(ITEMS.names[:length])).status.shape == (800,)
     subtests = robirt.random_items(24, 4, scales=3, correlation=0.55, seed=11)
-    assert len(robirt.calibrate(robirt.simulate(subtests, 800).to_polars(), robust=False).items) == 24
+    assert (
+        len(robirt.calibrate(robirt.simulate(subtests, 800).to_polars(), robust=False).items) == 24
+    )
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import robirt
 from robirt import InputError, RobirtWarning
+
 from shared_data import reference, reference_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::robirt.RobirtWarning")
@@ -29,16 +30,22 @@ def test_parameters_and_log_likelihood(name):
     assert fit.log_likelihood == pytest.approx(row["loglik"], abs=tolerance)
     assert fit.log_prior == pytest.approx(row["logprior"], abs=tolerance)
     assert fit.n_parameters == row["n_parameters"]
-    assert fit.bic == pytest.approx(-2 * row["loglik"] + np.log(row["n_persons"]) * fit.n_parameters, abs=0.05)
+    assert fit.bic == pytest.approx(
+        -2 * row["loglik"] + np.log(row["n_persons"]) * fit.n_parameters, abs=0.05
+    )
     assert bool(fit.priors) == (model == "3pl")
 
 
 def test_a_whole_inventory_from_raw_answers(caplog):
     caplog.set_level(logging.INFO, "robirt")
-    scores = robirt.score(reference("bfi2_as_answered"), method="eap", scales=reference("bfi2_scales"))
+    scores = robirt.score(
+        reference("bfi2_as_answered"), method="eap", scales=reference("bfi2_scales")
+    )
     table = scores.to_polars()
     assert table.height == 5 * 838
-    assert_allclose(table.filter(scale="N")["theta"], reference_table("bfi2_n_grm_scores")["eap"], atol=1e-3)
+    assert_allclose(
+        table.filter(scale="N")["theta"], reference_table("bfi2_n_grm_scores")["eap"], atol=1e-3
+    )
     assert caplog.text.count("Direction of") == 5
 
 

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import robirt
 from robirt.cli import COMMANDS, main
+
 from shared_data import reference
 
 ITEMS = robirt.random_items(12, 4, scales=["calm", "worry"], reversed=0.3, seed=1)
@@ -41,7 +42,10 @@ def test_real_respondents_from_file_to_standard_output(capsys):
 
 def test_options_reach_the_library(folder, capsys):
     line = "score survey.csv --items items.csv --missing -99,-98 --method map --prior -1 2 "
-    assert run(capsys, line + "--bounds -3 3 --wide --t-scores --answers each.csv -o s.parquet")[0] == 0
+    assert (
+        run(capsys, line + "--bounds -3 3 --wide --t-scores --answers each.csv -o s.parquet")[0]
+        == 0
+    )
     expected = robirt.score("survey.csv", ITEMS, "map", missing=-99, prior=(-1, 2), bounds=(-3, 3))
     assert_allclose(pl.read_parquet("s.parquet")["worry"], expected.theta[:, 1])
     assert pl.read_csv("each.csv").height == expected.n_answered.sum()
@@ -60,7 +64,9 @@ def test_raw_answers_to_a_model_that_scores_one_person_alike(folder, capsys, sav
 
 def test_the_item_table_goes_to_standard_output_with_errors_and_fit(folder, capsys):
     _, out, err = run(capsys, "calibrate survey.csv --scales scales.csv --missing -99 --no-robust")
-    assert {"item", "a", "b3", "scale", "reverse", "se_a", "s_x2_p"} <= set(out.split("\n")[0].split(","))
+    assert {"item", "a", "b3", "scale", "reverse", "se_a", "s_x2_p"} <= set(
+        out.split("\n")[0].split(",")
+    )
     assert "AIC" in err
 
 
@@ -89,6 +95,8 @@ def test_help_loads_nothing_heavy():
         "for words in [[], *([name] for name in COMMANDS)]: main([*words, '--help'])\n"
         "print({'numba', 'scipy', 'polars', 'matplotlib'} & set(sys.modules))"
     )
-    out = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
+    out = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    ).stdout
     assert out.endswith("set()\n")
     assert all(f"robirt {name}" in out for name in COMMANDS)

@@ -2,11 +2,12 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
-from shared_data import reference, reference_table
 
 import robirt
 from robirt import InputError
 from robirt.cli import main
+
+from shared_data import reference, reference_table
 
 ITEMS = robirt.random_items(60, categories=2, seed=1)
 

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from shared_data import reference, reference_table
 
 import robirt
 from robirt import InputError, RobirtWarning
+
+from shared_data import reference, reference_table
 
 ITEMS = robirt.random_items(60, categories=2, seed=1)
 LEAKED = ITEMS.names[:20]

@@ -3,10 +3,11 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, stats
-from shared_data import reference, reference_table
 
 import robirt
 from robirt import InputError, RobirtWarning
+
+from shared_data import reference, reference_table
 
 ITEMS = robirt.random_items(20, categories=2, seed=1)
 

@@ -4,13 +4,14 @@ import pytest
 from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 from scipy import special, stats
-from shared_data import reference, reference_table
 
 import robirt
 from robirt import InputError, RobirtWarning
 from robirt.exams.sheets import answer_sheets
 from robirt.io import load
 from robirt.options import DataOptions
+
+from shared_data import reference, reference_table
 
 SCORED = robirt.random_items(80, categories=2, seed=1)
 KEYED = robirt.random_items(80, categories=2, options=4, seed=1)

@@ -5,11 +5,12 @@ import csv
 import numpy as np
 import polars as pl
 import pytest
-from shared_data import reference, shared
 
 from robirt import InputError, score
 from robirt.io import load, read_items
 from robirt.options import DataOptions
+
+from shared_data import reference, shared
 
 AGREE = "Strongly disagree,Disagree,Neither agree nor disagree,Agree,Strongly agree"
 RESPONSES = {

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import robirt
+
 from shared_data import reference, reference_table
 
 ITEMS = robirt.random_items(30, 5, reversed=1 / 3, seed=1)
@@ -44,11 +45,18 @@ def test_it_removes_most_of_the_damage_and_says_what_happened(behaviour, name, o
     assert np.mean(mixture.behaviour[bad] == name) > 0.7
     if onset:
         assert abs(np.nanmedian(mixture.onset[bad]) - onset) <= 1
-    assert mixture.weights[survey.disturbed].mean() < 0.4 < 0.95 < mixture.weights[~survey.disturbed].mean()
+    assert (
+        mixture.weights[survey.disturbed].mean()
+        < 0.4
+        < 0.95
+        < mixture.weights[~survey.disturbed].mean()
+    )
 
 
 def test_answers_without_information_get_a_status_and_a_wide_interval():
-    survey = robirt.simulate(ITEMS, 600, behaviours=["straight-line:0.05:1", "scattered:0.05:1"], exclusive=True)
+    survey = robirt.simulate(
+        ITEMS, 600, behaviours=["straight-line:0.05:1", "scattered:0.05:1"], exclusive=True
+    )
     scores = robirt.score(survey.to_numpy(), ITEMS)
     assert np.mean(scores.status[survey.aberrant] == "uninformative") > 0.85
     assert np.median(scores.se[survey.aberrant]) > 0.8
@@ -71,7 +79,9 @@ def test_every_scale_lends_its_evidence_to_the_others():
     survey = robirt.simulate(items, 1500, behaviours="back-random:0.2:0.4", seed=6)
     frame, bad = survey.to_polars(), survey.aberrant
     alone = np.column_stack([robirt.score(frame, scale).theta for scale in items.scales.values()])
-    assert rmse(robirt.score(frame, items), survey, bad) < 0.97 * np.sqrt(np.mean((alone - survey.theta)[bad] ** 2))
+    assert rmse(robirt.score(frame, items), survey, bad) < 0.97 * np.sqrt(
+        np.mean((alone - survey.theta)[bad] ** 2)
+    )
 
 
 def test_with_a_random_order_the_columns_mean_nothing():
@@ -104,7 +114,9 @@ def test_four_missed_reversals_in_real_answers_are_found():
     items = robirt.read_items(reference("bfi2_n_grm_items"))
     frame, missed = reference_table("bfi2"), ["N1R", "N2R", "N5R", "N6R"]
     bad = np.random.default_rng(0).permutation(838) < 160
-    disturbed = frame.with_columns(pl.when(pl.Series(bad)).then(6 - pl.col(n)).otherwise(n).alias(n) for n in missed)
+    disturbed = frame.with_columns(
+        pl.when(pl.Series(bad)).then(6 - pl.col(n)).otherwise(n).alias(n) for n in missed
+    )
     scores = robirt.score(disturbed, items)
     distance = scores.theta - robirt.score(frame, items, "eap").theta
     assert np.sqrt(np.mean(distance[bad] ** 2)) < 0.45
@@ -113,7 +125,9 @@ def test_four_missed_reversals_in_real_answers_are_found():
 
 @pytest.mark.parametrize(("data", "table"), [("sat12", "sat12_2pl"), ("bfi2", "bfi2_n_grm")])
 def test_ordinary_misfit_is_not_called_carelessness(data, table):
-    assert np.mean(robirt.score(reference(data), reference(f"{table}_items")).p_aberrant > 0.5) < 0.1
+    assert (
+        np.mean(robirt.score(reference(data), reference(f"{table}_items")).p_aberrant > 0.5) < 0.1
+    )
 
 
 @pytest.mark.parametrize("categories", [2, 5])

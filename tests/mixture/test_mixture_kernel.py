@@ -13,7 +13,9 @@ ITEMS = robirt.random_items(14, [5, 5, 5, 2], scales=2, reversed=0.3, seed=1)
 
 
 def blind_probability(tables, cells, t, style, begin):
-    alike = [u for u in range(t) if tables.format_of_cell[cells[u]] == tables.format_of_cell[cells[t]]]
+    alike = [
+        u for u in range(t) if tables.format_of_cell[cells[u]] == tables.format_of_cell[cells[t]]
+    ]
     context = tables.context_of_cell[cells[t]]
     if style == 0 and t - 1 in alike:
         context += tables.context_step[cells[t - 1]]
@@ -63,7 +65,9 @@ def twin(tables, cells):
         weights.append(share * joint.sum(axis=1).prod())
         p_bad = (posterior[scales] * bad / (good + bad)).sum(axis=1)
         rows.append([aberrant, *posterior @ tables.nodes, *posterior @ tables.nodes**2, *p_bad])
-    shifted = tables.shares[0] * np.prod([shifting(tables.p[cells[scales == s]], prior) for s in range(2)])
+    shifted = tables.shares[0] * np.prod(
+        [shifting(tables.p[cells[scales == s]], prior) for s in range(2)]
+    )
     weights[0] += tables.shifting * (shifted - weights[0])
     ends = [np.bitwise_or.reduce(tables.end_of_cell[cells[scales == s]]) for s in range(2)]
     if 3 not in ends:  # all at one end: the benefit of the doubt
@@ -73,7 +77,9 @@ def twin(tables, cells):
 
 @pytest.mark.parametrize("missing", [0.0, 0.4])
 def test_posterior(missing):
-    behaviours = [f"{name}:0.15:0.5" for name in ("back-random", "warm-up", "straight-line", "alternating")]
+    behaviours = [
+        f"{name}:0.15:0.5" for name in ("back-random", "warm-up", "straight-line", "alternating")
+    ]
     block = robirt.simulate(ITEMS, 25, behaviours=behaviours, missing=missing, seed=2).responses
     scorer = PosteriorScorer(ITEMS, robirt.Mixture(), (-6, 6))
     answers, found = scorer._infer(block, DETAILS)
@@ -83,4 +89,8 @@ def test_posterior(missing):
         log_likelihood, expected = twin(scorer._engine(True).tables, answers.cells[own])
         second = found.variance[i] + found.mean[i] ** 2
         assert found.log_likelihood[i] == pytest.approx(log_likelihood, abs=1e-8)
-        assert_allclose([p_aberrant[i], *found.mean[i], *second, *found.posterior.p_bad[own]], expected, atol=1e-7)
+        assert_allclose(
+            [p_aberrant[i], *found.mean[i], *second, *found.posterior.p_bad[own]],
+            expected,
+            atol=1e-7,
+        )

@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from shared_data import reference
 
 import robirt
 from robirt.reporting import item_review, page
 from robirt.reporting.item_review import ItemReview
 from robirt.reporting.paragraph import _MODELS, _TESTS
 from robirt.reporting.references import REFERENCES
+
+from shared_data import reference
 
 pytestmark = pytest.mark.filterwarnings("ignore::robirt.RobirtWarning")
 

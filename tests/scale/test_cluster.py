@@ -47,9 +47,16 @@ def test_commands_write_the_same_rows_as_partitioned_parquet(client, data, tmp_p
 
 @pytest.mark.parametrize("robust", [False, True])
 def test_calibration(client, data, robust):
-    settings = {"robust": robust, "sample": 9000, "reverse": [i.name for i in ITEMS if i.keying.reverse]}
+    settings = {
+        "robust": robust,
+        "sample": 9000,
+        "reverse": [i.name for i in ITEMS if i.keying.reverse],
+    }
     before = tasks_done(client)
-    assert robirt.calibrate(data, scheduler=client, **settings).items == robirt.calibrate(data, **settings).items
+    assert (
+        robirt.calibrate(data, scheduler=client, **settings).items
+        == robirt.calibrate(data, **settings).items
+    )
     assert tasks_done(client) > before + 10
 
 

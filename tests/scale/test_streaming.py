@@ -39,7 +39,9 @@ def test_a_sparse_design_stays_sparse_and_scores_like_its_wide_form():
     wide = long.pivot("item", index="id", values=long.columns[2])
     sparse = robirt.score(long, bank, "huber")
     assert sparse.responses.ticked.size == 3000
-    assert sparse.theta == pytest.approx(robirt.score(wide, bank.select(wide.columns[1:]), "huber").theta, abs=1e-5)
+    assert sparse.theta == pytest.approx(
+        robirt.score(wide, bank.select(wide.columns[1:]), "huber").theta, abs=1e-5
+    )
 
 
 def test_partitions_replace_only_earlier_partitions(tmp_path):
@@ -70,6 +72,11 @@ def test_a_killed_process_leaves_the_earlier_file_and_nothing_that_looks_complet
         "write_table(frames(), sys.argv[1])"
     )
     (tmp_path / name).write_text("earlier")
-    assert subprocess.run([sys.executable, "-c", program, tmp_path / name]).returncode == -signal.SIGKILL
+    assert (
+        subprocess.run([sys.executable, "-c", program, tmp_path / name]).returncode
+        == -signal.SIGKILL
+    )
     assert (tmp_path / name).read_text() == "earlier"
-    assert all(p.name == name or (p.name[0] == "." and p.suffix == ".part") for p in tmp_path.iterdir())
+    assert all(
+        p.name == name or (p.name[0] == "." and p.suffix == ".part") for p in tmp_path.iterdir()
+    )

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-import plain
 import robirt
 from robirt import Item, ItemTable, Keying
+
+import plain
 
 pytestmark = pytest.mark.filterwarnings("ignore::robirt.RobirtWarning")
 
@@ -28,7 +29,9 @@ def from_zero(items, stretch=lambda j: 1.0):
     )  # fmt: skip
 
 
-MIXED = robirt.random_items(12, [2, 2, 2, 3, 5, 4], model=["2pl", "3pl", "4pl", "grm", "grm", "gpcm"])
+MIXED = robirt.random_items(
+    12, [2, 2, 2, 3, 5, 4], model=["2pl", "3pl", "4pl", "grm", "grm", "gpcm"]
+)
 TESTS = {
     "graded": from_zero(robirt.random_items(20, 5, seed=1)),
     "short and steep": from_zero(robirt.random_items(6, 4, seed=2), lambda j: 3.0),
@@ -38,7 +41,9 @@ TESTS = {
 
 def contaminated(items, n, seed=0):
     behaviours = ["back-random:0.3:0.3", "scattered:0.2:0.5", "flipped:0.2:0.3"]
-    return plain.categories(robirt.simulate(items, n, behaviours=behaviours, missing=0.05, seed=seed))
+    return plain.categories(
+        robirt.simulate(items, n, behaviours=behaviours, missing=0.05, seed=seed)
+    )
 
 
 @pytest.mark.parametrize("name", TESTS)
@@ -80,11 +85,16 @@ def test_the_first_root_from_ml(name, method, weight):
     assert np.isfinite(scores.se).all()
 
 
-@pytest.mark.parametrize(("method", "weight"), [("huber", plain.huber), ("bisquare", plain.bisquare)])
+@pytest.mark.parametrize(
+    ("method", "weight"), [("huber", plain.huber), ("bisquare", plain.bisquare)]
+)
 def test_each_form_of_standard_error_and_the_weights(method, weight):
     items = TESTS["graded"]
     data = contaminated(items, 12, seed=2)
-    forms = {f: robirt.score(data, items, method, se=f) for f in ("default", "sandwich", "model", "paper")}
+    forms = {
+        f: robirt.score(data, items, method, se=f)
+        for f in ("default", "sandwich", "model", "paper")
+    }
     solver, scores = plain.Solver(items, plain.weighted_term(weight)), forms["default"]
     for i in np.flatnonzero(scores.status == "ok"):
         theta, sums = scores.theta[i : i + 1], np.zeros(4)
@@ -92,7 +102,12 @@ def test_each_form_of_standard_error_and_the_weights(method, weight):
             p, score, curvature = (v[:, 0] for v in plain.derivatives(items[j], theta))
             residual = plain.residuals(items[j], theta)[:, 0]
             psi = weight(residual) * score
-            sums += psi[x] ** 2, weight(residual)[x] * curvature[x], p @ (psi - p @ psi) ** 2, p @ (psi * score)
+            sums += (
+                psi[x] ** 2,
+                weight(residual)[x] * curvature[x],
+                p @ (psi - p @ psi) ** 2,
+                p @ (psi * score),
+            )
             assert_allclose(scores.residuals[i, j], residual[x], atol=1e-9)
             assert_allclose(scores.weights[i, j], weight(residual)[x], atol=1e-9)
         slope = (solver.at(data[i], theta[0] + 1e-5) - solver.at(data[i], theta[0] - 1e-5)) / 2e-5
@@ -115,7 +130,9 @@ def test_4pl_robust_stops_at_the_first_sign_change_even_at_a_jump():
     ml = robirt.score(data, items, "ml").theta
     scores = robirt.score(data, items, "4pl-robust", p_star=0.15, p_star_star=0.03, options=4)
     roots = [solver.first_root(row, start) for row, start in zip(data, ml, strict=True)]
-    assert_allclose(scores.theta, [m if r is None else r for r, m in zip(roots, ml, strict=True)], atol=1e-5)
+    assert_allclose(
+        scores.theta, [m if r is None else r for r, m in zip(roots, ml, strict=True)], atol=1e-5
+    )
 
 
 def test_a_test_of_1500_items():

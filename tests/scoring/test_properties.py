@@ -65,7 +65,9 @@ def test_extreme_and_blank_rows(method):
 
 
 def test_a_stretch_where_every_weight_is_zero_is_no_root():
-    items = ItemTable([Item.from_thresholds(n, "2pl", 3.0, b) for n, b in [("easy", -2), ("hard", 2)]])
+    items = ItemTable(
+        [Item.from_thresholds(n, "2pl", 3.0, b) for n, b in [("easy", -2), ("hard", 2)]]
+    )
     scores = robirt.score(np.array([[0, 1]]), items, "bisquare")
     assert scores.status[0] == "no_root"
     assert scores.theta[0] == robirt.score(np.array([[0, 1]]), items, "huber").theta[0]
@@ -90,7 +92,9 @@ def test_every_answer_pattern_gets_a_finite_score(specifications):
         steps = (-a * b,) if model.endswith("pl") else (1 - a * b, -a * b, -2 - a * b)
         keying = robirt.Keying(tuple(range(len(steps) + 1)))
         items.append(Item(f"q{j}", model, (a,), steps, 0.2 * (model == "3pl"), keying=keying))
-    data = np.random.default_rng(0).integers(0, [item.n_categories for item in items], (16, len(items)))
+    data = np.random.default_rng(0).integers(
+        0, [item.n_categories for item in items], (16, len(items))
+    )
     for method in [*CLASSICAL, "mixture"]:
         scores = robirt.score(data, ItemTable(items), method)
         assert np.isfinite([scores.theta, scores.se]).all(), method

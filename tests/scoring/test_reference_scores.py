@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import robirt
+
 from shared_data import reference, reference_table
 
 CASES = [

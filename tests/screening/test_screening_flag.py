@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from shared_data import reference, reference_table
 
 import robirt
+
+from shared_data import reference, reference_table
 
 ITEMS = robirt.random_items(30, 5, reversed=0.3, seed=1)
 

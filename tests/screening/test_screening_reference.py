@@ -4,9 +4,10 @@ from functools import cache
 
 import numpy as np
 import pytest
-from shared_data import reference, reference_table
 
 import robirt
+
+from shared_data import reference, reference_table
 
 FIT_CASES = {
     "bfi2_n_grm": "bfi2",

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+
 from shared_data import reference
 
 pytestmark = pytest.mark.filterwarnings("ignore::robirt.RobirtWarning")

@@ -89,7 +89,9 @@ def solve(responses: Responses, start: ItemTable, plan: Plan, description: str) 
             if cycle in (4, 12) and not problem.nodes_suit(problem.table(state)):
                 break
         items = problem.table(state)
-        if cycle >= plan.most_cycles or (converged and not (running_off or starved) and problem.nodes_suit(items)):
+        if cycle >= plan.most_cycles or (
+            converged and not (running_off or starved) and problem.nodes_suit(items)
+        ):
             return problem.solution(state, items, cycle, converged)
         restrained, unchosen = plan.restrained | running_off, plan.unchosen + starved
         plan = replace(plan, restrained=restrained, unchosen=unchosen)
@@ -112,7 +114,9 @@ class _Problem:
         self.anchored: Bools = np.zeros(len(items.traits), bool)
         self.anchored[items.trait_of_item[[name in plan.fixed for name in items.names]]] = True
         self.anchored |= len(plan.fixed) == len(items)
-        self.most_answers = None if responses.starts is None else int(np.diff(responses.starts).max())
+        self.most_answers = (
+            None if responses.starts is None else int(np.diff(responses.starts).max())
+        )
         self.nodes = self._nodes_for(items)
 
         size = np.clip(responses.ticked.size // 16, 1 << (14 if self.joint else 16), 1 << 18)
@@ -246,7 +250,9 @@ class _Problem:
         weight, centre = self.plan.population_weight + 1e-9, self.origin.trait_mean
         n = expected.n + weight
         mean = (expected.first + weight * centre) / n
-        second = expected.second + weight * (self.origin.trait_covariance + np.outer(centre, centre))
+        second = expected.second + weight * (
+            self.origin.trait_covariance + np.outer(centre, centre)
+        )
         covariance = second / np.sqrt(np.outer(n, n)) - np.outer(mean, mean)
         sd = np.sqrt(np.maximum(np.diag(covariance), 1e-2))
         correlation = _correlation(covariance if self.plan.correlated else state.covariance)

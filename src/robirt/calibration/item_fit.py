@@ -41,7 +41,9 @@ def s_x2(scale: ItemTable, responses: Responses, weights: Floats) -> tuple[Float
         complete = np.flatnonzero(answers.counts == len(scale))
         given = answers.take(complete).cells.reshape(len(complete), len(scale)).astype(int)
         place = given * n_totals + points[given].sum(axis=1, keepdims=True)
-        observed += np.bincount(place.ravel(), weights[rows][complete].repeat(len(scale)), len(observed))
+        observed += np.bincount(
+            place.ravel(), weights[rows][complete].repeat(len(scale)), len(observed)
+        )
     if observed.sum() < _FEWEST_COMPLETE * len(scale):
         return statistic, cells
     joint = _joint_with_total(scale, points, n_totals)

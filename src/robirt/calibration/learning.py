@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from robirt.arrays import Floats
-from robirt.engine import quadrature
 from robirt.calibration.em import Plan, Solution, solve
 from robirt.calibration.structure import MOST_ITEMS
+from robirt.engine import quadrature
 from robirt.items import ItemTable
 from robirt.mixture.behaviours import Behaviours
 from robirt.mixture.variants import Cells, Variant, searchable
@@ -51,7 +51,9 @@ def _with_item_sets(responses: Responses, items: ItemTable, plan: Plan) -> ItemT
     for variant in variants:
         start = copy.deepcopy(usual)
         start["rates"][variant.key] = dict.fromkeys(items.names, variant.rate)
-        start["shares"]["variants"][variant.key] = 0.25  # ahead of the blind styles, which learn faster
+        start["shares"]["variants"][variant.key] = (
+            0.25  # ahead of the blind styles, which learn faster
+        )
         fit = solve(sample, _with(items, start), search, "Searching")
         found = fit.items.learned["mixture"]
         high = _telling(items, variant, found["rates"][variant.key])
@@ -89,13 +91,20 @@ def _is_subtest(
     log_likelihoods = np.zeros((3, len(sample)))  # attentive, the variant, a trait of their own
     for scale in items.scales.values():
         mean, sd = scale.trait_mean[0], scale.trait_covariance[0, 0] ** 0.5
-        nodes = quadrature.make_nodes(mean - 6 * sd, mean + 6 * sd, quadrature.node_spacing(scale, sd))
+        nodes = quadrature.make_nodes(
+            mean - 6 * sd, mean + 6 * sd, quadrature.node_spacing(scale, sd)
+        )
         own = np.array([rates.get(name, 0.0) for name in scale.names])
-        log_p, inside = scale.tabulate(lambda at: at.log_p, nodes), own[scale.item_of_cell, None] > 0
+        log_p, inside = (
+            scale.tabulate(lambda at: at.log_p, nodes),
+            own[scale.item_of_cell, None] > 0,
+        )
         changed = np.log(variant.curves(own, np.exp(log_p), Cells(scale))[0])
         answers = sample.answers(sample.cell_lookup(scale))
         for h, table in [(0, log_p), (1, changed), (2, log_p * inside), (2, log_p * ~inside)]:
-            grid = quadrature.tabulate_grid(table, nodes, quadrature.normal_log_weights(nodes, mean, sd))
+            grid = quadrature.tabulate_grid(
+                table, nodes, quadrature.normal_log_weights(nodes, mean, sd)
+            )
             log_likelihoods[h] += quadrature.posterior_moments(grid, *answers)[2]
     likelihoods = np.exp(log_likelihoods - log_likelihoods.max(axis=0)) + 1e-300
     return bool(_shares(likelihoods)[1] < 0.5 * _shares(likelihoods[:2])[1])

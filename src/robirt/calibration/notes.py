@@ -32,8 +32,12 @@ def report(fit: Calibration, start: Start) -> None:
         )
     for name, option in start.better_keys.items():
         key = items[name].keying.key
-        warn(f"The key of {name} may be wrong: abler respondents choose {option} rather than {key}.")
-    weak = [i.name for i in estimated if abs(i.slope) <= WEAK_SLOPE and i.name not in start.better_keys]
+        warn(
+            f"The key of {name} may be wrong: abler respondents choose {option} rather than {key}."
+        )
+    weak = [
+        i.name for i in estimated if abs(i.slope) <= WEAK_SLOPE and i.name not in start.better_keys
+    ]
     if weak:
         warn(
             f"These items say almost nothing about the trait: {listing(weak, 20)}. "

@@ -139,7 +139,9 @@ class ItemParameters:
         for group, own in zip(self.groups, values, strict=True):
             items = group.at(own)
             z = items.slope[:, None] * nodes
-            table[items.cells] = items.family.log_curves(z, items.intercepts, items.asymptotes).log_p
+            table[items.cells] = items.family.log_curves(
+                z, items.intercepts, items.asymptotes
+            ).log_p
         return table
 
     def table(self, values: list[Floats]) -> ItemTable:
@@ -234,4 +236,7 @@ class ItemParameters:
 
 def _free(item: Item, fixed: bool, fixed_slope: bool) -> list[bool]:
     asymptotes = [item.model in ("3pl", "4pl"), item.model == "4pl"]
-    return [free and not fixed for free in [not fixed_slope, *[True] * len(item.intercepts), *asymptotes]]
+    return [
+        free and not fixed
+        for free in [not fixed_slope, *[True] * len(item.intercepts), *asymptotes]
+    ]

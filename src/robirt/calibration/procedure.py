@@ -37,7 +37,9 @@ def calibrate_items(responses: Responses, brief: Brief) -> Calibration:
     if brief.correlated and len(items.traits) < 2:
         raise InputError("--correlated needs at least two scales. Name them with --scales.")
     # The likelihood of 3PL and 4PL items is so flat that small steps can be far from the end.
-    plan = replace(plan, correlated=brief.correlated, tolerance=2e-6 if items.has_asymptotes else 2e-5)
+    plan = replace(
+        plan, correlated=brief.correlated, tolerance=2e-6 if items.has_asymptotes else 2e-5
+    )
     solution = _solve_in_stages(responses, items, plan)
     if brief.robust:
         solution = _made_robust(responses, solution)
@@ -67,7 +69,9 @@ def _made_robust(responses: Responses, plain: Solution) -> Solution:
     sample = responses.sample(LEARNING_ROWS)
     learned = learn_mixture(sample, plain.items, hold_population=True)
     attentive = Plan(fixed=frozenset(plain.items.names), hold_population=True, most_cycles=1)
-    gain = learned.log_likelihood - solve(sample, plain.items, attentive, "Comparing").log_likelihood
+    gain = (
+        learned.log_likelihood - solve(sample, plain.items, attentive, "Comparing").log_likelihood
+    )
     kept, share = replace(plain, items=learned.items), _aberrant_share(learned.items)
     if gain < _TELLING_GAIN or share < _TELLING_SHARE:  # a refit would only add noise
         return kept
@@ -95,11 +99,17 @@ def _presented(solution: Solution) -> Solution:
     rescaled = []
     for item, trait in zip(items, items.trait_of_item, strict=True):
         slope = item.slope / unit[trait]
-        slope = round(slope) if item.name in plan.tied and item.model in UNIT_SLOPE_MODELS else slope
-        slopes = slope * (np.arange(len(unit)) == trait) + 0.0 if plan.correlated else np.array([slope])
+        slope = (
+            round(slope) if item.name in plan.tied and item.model in UNIT_SLOPE_MODELS else slope
+        )
+        slopes = (
+            slope * (np.arange(len(unit)) == trait) + 0.0 if plan.correlated else np.array([slope])
+        )
         rescaled.append(replace(item, slopes=tuple(slopes.astype(float).tolist())))
-    table = replace(items, items=tuple(rescaled), dimensions=items.traits if plan.correlated else None)
-    table = table.with_population(items.trait_mean * unit, items.trait_covariance * np.outer(unit, unit))
+    table = replace(
+        items, items=tuple(rescaled), dimensions=items.traits if plan.correlated else None
+    )
+    table = table.with_population(
+        items.trait_mean * unit, items.trait_covariance * np.outer(unit, unit)
+    )
     return replace(solution, items=table, units=unit)
-
-

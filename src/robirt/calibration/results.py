@@ -184,8 +184,18 @@ class Calibration(Tabular):
         if self.solution.plan.correlated:
             sd = np.sqrt(np.diag(self.items.trait_covariance))
             correlations = self.items.trait_covariance / np.outer(sd, sd)
-            rows = [(*row, *(f"{r:.3f}" for r in rs)) for row, rs in zip(rows, correlations, strict=True)]
-        header = ("scale", "items", "marginal reliability", *(f"r with {t}" for t in self.items.traits))
+            rows = [
+                (*row, *(f"{r:.3f}" for r in rs))
+                for row, rs in zip(rows, correlations, strict=True)
+            ]
+        header = (
+            "scale",
+            "items",
+            "marginal reliability",
+            *(f"r with {t}" for t in self.items.traits),
+        )
         kind = "Robust" if self.robust else "Plain"
-        title = f"{kind} calibration of {len(self.items)} items on {self.n_respondents:,} respondents"
+        title = (
+            f"{kind} calibration of {len(self.items)} items on {self.n_respondents:,} respondents"
+        )
         return Summary(title, header[: len(rows[0])], rows, notes)

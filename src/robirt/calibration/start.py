@@ -121,7 +121,9 @@ def prepare(responses: Responses, brief: Brief) -> Start:
             if shares_slope or (len(columns) == 2 and not anchors):
                 slope = float(np.sign(slope))
                 (fixed_slopes if anchors and model in UNIT_SLOPE_MODELS else tied).add(name)
-            items[name] = _starting_item(name, model, slope, counts[name], scale, responses.keyings[j])
+            items[name] = _starting_item(
+                name, model, slope, counts[name], scale, responses.keyings[j]
+            )
 
     table = ItemTable(tuple(items[name] for name in responses.names if name in items))
     held = frozenset(fixed.keys() & items.keys())
@@ -154,7 +156,7 @@ def _check_and_orient(structure: Structure, brief: Brief, label: str, anchors: l
         message = (
             f"The code {code} is not ordered along the trait in {label} (items {where}): those who "
             "gave it are no more extreme than those who gave the code beside it. If it means "
-            f"\"don't know\" or \"not applicable\", declare it with --missing {code}."
+            f'"don\'t know" or "not applicable", declare it with --missing {code}.'
         )
         if not brief.order_given:
             raise InputError(f"{message} If it is a true category, list it in --categories.")
@@ -169,7 +171,9 @@ def _check_and_orient(structure: Structure, brief: Brief, label: str, anchors: l
             )
         warn(f"{message}. They are scored as one, as declared.")
     if anchors:
-        agreement = sum(structure.loadings[structure.names.index(a.name)] * a.slope for a in anchors)
+        agreement = sum(
+            structure.loadings[structure.names.index(a.name)] * a.slope for a in anchors
+        )
         structure.loadings *= -1 if agreement < 0 else 1
     elif structure.unrelated:
         raise InputError(

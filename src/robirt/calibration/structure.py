@@ -137,7 +137,9 @@ class Structure:
         if weight.sum() < 5:
             return False
         end_mean = weight @ ((outward * ends).sum(axis=0) / np.maximum(n_end, 1)) / weight.sum()
-        next_mean = weight @ ((outward * beside).sum(axis=0) / np.maximum(n_beside, 1)) / weight.sum()
+        next_mean = (
+            weight @ ((outward * beside).sum(axis=0) / np.maximum(n_beside, 1)) / weight.sum()
+        )
         independent = min(weight.sum(), 2.0 * ends.any(axis=1).sum())
         margin = 3.0 * outward[known].std() / math.sqrt(independent)
         margin = max(margin, 0.1 if keep_ends else 0.35)

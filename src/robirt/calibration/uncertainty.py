@@ -31,10 +31,14 @@ def standard_errors(
     parameters = ItemParameters(scale, plan.fixed, plan.fixed_slopes, plan.tied, plan.restrained)
     groups = [(group, group.start()) for group in parameters.groups]
     sizes = np.cumsum([0, *(values.size for _, values in groups)])
-    places = [at + np.arange(v.size).reshape(v.shape) for at, (_, v) in zip(sizes, groups, strict=False)]
+    places = [
+        at + np.arange(v.size).reshape(v.shape) for at, (_, v) in zip(sizes, groups, strict=False)
+    ]
     mean, sd = scale.trait_mean[0], float(np.sqrt(scale.trait_covariance[0, 0]))
     most = int(sample.answers(sample.cell_lookup(scale)).counts.max())
-    nodes = quadrature.make_nodes(mean - 6 * sd, mean + 6 * sd, quadrature.node_spacing(scale, sd, most))
+    nodes = quadrature.make_nodes(
+        mean - 6 * sd, mean + 6 * sd, quadrature.node_spacing(scale, sd, most)
+    )
     log_p = parameters.log_p([values for _, values in groups], nodes)
     grid = quadrature.tabulate_grid(log_p, nodes, quadrature.normal_log_weights(nodes, mean, sd))
 
@@ -48,13 +52,17 @@ def standard_errors(
     for (group, values), place in zip(groups, places, strict=True):
         cells = group.template.cells
         scores[cells, : values.shape[1]] = group.derivatives(values, nodes)[1].transpose(0, 2, 1, 3)
-        columns[cells] = np.stack([place[:, 0], np.full(len(place), values.shape[1])], axis=1)[:, None]
+        columns[cells] = np.stack([place[:, 0], np.full(len(place), values.shape[1])], axis=1)[
+            :, None
+        ]
     degrees = 8 if most <= 12 else 5 if most <= 25 else 3  # narrow posteriors need fewer
     whole = n <= _MOST_PARAMETERS
 
     def block(rows: slice) -> tuple[Floats, Floats]:
         answers = sample.answers(sample.cell_lookup(scale), rows)
-        parts, counts = _score_parts(grid, scores, columns, population, n, degrees, *answers, weights[rows])
+        parts, counts = _score_parts(
+            grid, scores, columns, population, n, degrees, *answers, weights[rows]
+        )
         if whole:
             return parts.T @ parts, counts
         own = [np.einsum("rip,riq->ipq", parts[:, p], parts[:, p]).ravel() for p in places]
@@ -95,7 +103,9 @@ def _score_parts(
     rough, posterior = np.empty(32, np.float32), np.empty(grid.log_p.shape[1])
     basis = np.zeros((degrees + 2, len(grid.nodes)))
     for i in range(len(weights)):
-        low, high, _ = quadrature.posterior_row(grid, cells, starts[i], starts[i + 1], rough, posterior)
+        low, high, _ = quadrature.posterior_row(
+            grid, cells, starts[i], starts[i + 1], rough, posterior
+        )
         first, last = np.uint32(low), np.uint32(high)
         basis[1], norm = 1.0, 0.0
         for degree in range(2, degrees + 2):  # the three-term recurrence
@@ -103,7 +113,9 @@ def _score_parts(
             for g in range(first, last):
                 centre += posterior[g] * grid.nodes[g] * basis[degree - 1, g] ** 2
             for g in range(first, last):
-                value = (grid.nodes[g] - centre) * basis[degree - 1, g] - norm * basis[degree - 2, g]
+                value = (grid.nodes[g] - centre) * basis[degree - 1, g] - norm * basis[
+                    degree - 2, g
+                ]
                 basis[degree, g] = value
                 square += posterior[g] * value**2
             norm = np.sqrt(square) + 1e-150
@@ -132,10 +144,15 @@ def _complete_information(group: Group, values: Floats, nodes: Floats, counts: F
 
     def gradient(at: Floats) -> Floats:
         derivatives = group.derivatives(at, nodes)[1]
-        return np.einsum("ipkg,ikg->ip", derivatives, counts[group.template.cells]) + group.prior(at)[1]
+        return (
+            np.einsum("ipkg,ikg->ip", derivatives, counts[group.template.cells])
+            + group.prior(at)[1]
+        )
 
     nudges = _STEP * np.eye(values.shape[1])
-    columns = [(gradient(values - nudge) - gradient(values + nudge)) / (2 * _STEP) for nudge in nudges]
+    columns = [
+        (gradient(values - nudge) - gradient(values + nudge)) / (2 * _STEP) for nudge in nudges
+    ]
     return np.stack(columns, axis=2)
 
 
@@ -178,7 +195,11 @@ def _as_thresholds(
         if item.name in plan.tied and item.model in ("rasch", "pcm"):
             # The slope is 1 by definition; what was estimated in its place is the trait's SD.
             own[:, 0] = 0.0
-        variances = np.append(np.diag(own @ covariance[row] @ own.T), np.diag(covariance[row])[steps])
+        variances = np.append(
+            np.diag(own @ covariance[row] @ own.T), np.diag(covariance[row])[steps]
+        )
         labels = names + [f"d{k}" for k in steps] * plan.correlated
-        found[item.name] = {n: v**0.5 for n, v in zip(labels, variances.tolist(), strict=False) if v > 0}
+        found[item.name] = {
+            n: v**0.5 for n, v in zip(labels, variances.tolist(), strict=False) if v > 0
+        }
     return found

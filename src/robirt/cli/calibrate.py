@@ -47,7 +47,8 @@ def calibrate(
         robust=bool(robust),
         correlated=correlated,
         sample=sample,
-        threads=threads, scheduler=scheduler,
+        threads=threads,
+        scheduler=scheduler,
         **keywords(data),
     )
     log.info(fit)

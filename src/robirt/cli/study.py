@@ -77,7 +77,8 @@ def study(
         level=level,
         alpha=alpha,
         seed=seed,
-        threads=threads, scheduler=scheduler,
+        threads=threads,
+        scheduler=scheduler,
     )
     if detection:
         write_table(result.detection(), detection)

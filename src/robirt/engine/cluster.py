@@ -31,7 +31,9 @@ def connect(scheduler: Any) -> Any:
     return _clients[scheduler]
 
 
-def map_on_cluster(client: Any, function: Callable[[Any], Any], tasks: Iterable[Any]) -> Iterator[Any]:
+def map_on_cluster(
+    client: Any, function: Callable[[Any], Any], tasks: Iterable[Any]
+) -> Iterator[Any]:
     """``function`` of each task, in order, with enough under way to keep every worker busy."""
     import cloudpickle
     from distributed import KilledWorker
@@ -48,7 +50,9 @@ def map_on_cluster(client: Any, function: Callable[[Any], Any], tasks: Iterable[
         while waiting:
             yield pickle.loads(waiting.popleft().result())
     except KilledWorker as error:
-        raise InputError(f"Workers kept dying on one block, perhaps for lack of memory: {error}") from None
+        raise InputError(
+            f"Workers kept dying on one block, perhaps for lack of memory: {error}"
+        ) from None
     finally:
         client.cancel([*waiting, shared])
 

@@ -38,7 +38,9 @@ def _define(operation: Any, instruction: str) -> None:
         return _LANES if left == _LANES and right in (_LANES, types.float64) else None
 
     def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        return getattr(builder, instruction)(values[0], _spread(builder, values[1]), flags=["contract"])
+        return getattr(builder, instruction)(
+            values[0], _spread(builder, values[1]), flags=["contract"]
+        )
 
     type_callable(operation)(lambda _: typer)
     lower_builtin(operation, _LanesType, _LanesType)(generate)
@@ -87,7 +89,10 @@ def _total(_: Any, lanes: Any) -> Any:
     def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
         vector, half = values[0], WIDTH // 2
         while half:
-            masks = (ir.Constant(ir.VectorType(_INDICES, half), list(range(i, i + half))) for i in (0, half))
+            masks = (
+                ir.Constant(ir.VectorType(_INDICES, half), list(range(i, i + half)))
+                for i in (0, half)
+            )
             vector = builder.fadd(*(builder.shuffle_vector(vector, vector, mask) for mask in masks))
             half //= 2
         return builder.extract_element(vector, _INDICES(0))

@@ -138,7 +138,9 @@ def _link(whole: Floats, spans: _Spans, polynomials: Floats) -> tuple[Floats, Fl
 
     piece_at = np.arange(n_first, dtype=np.uint32).reshape(n_intervals, 1, n_units).repeat(STEPS, 1)
     edges = np.linspace(-1, 1, STEPS + 1)
-    span, step = np.nonzero((spans.start[:, None] <= edges[:-1]) & (edges[:-1] < spans.end[:, None]))
+    span, step = np.nonzero(
+        (spans.start[:, None] <= edges[:-1]) & (edges[:-1] < spans.end[:, None])
+    )
     ends_within = spans.end[span] < edges[step + 1]
     piece_at[spans.interval[span], step, spans.unit[span]] = rows[span] + CHAINED * ends_within
     return coefficients, end, following, piece_at.reshape(-1, n_units)

@@ -55,7 +55,9 @@ class Batches:
         rows = sampled_rows(self.n_rows, most, seed)
         if seed not in self._pools or len(self._pools[seed][0]) < len(rows):
             # A sample holds all smaller ones, so one pass through the file serves many.
-            pool = sampled_rows(self.n_rows, max(most, _POOL_CELLS // len(self.reader.columns)), seed)
+            pool = sampled_rows(
+                self.n_rows, max(most, _POOL_CELLS // len(self.reader.columns)), seed
+            )
             parts = [
                 block.take(pool[(start <= pool) & (pool < start + len(block.tokens))] - start)
                 for start, block in track(self._blocks(self.reader), "Sampling", self.n_batches)

@@ -24,7 +24,10 @@ _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL_LENGTH = 1_048_576, 16_384, 32_767
 
 
 def write_table(
-    table: pl.DataFrame | Iterable[pl.DataFrame], path: FilePath | None, *, partitioned: bool = False
+    table: pl.DataFrame | Iterable[pl.DataFrame],
+    path: FilePath | None,
+    *,
+    partitioned: bool = False,
 ) -> None:
     """Write a frame or its batches in the format of the extension; for None, as CSV to stdout.
 
@@ -103,7 +106,9 @@ def _holds_partitions(folder: Path) -> bool:
 
 def _write_partitions(frames: Frames, target: Path) -> None:
     try:
-        with tempfile.TemporaryDirectory(".part", f".{target.name[:50]}.", target.parent) as scratch:
+        with tempfile.TemporaryDirectory(
+            ".part", f".{target.name[:50]}.", target.parent
+        ) as scratch:
             new, old = Path(scratch, "new"), Path(scratch, "old")
             new.mkdir()
             slices = (part for frame in frames for part in frame.iter_slices(_PARTITION_ROWS))

@@ -64,7 +64,9 @@ class ItemTable:
             and np.allclose(matrix, matrix.T, atol=1e-6)
             and np.linalg.eigvalsh(matrix)[0] > 1e-8
         ):
-            raise InputError("The trait covariance must be finite, symmetric and positive definite.")
+            raise InputError(
+                "The trait covariance must be finite, symmetric and positive definite."
+            )
 
     def __len__(self) -> int:
         return len(self.items)

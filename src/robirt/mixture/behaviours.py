@@ -66,7 +66,9 @@ class Sums:
     hurried: Floats  # respondents, as in `Haste.counts`
 
     def __add__(self, other: "Sums") -> "Sums":
-        return Sums(*(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True)))
+        return Sums(
+            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
 
     @classmethod
     def of(cls, posterior: Posterior, answered: np.ndarray, hurried: Floats) -> "Sums":

@@ -18,7 +18,9 @@ from robirt.responses import Answers
 _NO_EVIDENCE = Evidence(np.zeros(0), np.zeros(0))
 
 
-def mixture_nodes(items: ItemTable, n_answers: int | None = None, coarseness: float = 1.4) -> Floats:
+def mixture_nodes(
+    items: ItemTable, n_answers: int | None = None, coarseness: float = 1.4
+) -> Floats:
     """Nodes that cover every projection's population, for up to ``n_answers`` answers."""
     projections = Projections.of(items)
     mean, variance = projections.marginals(items.trait_mean, items.trait_covariance)
@@ -89,7 +91,9 @@ class Engine:
             length=np.zeros((n, 2 * N_STYLES), np.int32),
             p_random=np.zeros(n_answers),
             p_bad=np.zeros(n_answers),
-            counts=aligned_zeros((1 + len(tables.variants) if depth == COUNTS else 0, *tables.p.shape)),
+            counts=aligned_zeros(
+                (1 + len(tables.variants) if depth == COUNTS else 0, *tables.p.shape)
+            ),
             stretch_counts=np.zeros((2 * N_STYLES, tables.stretch_shares.shape[1])),
             context_counts=np.zeros(tables.styles.shape[1]),
         )

@@ -161,7 +161,9 @@ def _products(tables: Tables, work: _Work, h: int) -> float:
                 if h < N_RATES:
                     for slot in range(np.uint32(first), np.uint32(stop)):
                         lapse = rate * work.blind[0, work.place[slot]]
-                        product *= load(tables.p, work.cell[slot] * n_nodes + g) * (1 - rate) + lapse
+                        product *= (
+                            load(tables.p, work.cell[slot] * n_nodes + g) * (1 - rate) + lapse
+                        )
                 else:
                     for slot in range(np.uint32(first), np.uint32(stop)):
                         product *= load(tables.variants, table + work.cell[slot] * n_nodes + g)
@@ -300,7 +302,9 @@ def _weigh(
 
 
 @helper
-def _mix(tables: Tables, work: _Work, weights: Floats, n: int, n_sides: int, counts: Floats) -> None:
+def _mix(
+    tables: Tables, work: _Work, weights: Floats, n: int, n_sides: int, counts: Floats
+) -> None:
     """Set ``work.mixed``, and add to ``counts`` the answers that are good outside a stretch."""
     n_scales, n_states, n_nodes = work.states.shape
     for s in range(n_scales):
@@ -343,7 +347,9 @@ def _scattered_part(
         above, below = filled(0.0), filled(1.0)  # a sum of fractions, with one division
         for h in range(N_RATES):
             either = p + blind * rates[h] / (1 - rates[h])
-            above = above * either + load(work.states, at + h * n_nodes + g) * weights[1 + h] * below
+            above = (
+                above * either + load(work.states, at + h * n_nodes + g) * weights[1 + h] * below
+            )
             below *= either
         good = p * above / below
         sums += good

@@ -59,5 +59,3 @@ class Posterior(NamedTuple):
     counts: Floats  # (1 + variants, cells, nodes), with COUNTS: good answers, then each variant's
     stretch_counts: Floats
     context_counts: Floats
-
-

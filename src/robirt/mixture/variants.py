@@ -64,7 +64,9 @@ class Variant(NamedTuple):
     def item_counts(self, rates: Floats, p: Floats, cells: Cells, counts: Floats) -> Floats:
         """Attentive counts that pull on the items exactly as these ``counts`` of the variant do."""
         total, kept = self.curves(rates, p, cells)
-        telling = counts if self.behaviour == ATTENTIVE or self.other is _mirrored else counts * kept
+        telling = (
+            counts if self.behaviour == ATTENTIVE or self.other is _mirrored else counts * kept
+        )
         equivalent = p * cells.by_item(telling)[cells.item]
         for k in range(1, cells.n_categories.max()):  # the gradient in category k's log-odds
             own = cells.category == k
@@ -127,7 +129,10 @@ def _slip_rate(items: ItemTable, binary: Bools) -> float:
     Slips resemble a lower trait. At a higher rate, a test with flat items would put down to slips
     any group that it fits a little worse, and raise their scores by a lot.
     """
-    slope, right = np.array([abs(item.slope) for item in items])[binary], items.first_cell[binary] + 1
+    slope, right = (
+        np.array([abs(item.slope) for item in items])[binary],
+        items.first_cell[binary] + 1,
+    )
     p = items.tabulate_at(lambda at: at.p, items.trait_mean[None])[right, 0]
     sd = np.sqrt(np.diag(items.trait_covariance))[items.trait_of_item[binary]]
     per_sd = (sd * slope**2) @ (p * (1 - p)) / (slope @ p + 1e-9)

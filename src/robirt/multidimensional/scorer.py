@@ -43,7 +43,9 @@ class JointEstimator:
             moments = weighted.item_curves(method, at)
             return np.stack(np.broadcast_arrays(psi, at.information, square, *moments, *held_fixed))
 
-        kinks = (lambda at: weighted.kinks(method, at, True)) if isinstance(method, Weighted) else None
+        kinks = (
+            (lambda at: weighted.kinks(method, at, True)) if isinstance(method, Weighted) else None
+        )
         self.pieces = tabulate_pieces(items, curves, span, kinks=kinks)
 
     def _ascend(self, answers: Answers, theta: Floats, reach: float) -> tuple[Ints, Floats]:

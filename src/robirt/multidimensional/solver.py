@@ -87,7 +87,11 @@ def ascend(
     found = np.zeros((len(thetas), 1 + n_curves, n_projections))
     rows, total = np.empty(2 * pieces.piece_at.shape[1], np.uint32), np.empty(n_curves * TERMS)
     cells, edges = np.empty(len(rows), np.uint32), np.empty(n_projections + 2, np.int64)
-    sums, spare, matrix = np.empty((2, n_projections)), np.empty((2, n_projections)), np.empty((n, n))
+    sums, spare, matrix = (
+        np.empty((2, n_projections)),
+        np.empty((2, n_projections)),
+        np.empty((n, n)),
+    )
     gradient, step, origin, held = np.empty(n), np.zeros(n), np.empty(n), np.empty(n, np.uint8)
     for i in range(len(thetas)):
         theta = thetas[i]

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from robirt.arrays import Floats, Ints
 from robirt.engine.blocks import Columns as Columns
@@ -15,7 +14,6 @@ from robirt.responses import Answers, Responses
 from robirt.scoring import weighted
 from robirt.scoring.estimate import Bounds
 from robirt.scoring.estimators import estimator
-
 
 
 class BlockScorer(Protocol):

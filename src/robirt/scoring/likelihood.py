@@ -37,7 +37,9 @@ class ModeEstimator:
         per_interval = 2 if items.has_asymptotes or len(items) < 15 else 0.5
         n_nodes = per_interval * self.pieces.n_intervals if warm or items.has_asymptotes else 32
         self.nodes = np.linspace(*bounds, 32 * math.ceil(n_nodes / 32))
-        self.rough = tabulate_nodes(items, curves if warm else lambda at: at.score[None], self.nodes)
+        self.rough = tabulate_nodes(
+            items, curves if warm else lambda at: at.score[None], self.nodes
+        )
         # Many gentle items make a score function so smooth that the nodes place its root to 0.002.
         steepest = max(abs(item.slope) for item in items) * (self.nodes[1] - self.nodes[0])
         self.smooth = len(items) >= 20 and steepest < 1.5 and not items.has_asymptotes

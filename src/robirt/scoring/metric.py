@@ -24,7 +24,9 @@ def _grids(scale: ItemTable) -> list[quadrature.Grid]:
     for factor in (1.0, _NORMAL_TO_LOGISTIC, 1 / _NORMAL_TO_LOGISTIC):
         log_p = np.empty((scale.n_cells, len(nodes)))
         for group in scale.groups:
-            scaled = replace(group, slope=factor * group.slope, intercepts=factor * group.intercepts)
+            scaled = replace(
+                group, slope=factor * group.slope, intercepts=factor * group.intercepts
+            )
             log_p[group.cells] = scaled.curves(nodes).log_p
         grids.append(quadrature.tabulate_grid(log_p, nodes, log_prior))
     return grids

@@ -22,7 +22,9 @@ def confine(estimate: Estimate, answered: np.ndarray, bounds: Bounds) -> Estimat
     """Blank the scores that rest on no answer, and hold the others within the bounds."""
     theta, se, status = estimate
     status[(theta <= bounds[0]) | (theta >= bounds[1])] = Status.AT_BOUND
-    return Estimate(np.minimum(np.maximum(theta, bounds[0]), bounds[1]), se, status).without(~answered)
+    return Estimate(np.minimum(np.maximum(theta, bounds[0]), bounds[1]), se, status).without(
+        ~answered
+    )
 
 
 class PosteriorMeanEstimator:

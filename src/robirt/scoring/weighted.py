@@ -76,7 +76,12 @@ class WeightedEstimator:
     """
 
     def __init__(
-        self, items: ItemTable, method: Weighted, bounds: Bounds, ml: ModeEstimator, milder: Estimator
+        self,
+        items: ItemTable,
+        method: Weighted,
+        bounds: Bounds,
+        ml: ModeEstimator,
+        milder: Estimator,
     ) -> None:
         self.form, self.ml, self.milder = method.se, ml, milder
 
@@ -118,7 +123,9 @@ class FourPLRobustEstimator:
         def curves(at: Curves) -> Floats:
             def with_lower(lower: float) -> Floats:
                 asymptotes = np.tile([lower, 1 - method.p_star_star], (len(at.slope), 1))
-                item = Curves(replace(at.group, family=logistic, asymptotes=asymptotes), at.predictor)
+                item = Curves(
+                    replace(at.group, family=logistic, asymptotes=asymptotes), at.predictor
+                )
                 return np.stack(np.broadcast_arrays(item.score, item.information))
 
             return np.where(at.distance < switch, with_lower(1 / method.options), with_lower(0.0))

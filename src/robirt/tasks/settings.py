@@ -35,7 +35,9 @@ def with_prior(items: ItemTable, prior: Sequence[float] | None) -> ItemTable:
     if prior is None:
         return items
     if len(prior) != 2 or not (abs(prior[0]) <= MAX_THETA and 0.01 <= prior[1] <= 1e6):
-        raise InputError(f"--prior takes a mean and a positive SD, such as 0 1, not {tuple(prior)}.")
+        raise InputError(
+            f"--prior takes a mean and a positive SD, such as 0 1, not {tuple(prior)}."
+        )
     sd = np.sqrt(np.diag(items.trait_covariance))
     covariance = items.trait_covariance / np.outer(sd, sd) * prior[1] ** 2
     return items.with_population(np.full(len(sd), float(prior[0])), covariance)
