@@ -50,7 +50,7 @@ class Case:
 
 
 def seconds(call, budget=1.0):
-    """The least time of several calls, after one that warms up. A slow call is timed once or twice."""
+    """The least time of several calls. One that is slow is timed once or twice."""
     times = []
     while len(times) < 2 or (sum(times[1:]) < budget and len(times) < 30):
         start = time.perf_counter()
@@ -62,7 +62,7 @@ def seconds(call, budget=1.0):
 
 
 def peer_seconds(prepare, case, budget=1.0):
-    """A peer's time for the whole case. Where that would be long, it is scaled up from fewer rows."""
+    """A peer's time for the whole case. A long one is scaled up from fewer rows."""
     n = min(case.n, 100)
     while True:
         taken = seconds(prepare(case, n), budget / 4)

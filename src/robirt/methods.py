@@ -65,7 +65,7 @@ class EAP(Method):
 class Weighted(Method, ABC):
     """The root of the sum over answers of ``weight(residual) * d log P / d theta``.
 
-    ``residual`` is ``"standardized"``, ``(x - E[X]) / SD[X]``, or ``"distance"``, ``a (theta - b)``.
+    ``residual`` is ``"standardized"``, (x - E[X]) / SD[X], or ``"distance"``, a (theta - b).
     The distance is the default for right/wrong items and does not apply to the others.
     ``se`` is ``"sandwich"``, ``"model"``, ``"paper"``, or by default the larger of the first two.
     """

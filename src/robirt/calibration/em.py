@@ -32,7 +32,7 @@ class Plan:
     """What is estimated.
 
     A trait with no ``fixed`` item is standard normal. One with some has its mean and variance
-    estimated, unless ``hold_population``; the starting values count as ``population_weight`` people.
+    estimated, unless ``hold_population``; their start counts as ``population_weight`` people.
     """
 
     fixed: frozenset[str] = frozenset()
@@ -71,7 +71,7 @@ class _State(NamedTuple):
 
 
 def solve(responses: Responses, start: ItemTable, plan: Plan, description: str) -> Solution:
-    """Run EM from ``start``. It begins again when an item needs a prior or the nodes no longer suit."""
+    """Run EM from ``start``. It begins again when an item needs a prior, or other nodes."""
     cycles = iter(track(count(1), description))
     problem = _Problem(responses, start, plan)
     while True:

@@ -85,7 +85,7 @@ def _telling(items: ItemTable, variant: Variant, rates: dict[str, float]) -> dic
 def _is_subtest(
     sample: Responses, items: ItemTable, variant: Variant, rates: dict[str, float]
 ) -> bool:
-    """Whether the variant loses most of its respondents once its items may have a trait of their own."""
+    """Whether the variant loses most of its respondents once its items may have their own trait."""
     if items.has_cross_loadings:
         return False
     log_likelihoods = np.zeros((3, len(sample)))  # attentive, the variant, a trait of their own

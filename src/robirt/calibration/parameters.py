@@ -22,7 +22,7 @@ _RUNAWAY_SLOPE, _RUNAWAY_INTERCEPT = 12.0, 15.0
 
 @dataclass(frozen=True)
 class Group:
-    """One ``ItemGroup``. Its values are (items, parameters): slope, intercepts, asymptotes' logits."""
+    """An ``ItemGroup``. Its values have a row per item: slope, intercepts, asymptotes' logits."""
 
     template: ItemGroup
     free: Bools
@@ -162,7 +162,7 @@ class ItemParameters:
     def maximize(
         self, values: list[Floats], log_p: Floats, counts: Floats, nodes: Floats
     ) -> list[Floats]:
-        """The M-step: Fisher scoring on the expected counts, halving any step that does not gain."""
+        """The M-step: Fisher scoring on the expected counts, halving steps that lose."""
         if not self.n_free:
             return values
         before = self._objective(values, log_p, counts)
@@ -194,7 +194,7 @@ class ItemParameters:
     def _moved(
         self, values: list[Floats], steps: list[Floats], length: Floats
     ) -> tuple[list[Floats], Bools]:
-        """The values after a step, except on items that it would make invalid; and which it does not."""
+        """The values after a step, and which items it leaves valid. The others stay."""
         moved, valid = [], []
         for group, own, step in zip(self.groups, values, steps, strict=True):
             trial = own + length[group.template.index, None] * step

@@ -80,12 +80,12 @@ class Calibration(Tabular):
         if plan.unchosen:
             names = dict.fromkeys(items.names[j] for j in items.item_of_cell[list(plan.unchosen)])
             used.append(
-                f"Nobody{' attentive' * self.robust} chose some category of {listing(names, 20)}. It keeps its place, with a "
-                f"prior of {PSEUDO_ANSWER} of an answer."
+                f"Nobody{' attentive' * self.robust} chose some category of {listing(names, 20)}. "
+                f"It keeps its place, with a prior of {PSEUDO_ANSWER} of an answer."
             )
         if plan.restrained:
             used.append(
-                f"The estimates of {listing(sorted(plan.restrained), 20)} ran off towards infinity, "
+                f"The estimates of {listing(sorted(plan.restrained), 20)} ran off to infinity, "
                 f"so they have normal priors with SD {parameters.RESTRAINT_SLOPE_SD:g} (slope) and "
                 f"{parameters.RESTRAINT_INTERCEPT_SD:g} (intercepts). Does one repeat another item?"
             )

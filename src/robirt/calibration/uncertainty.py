@@ -24,7 +24,7 @@ _STEP = 1e-5
 def standard_errors(
     scale: ItemTable, plan: Plan, sample: Responses, weights: Floats
 ) -> dict[str, dict[str, float]]:
-    """By item: the errors of ``a``, ``b`` (or ``b1``...), ``c`` and ``d``, where they were estimated.
+    """By item: the errors of ``a``, ``b`` (or ``b1``...), ``c`` and ``d``, where estimated.
 
     ``weights`` says how many respondents each row of ``sample`` stands for.
     """

@@ -28,7 +28,7 @@ COMMANDS = {
 def _app() -> App:
     app = App(
         name="robirt",
-        help="Trustworthy test and survey scores when some people answer carelessly, guess or cheat.",
+        help="Trustworthy test and survey scores when people answer carelessly, guess or cheat.",
         version=robirt.__version__,
         default_parameter=Parameter(negative=()),
         result_action="return_value",

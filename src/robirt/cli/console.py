@@ -16,10 +16,9 @@ _LINE_EVERY = 5.0  # seconds between lines of progress in a log file
 
 
 def _show_progress(steps: Iterable[Any], description: str, total: int | None) -> Iterator[Any]:
-    remaining, done, since = iter(steps), 0, time.monotonic()
-    for step in remaining:
+    remaining, since = iter(steps), time.monotonic()
+    for done, step in enumerate(remaining, 1):
         yield step
-        done += 1
         waited = time.monotonic() - since
         if waited > _PATIENCE and sys.stderr.isatty():
             from rich.console import Console

@@ -46,10 +46,10 @@ def helper(function: Function) -> Function:
 def _row_adder(width: int, *, scatter: bool = False) -> Callable[..., None]:
     """Build ``f(values, at, table, offset, rows, start, stop)`` for ``width`` columns.
 
-    It sets ``values[at : at + width]`` to the sum over ``rows[start:stop]`` of the ``width`` numbers
-    that begin ``offset`` elements into each row of the C-ordered ``table``. With ``scatter`` it adds
-    ``values`` to those numbers instead. Numba would keep the running values in memory; this keeps
-    them in vector registers, which is several times faster.
+    It sets ``values[at : at + width]`` to the sum over ``rows[start:stop]`` of the ``width``
+    numbers that begin ``offset`` elements into each row of the C-ordered ``table``. With
+    ``scatter`` it adds ``values`` to those numbers instead. Numba would keep the running values in
+    memory; this keeps them in vector registers, which is several times faster.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -171,7 +171,9 @@ def _join(parts: list[_Spans]) -> _Spans:
 class _Fitter:
     """Fits the units of one batch of items."""
 
-    def __init__(self, batch: ItemGroup, curves: CurveFunction, edges: Floats, per_item: bool):
+    def __init__(
+        self, batch: ItemGroup, curves: CurveFunction, edges: Floats, per_item: bool
+    ) -> None:
         self.batch, self.curves, self.edges = batch, curves, edges
         self.units_per_item = 1 if per_item else batch.n_categories
 
@@ -251,7 +253,7 @@ def _cut(cuts: Floats, n_intervals: int) -> _Spans:
 
 
 def _to_powers(series: Floats, spans: _Spans) -> Floats:
-    """Rewrite each span's series in powers of the whole interval's ``u``: (spans, curves * TERMS)."""
+    """Each span's series in powers of the whole interval's ``u``: (spans, curves * TERMS)."""
     middle, half = (spans.start + spans.end) / 2, (spans.end - spans.start) / 2
     shrink = half[:, None] ** _POWERS
     # On a very short span the high terms are rounding noise, which the rewriting would blow up.
@@ -280,7 +282,7 @@ def _envelope(whole: Floats, spans: _Spans, polynomials: Floats) -> Floats:
 
 
 def tabulate_nodes(items: ItemTable, curves: CurveFunction, theta: Floats) -> Floats:
-    """Stacked ``curves`` at ``theta`` in single precision, for rough work: (cells, curves * nodes)."""
+    """Stacked ``curves`` at ``theta`` in single precision: (cells, curves * nodes)."""
     values = items.tabulate(curves, theta)
     table = aligned_zeros((items.n_cells, len(values), len(theta)), np.float32)
     table[...] = values.transpose(1, 0, 2)

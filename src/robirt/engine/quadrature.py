@@ -114,7 +114,7 @@ def posterior_moments(grid: Grid, starts: Ints, cells: Ints) -> Floats:
 
 @kernel
 def expected_counts(grid: Grid, starts: Ints, cells: Ints) -> tuple[Floats, Floats, float]:
-    """The E-step: respondents expected in each (cell, node) and at each node; the log-likelihood."""
+    """The E-step: respondents expected by (cell, node) and by node; the log-likelihood."""
     n_nodes = len(grid.nodes)
     counts, people = np.zeros(grid.log_p.shape), np.zeros(n_nodes)
     rough, weights = np.empty(_SCOUTS, np.float32), np.empty(grid.log_p.shape[1])

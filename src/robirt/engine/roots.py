@@ -252,7 +252,7 @@ def sum_one(
     pieces: Pieces, curve: int, cells: Ints, start: int, stop: int, theta: float, rows: Ints,
     total: Floats,
 ) -> tuple[float, float]:  # fmt: skip
-    """One curve's sum over ``cells[start:stop]`` at ``theta``, and its slope. The rest is scratch."""
+    """One curve's sum over ``cells[start:stop]`` at ``theta``, and its slope."""
     per_theta = pieces.n_intervals / (pieces.high - pieces.low)
     interval, u = _position(pieces, (theta - pieces.low) * per_theta)
     if not pieces.plain:
@@ -337,7 +337,7 @@ def _crossing(f: Floats, g: int, n_nodes: int) -> float:
 def rough_maxima(
     table: Floats, nodes: Floats, equation: Equation, starts: Ints, cells: Ints
 ) -> Floats:
-    """Roughly where the function's integral peaks, from its values at a multiple of 32 ``nodes``."""
+    """Roughly where the function's integral peaks, from its values at 32 n ``nodes``."""
     n_nodes = len(nodes)
     theta = np.empty(len(starts) - 1)
     f = np.empty(table.shape[1], np.float32)

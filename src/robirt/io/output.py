@@ -99,7 +99,7 @@ def atomic_path(path: FilePath) -> Iterator[Path]:
 
 
 def _holds_partitions(folder: Path) -> bool:
-    """Whether the folder is an earlier result of ours and nothing else, so that it may be replaced."""
+    """Whether the folder is an earlier result of ours and nothing else, and may be replaced."""
     ours = (re.fullmatch(r"part-\d{6}\.parquet", part.name) for part in folder.iterdir())
     return folder.suffix.lower() == ".parquet" and all(ours)
 

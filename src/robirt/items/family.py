@@ -8,7 +8,7 @@ from robirt.arrays import Floats
 
 
 class LogCurves(NamedTuple):
-    """Log-probabilities and their derivatives in the linear predictor: (items, categories, points)."""
+    """Log-probabilities and their derivatives in the predictor: (items, categories, points)."""
 
     log_p: Floats
     score: Floats
@@ -18,13 +18,13 @@ class LogCurves(NamedTuple):
 class Family(Protocol):
     """A model of category probabilities as functions of the linear predictor ``z = a . theta``.
 
-    Shapes: ``z`` (items, points), ``intercepts`` (items, categories - 1), ``asymptotes`` (items, 2).
+    Shapes: ``z`` (items, points), ``intercepts`` (items, steps), ``asymptotes`` (items, 2).
     """
 
     def log_curves(self, z: Floats, intercepts: Floats, asymptotes: Floats) -> LogCurves: ...
 
     def gradient(self, z: Floats, intercepts: Floats, asymptotes: Floats) -> Floats:
-        """d log P / d (intercepts, then any asymptotes): (items, parameters, categories, points)."""
+        """d log P / d (intercepts, asymptotes): (items, parameters, categories, points)."""
 
     def starting_intercepts(self, shares: Floats) -> Floats:
         """Intercepts that give these category shares, (items, categories), at ``z = 0``."""

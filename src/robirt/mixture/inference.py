@@ -10,7 +10,16 @@ from robirt.arrays import Floats, aligned_zeros
 from robirt.engine.quadrature import node_spacing
 from robirt.items import ItemTable
 from robirt.mixture import kernel
-from robirt.mixture.layout import COUNTS, DETAILS, MOMENTS, N_STYLES, Evidence, Posterior, Tables
+from robirt.mixture.layout import (
+    COUNTS,
+    DETAILS,
+    MOMENTS,
+    N_STYLES,
+    Evidence,
+    Posterior,
+    Tables,
+    scratch,
+)
 from robirt.multidimensional.projections import Projections
 from robirt.multidimensional.propagation import Propagation
 from robirt.responses import Answers
@@ -98,7 +107,7 @@ class Engine:
             context_counts=np.zeros(tables.styles.shape[1]),
         )
         counts = answers.counts
-        work = kernel.scratch(tables, means.shape[1], int(counts.max(initial=1)))
+        work = scratch(tables, means.shape[1], int(counts.max(initial=1)))
         order = np.argsort(counts, kind="stable")
         kernel.posterior(tables, *answers, evidence, means, variances, depth, order, work, out)
         return out

@@ -6,11 +6,10 @@ Likelihoods are products, rescaled now and then, so there is no logarithm per an
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from robirt.arrays import Floats, Ints, aligned_zeros
+from robirt.arrays import Floats, Ints
 from robirt.engine.jit import bare_kernel, helper
 from robirt.engine.lanes import WIDTH, filled, load, store, total
 from robirt.mixture.layout import (
@@ -21,6 +20,7 @@ from robirt.mixture.layout import (
     Evidence,
     Posterior,
     Tables,
+    Work,
 )
 
 _TINY = 1e-280  # added to running products, to keep them clear of slow subnormal numbers
@@ -29,29 +29,6 @@ _RUN = 8  # so many probabilities can be multiplied between rescalings
 _NEGLIGIBLE = 1e-9
 _SHIFTS = 2.0  # how often, on average, a shifting trait is drawn anew within a scale
 _BENEFIT_OF_DOUBT = 25.0  # log-odds for attentiveness when every answer is at its trait's one end
-
-
-class _Work(NamedTuple):
-    """Scratch space for one row. Its answers are sorted by scale into *slots*."""
-
-    edges: Ints  # scale s has the slots from edges[s] to edges[s + 1]
-    place: Ints  # each slot's place in presented order
-    cell: Ints
-    ends: Ints  # (traits,)
-    recent: Ints  # (formats, 2): the context steps of the last two answers
-    contexts: Ints  # (places,), in the random style
-    blind: Floats  # (styles + 1, places): each style's probability, then that of a pattern's start
-    prior: Floats  # (scales, nodes)
-    mixed: Floats  # (scales, nodes): the posterior
-    states: Floats  # (scales, scattered and variants, nodes): their posteriors
-    filters: Floats  # (2, slots, nodes): the posterior after each answer, forwards and backwards
-    mass: Floats  # (2, slots): each filter's sum
-    surprise: Floats  # (2, places): 1 / the answer's probability given the earlier, or later, ones
-    ratios: Floats  # (stretches, lengths): likelihood relative to attentiveness
-    length_prior: Floats  # (stretches, lengths)
-    length_seen: Floats
-    alive: Floats  # (2, places): the chance that an answer is before a late or after an early lapse
-    logs: Floats  # (hypotheses,): the log of the factor that each weight is still missing
 
 
 @helper
@@ -79,7 +56,7 @@ def _scale(values: Floats, at: int, n: int, factor: float) -> None:
 
 
 @helper
-def _sort(tables: Tables, cells: Ints, work: _Work) -> None:
+def _sort(tables: Tables, cells: Ints, work: Work) -> None:
     edges = work.edges
     edges[:] = 0
     for cell in cells:
@@ -93,7 +70,7 @@ def _sort(tables: Tables, cells: Ints, work: _Work) -> None:
 
 
 @helper
-def _filter(tables: Tables, work: _Work, side: int) -> float:
+def _filter(tables: Tables, work: Work, side: int) -> float:
     """Take in each scale's answers, forwards (0) or backwards (1). Returns the log-likelihood."""
     n_nodes, log_likelihood = len(tables.nodes), 0.0
     for s in range(len(work.prior)):
@@ -120,7 +97,7 @@ def _filter(tables: Tables, work: _Work, side: int) -> float:
 
 
 @helper
-def _shifting(tables: Tables, work: _Work) -> float:
+def _shifting(tables: Tables, work: Work) -> float:
     """The log-likelihood when the trait shifts. It explains, but does not enter, the score."""
     n_nodes, likelihood, log_part = len(tables.nodes), 1.0, 0.0
     for s in range(len(work.prior)):
@@ -144,7 +121,7 @@ def _shifting(tables: Tables, work: _Work) -> float:
 
 
 @helper
-def _products(tables: Tables, work: _Work, h: int) -> float:
+def _products(tables: Tables, work: Work, h: int) -> float:
     """The posteriors under a scattered or variant hypothesis. Returns its log-likelihood."""
     n_scales, n_states, n_nodes = work.states.shape
     likelihood, log_part = 1.0, 0.0
@@ -191,7 +168,7 @@ def _at_one_end(tables: Tables, cells: Ints, ends: Ints) -> bool:
 
 
 @helper
-def _blind_terms(tables: Tables, cells: Ints, factors: Floats, work: _Work) -> None:
+def _blind_terms(tables: Tables, cells: Ints, factors: Floats, work: Work) -> None:
     formats, recent = tables.format_of_cell, work.recent
     for cell in cells:
         recent[formats[cell], 0] = recent[formats[cell], 1] = 0
@@ -207,7 +184,7 @@ def _blind_terms(tables: Tables, cells: Ints, factors: Floats, work: _Work) -> N
 
 
 @helper
-def _stretch_ratios(work: _Work, kind: int, n: int) -> float:
+def _stretch_ratios(work: Work, kind: int, n: int) -> float:
     """Set the ratio for each length from 1 to n. Returns the log of their common factor."""
     side, style = kind // N_STYLES, kind % N_STYLES
     blind, start, surprise = work.blind[style], work.blind[N_STYLES], work.surprise[side]
@@ -227,7 +204,7 @@ def _stretch_ratios(work: _Work, kind: int, n: int) -> float:
 
 
 @helper
-def _between_bins_and_lengths(shares: Floats, work: _Work, n: int, counts: Floats) -> None:
+def _between_bins_and_lengths(shares: Floats, work: Work, n: int, counts: Floats) -> None:
     """Spread the shares over the lengths 1 to n - 1, and pass what those lengths saw to ``counts``.
 
     Lengths divide the range from 0 to 1 evenly, as the bins do.
@@ -246,9 +223,9 @@ def _between_bins_and_lengths(shares: Floats, work: _Work, n: int, counts: Float
 
 @helper
 def _weigh(
-    tables: Tables, cells: Ints, work: _Work, attentive: float, blind: float, out: Posterior, i: int
+    tables: Tables, cells: Ints, work: Work, attentive: float, blind: float, out: Posterior, i: int
 ) -> float:
-    """Set row i's weights and ``work.alive``. Returns the log of all hypotheses over the attentive."""
+    """Set row i's weights and ``work.alive``. Returns log(all hypotheses / attentive)."""
     n, weights, logs = len(cells), out.weights[i], work.logs
     whole = 1 + work.states.shape[1]
     stretches = whole + N_STYLES
@@ -302,9 +279,7 @@ def _weigh(
 
 
 @helper
-def _mix(
-    tables: Tables, work: _Work, weights: Floats, n: int, n_sides: int, counts: Floats
-) -> None:
+def _mix(tables: Tables, work: Work, weights: Floats, n: int, n_sides: int, counts: Floats) -> None:
     """Set ``work.mixed``, and add to ``counts`` the answers that are good outside a stretch."""
     n_scales, n_states, n_nodes = work.states.shape
     for s in range(n_scales):
@@ -337,9 +312,9 @@ def _mix(
 
 @helper
 def _scattered_part(
-    tables: Tables, work: _Work, weights: Floats, cell: int, blind: float, counts: Floats
+    tables: Tables, work: Work, weights: Floats, cell: int, blind: float, counts: Floats
 ) -> float:
-    """The chance that an answer is a scattered lapse. The rest of those hypotheses goes to ``counts``."""
+    """The chance that an answer is a scattered lapse. Its good part goes to ``counts``."""
     n_states, n_nodes = work.states.shape[1:]
     at, rates, sums = tables.scale_of_cell[cell] * n_states * n_nodes, tables.rates, filled(0.0)
     for g in range(0, n_nodes, WIDTH):
@@ -359,7 +334,7 @@ def _scattered_part(
 
 
 @helper
-def _variant_part(tables: Tables, work: _Work, weights: Floats, cell: int, counts: Floats) -> float:
+def _variant_part(tables: Tables, work: Work, weights: Floats, cell: int, counts: Floats) -> float:
     """Add an answer to each variant's ``counts``; without those, return its chance of being bad."""
     n_states, n_nodes = work.states.shape[1:]
     bad = 0.0
@@ -380,7 +355,7 @@ def _variant_part(tables: Tables, work: _Work, weights: Floats, cell: int, count
 
 @helper
 def _each_answer(
-    tables: Tables, cells: Ints, work: _Work, weights: Floats, out: Posterior, first: int
+    tables: Tables, cells: Ints, work: Work, weights: Floats, out: Posterior, first: int
 ) -> None:
     n, whole = len(cells), 1 + work.states.shape[1]
     random = weights[whole] + weights[whole + 2 * N_STYLES]
@@ -397,34 +372,10 @@ def _each_answer(
         out.context_counts[work.contexts[t]] += random + lapse
 
 
-def scratch(tables: Tables, n_scales: int, longest: int) -> _Work:
-    n_states, n_nodes = len(tables.rates) + len(tables.variants), len(tables.nodes)
-    return _Work(
-        edges=np.zeros(n_scales + 2, np.int64),
-        place=np.zeros(longest, np.uint32),
-        cell=np.zeros(longest, np.uint32),
-        ends=np.zeros(tables.trait_of_cell.max() + 1, np.int64),
-        recent=np.zeros((tables.format_of_cell.max() + 1, 2), np.int64),
-        contexts=np.zeros(longest, np.uint32),
-        blind=np.zeros((N_STYLES + 1, longest)),
-        prior=aligned_zeros((n_scales, n_nodes)),
-        mixed=aligned_zeros((n_scales, n_nodes)),
-        states=aligned_zeros((n_scales, n_states, n_nodes)),
-        filters=aligned_zeros((2, longest, n_nodes)),
-        mass=np.ones((2, longest)),
-        surprise=np.ones((2, longest)),
-        ratios=np.zeros((N_STRETCHES, longest + 1)),
-        length_prior=np.zeros((N_STRETCHES, longest + 1)),
-        length_seen=np.zeros((N_STRETCHES, longest + 1)),
-        alive=np.ones((2, longest)),
-        logs=np.zeros(len(tables.aberrant)),
-    )
-
-
 @bare_kernel
 def posterior(
     tables: Tables, starts: Ints, all_cells: Ints, evidence: Evidence, means: Floats,
-    variances: Floats, depth: int, order: Ints, work: _Work, out: Posterior,
+    variances: Floats, depth: int, order: Ints, work: Work, out: Posterior,
 ) -> None:  # fmt: skip
     """Fill ``out``. The priors are (rows, scales), or (1, scales) for all rows alike.
 

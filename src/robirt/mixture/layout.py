@@ -10,7 +10,9 @@ There are four kinds of hypothesis, and the kernel knows no more about them than
 
 from typing import NamedTuple
 
-from robirt.arrays import Floats, Ints
+import numpy as np
+
+from robirt.arrays import Floats, Ints, aligned_zeros
 
 N_RATES = 3
 N_STYLES = 3  # random; repeating the last answer; repeating the one before it
@@ -19,7 +21,7 @@ MOMENTS, DETAILS, COUNTS = range(3)  # how much to work out
 
 
 class Tables(NamedTuple):
-    """Curves at the nodes, and the shares of the hypotheses. With no ``rates``, all are attentive."""
+    """Curves at the nodes, and the hypotheses' shares. With no ``rates``, all are attentive."""
 
     nodes: Floats  # a multiple of 16
     p: Floats  # (cells, nodes), at least 1e-15
@@ -59,3 +61,50 @@ class Posterior(NamedTuple):
     counts: Floats  # (1 + variants, cells, nodes), with COUNTS: good answers, then each variant's
     stretch_counts: Floats
     context_counts: Floats
+
+
+class Work(NamedTuple):
+    """Scratch space for one row. Its answers are sorted by scale into *slots*."""
+
+    edges: Ints  # scale s has the slots from edges[s] to edges[s + 1]
+    place: Ints  # each slot's place in presented order
+    cell: Ints
+    ends: Ints  # (traits,)
+    recent: Ints  # (formats, 2): the context steps of the last two answers
+    contexts: Ints  # (places,), in the random style
+    blind: Floats  # (styles + 1, places): each style's probability, then that of a pattern's start
+    prior: Floats  # (scales, nodes)
+    mixed: Floats  # (scales, nodes): the posterior
+    states: Floats  # (scales, scattered and variants, nodes): their posteriors
+    filters: Floats  # (2, slots, nodes): the posterior after each answer, forwards and backwards
+    mass: Floats  # (2, slots): each filter's sum
+    surprise: Floats  # (2, places): 1 / the answer's probability given the earlier, or later, ones
+    ratios: Floats  # (stretches, lengths): likelihood relative to attentiveness
+    length_prior: Floats  # (stretches, lengths)
+    length_seen: Floats
+    alive: Floats  # (2, places): the chance that an answer is before a late or after an early lapse
+    logs: Floats  # (hypotheses,): the log of the factor that each weight is still missing
+
+
+def scratch(tables: Tables, n_scales: int, longest: int) -> Work:
+    n_states, n_nodes = len(tables.rates) + len(tables.variants), len(tables.nodes)
+    return Work(
+        edges=np.zeros(n_scales + 2, np.int64),
+        place=np.zeros(longest, np.uint32),
+        cell=np.zeros(longest, np.uint32),
+        ends=np.zeros(tables.trait_of_cell.max() + 1, np.int64),
+        recent=np.zeros((tables.format_of_cell.max() + 1, 2), np.int64),
+        contexts=np.zeros(longest, np.uint32),
+        blind=np.zeros((N_STYLES + 1, longest)),
+        prior=aligned_zeros((n_scales, n_nodes)),
+        mixed=aligned_zeros((n_scales, n_nodes)),
+        states=aligned_zeros((n_scales, n_states, n_nodes)),
+        filters=aligned_zeros((2, longest, n_nodes)),
+        mass=np.ones((2, longest)),
+        surprise=np.ones((2, longest)),
+        ratios=np.zeros((N_STRETCHES, longest + 1)),
+        length_prior=np.zeros((N_STRETCHES, longest + 1)),
+        length_seen=np.zeros((N_STRETCHES, longest + 1)),
+        alive=np.ones((2, longest)),
+        logs=np.zeros(len(tables.aberrant)),
+    )

@@ -17,7 +17,7 @@ from robirt.multidimensional.projections import Projections
 
 @helper
 def invert(matrix: Floats) -> float:
-    """Invert a positive definite matrix in place. Returns its log-determinant, or NaN if it is not."""
+    """Invert a positive definite matrix in place. Returns its log-determinant, or else NaN."""
     n, determinant = len(matrix), 1.0
     for k in range(n):
         pivot = matrix[k, k]
@@ -40,7 +40,7 @@ def _combine(
     prior_precision: Floats, prior_shift: Floats, directions: Floats, precision: Floats,
     shift: Floats,
 ) -> tuple[Floats, Floats, Floats, Floats, Floats]:  # fmt: skip
-    """Prior times sites: mean, covariance, log-normalizer, and each projection's mean and variance."""
+    """Prior times sites: mean, covariance, log-normalizer, and the projections' moments."""
     (n_rows, n_sites), n = precision.shape, len(prior_shift)
     mean, covariance, log_norm = np.zeros((n_rows, n)), np.empty((n_rows, n, n)), np.empty(n_rows)
     along, spread, pull = np.zeros((n_rows, n_sites)), np.zeros((n_rows, n_sites)), np.empty(n)
@@ -75,7 +75,9 @@ def _log_normalizer(mean: Floats, variance: Floats) -> Floats:
 class Propagation:
     """The sites of a block of respondents, and the posterior that they give."""
 
-    def __init__(self, projections: Projections, mean: Floats, covariance: Floats, n_rows: int):
+    def __init__(
+        self, projections: Projections, mean: Floats, covariance: Floats, n_rows: int
+    ) -> None:
         self._directions = projections.directions
         self._prior_precision = np.linalg.inv(covariance)
         self._prior_shift = self._prior_precision @ mean

@@ -91,7 +91,7 @@ class JointEstimator:
         se = np.sqrt(np.abs(np.where(status == Status.OK.value, chosen, model)))
         estimate = Estimate(theta, np.where((status == 0) | (se > 0), se, ml.se), status)
 
-        # A trait that ML could not place keeps ML's status. One that only the weights lose has no root.
+        # A trait that ML could not place keeps its status; one that the weights lose has no root.
         unplaced: Bools = (ml.status != Status.OK.value) & (status != Status.OK.value)
         status[unplaced] = np.where(theta == ml.theta, ml.status, status)[unplaced]
         estimate.se[unplaced] = ml.se[unplaced]

@@ -48,7 +48,7 @@ class Responses:
     """Answers as ticked, as places in each item's ``Keying.categories``, with ``MISSING`` for none.
 
     Dense: ``ticked`` is C-ordered int8, (respondents, items), with the columns in presented order.
-    Sparse: it is flat and holds no ``MISSING``; row i is ``ticked[starts[i]:starts[i + 1]]`` in that
+    Sparse: it is flat, without ``MISSING``; row i is ``ticked[starts[i]:starts[i + 1]]`` in that
     respondent's presented order, and ``columns`` (int32) gives each answer's place in ``names``.
     ``times`` (seconds, NaN for none) has the shape of ``ticked``.
     """

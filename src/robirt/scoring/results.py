@@ -225,7 +225,7 @@ class Scores(Tabular):
                 spread = theta[scored].mean(), theta[scored].std(), np.median(se[scored])
                 rows.append((trait, f"{scored.sum():,}", *(f"{value:.2f}" for value in spread)))
         return Summary(
-            f"Scores of {len(self):,} respondents on {len(self.items)} items, by {self.method.name}",
+            f"{self.method.name} scores of {len(self):,} respondents on {len(self.items)} items",
             ("scale", "scored", "mean", "SD", "median SE"),
             rows,
             ["; ".join(f"{name}: {count:,}" for name, count in self.counts().items())],

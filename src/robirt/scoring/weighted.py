@@ -37,7 +37,7 @@ def kinks(method: Weighted, at: Curves, of_whole_item: bool = False) -> Floats:
 
 
 def answer_curves(method: Weighted, at: Curves) -> Floats:
-    """``psi``, the weighted score; its square; and for the ``paper`` error, the weighted curvature."""
+    """``psi``, the weighted score; its square; and for ``paper``, the weighted curvature."""
     weight = method.weight(residual(method, at))
     psi = weight * at.score
     return np.stack([psi, psi**2, *([weight * at.curvature] if method.se == "paper" else [])])

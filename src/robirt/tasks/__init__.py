@@ -1,1 +1,1 @@
-"""The public functions. Each loads and checks the data, fits what is missing, and runs the blocks."""
+"""The public functions. Each loads the data, fits what is missing, and runs the blocks."""

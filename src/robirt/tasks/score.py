@@ -1,4 +1,4 @@
-"""Scoring: ``score`` for a data set, ``Scorer`` for repeated use, ``score_batches`` for any size."""
+"""``score`` for a data set, ``Scorer`` for repeated use, ``score_batches`` for any size."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
