@@ -49,15 +49,13 @@ class Case:
         return block.category_matrix().astype(np.int64)
 
 
-def seconds(call, budget=1.0):
-    """The least time of several calls. One that is slow is timed once or twice."""
+def seconds(call, budget=1.0, warm_up=True):
+    """The least time of several calls. Without ``warm_up``, a slow one is timed only once."""
     times = []
-    while len(times) < 2 or (sum(times[1:]) < budget and len(times) < 30):
+    while len(times) <= warm_up or (sum(times[warm_up:]) < budget and len(times) < 30):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
-        if times[0] > 5 * budget:
-            break
     return min(times)
 
 
@@ -65,7 +63,7 @@ def peer_seconds(prepare, case, budget=1.0):
     """A peer's time for the whole case. A long one is scaled up from fewer rows."""
     n = min(case.n, 100)
     while True:
-        taken = seconds(prepare(case, n), budget / 4)
+        taken = seconds(prepare(case, n), budget / 4, warm_up=False)
         if n == case.n or taken > budget / 3:
             return taken * case.n / n
         n = min(case.n, int(n * min(10, max(2, budget / taken))))

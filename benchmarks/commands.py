@@ -49,6 +49,7 @@ def run(line, folder, cold=False):
         taken = time.perf_counter() - start
     if done.returncode:
         raise RuntimeError(done.stderr)
+    print(f"{line}: {taken:.2f} s", file=sys.stderr)
     return taken, int(done.stdout) // 1024
 
 

@@ -139,15 +139,15 @@ def calibration():
         case = Case(design, n, length, clean=True)
         row = {"design": design, "respondents": f"{n:,}", "items": length}
         theirs = peers.mirt_calibration(False)(case, n)
-        row |= beside(seconds(calibrating(case)), "mirt", seconds(theirs, 0.3))
+        row |= beside(seconds(calibrating(case)), "mirt", seconds(theirs, 1, False))
         row["log-likelihood lead"] = (
             f"{calibrating(case)().log_likelihood - theirs().log_likelihood:.2f}"
         )
         if length < 500:
-            with_errors = seconds(peers.mirt_calibration(True)(case, n), 0.3)
+            with_errors = seconds(peers.mirt_calibration(True)(case, n), 1, False)
             row["ratio with errors"] = f"{with_errors / seconds(calibrating(case, True)):.3g}"
         if design != "mixed" and n * length < 400_000:
-            row["girth"] = duration(seconds(peers.girth_calibration(case, n), 0.3))
+            row["girth"] = duration(seconds(peers.girth_calibration(case, n), 1, False))
             row["R mirt"] = duration(
                 peers.r_mirt_seconds(case.categories(n), "0", "mirt(x, verbose=FALSE)")
             )

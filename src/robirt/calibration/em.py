@@ -118,6 +118,7 @@ class _Problem:
             None if responses.starts is None else int(np.diff(responses.starts).max())
         )
         self.nodes = self._nodes_for(items)
+        self._log_p: Floats | None = None
 
         size = np.clip(responses.ticked.size // 16, 1 << (14 if self.joint else 16), 1 << 18)
         bare = replace(responses, ids=None, extra=None)
@@ -192,7 +193,9 @@ class _Problem:
 
     def step(self, point: Floats) -> tuple[Floats, float]:
         state = self.unpack(point)
-        log_p = self.parameters.log_p(state.values, self.nodes)
+        if self.parameters.n_free or self._log_p is None:
+            self._log_p = self.parameters.log_p(state.values, self.nodes)
+        log_p = self._log_p
         expected, behaviours = self._expect(state, log_p)
         priors = [g.prior(v) for g, v in zip(self.parameters.groups, state.values, strict=True)]
         self.latest = expected.log_likelihood, sum(p[0].sum() for p in priors), expected.counts

@@ -18,9 +18,16 @@ from robirt.timing.calibration import with_time_model
 
 LEARNING_ROWS = 6_000  # larger data sets are represented by a seeded sample
 
-_SEARCH_ROWS, _SEARCH_CYCLES = 1_500, 15
+_LEARNING_ANSWERS, _FEWEST_ROWS = 600_000, 300
+_SEARCH_ROWS, _SEARCH_CYCLES = 1_500, 12
 _HIGH_RATE = {"missed_reversals": 0.4, "flipped_answers": 0.75, "unexpected_successes": 0.6}
 _PRIOR_PEOPLE = 5.0  # what a table's own population weighs against a sample's
+
+
+def learning_sample(responses: Responses) -> Responses:
+    """On a long test each respondent tells more, so fewer will do."""
+    length = max(responses.ticked.size // max(len(responses), 1), 1)
+    return responses.sample(min(LEARNING_ROWS, max(_LEARNING_ANSWERS // length, _FEWEST_ROWS)))
 
 
 def learn_mixture(responses: Responses, items: ItemTable, hold_population: bool) -> Solution:
@@ -31,7 +38,7 @@ def learn_mixture(responses: Responses, items: ItemTable, hold_population: bool)
         hold_population=hold_population or items.has_cross_loadings,
         population_weight=_PRIOR_PEOPLE,
         tolerance=2e-3,
-        most_cycles=40,
+        most_cycles=40 if len(items) <= MOST_ITEMS else 8,
     )
     items = _with_item_sets(responses, with_time_model(items, responses), plan)
     return solve(responses, items, plan, "Learning how people respond")
@@ -60,6 +67,9 @@ def _with_item_sets(responses: Responses, items: ItemTable, plan: Plan) -> ItemT
         if high and fit.log_likelihood > best and not _is_subtest(sample, fit.items, variant, high):
             mixture = found | {"rates": found["rates"] | {variant.key: high}}
             best, chosen = fit.log_likelihood, _with(items, mixture)
+        elif chosen is items and found["shares"]["variants"][variant.key] < 0.02:
+            del found["rates"][variant.key]  # nothing here, but the rest is a good start
+            chosen = _with(items, found)
     return chosen
 
 

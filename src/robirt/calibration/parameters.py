@@ -145,6 +145,8 @@ class ItemParameters:
         return table
 
     def table(self, values: list[Floats]) -> ItemTable:
+        if not self.n_free:
+            return self.items
         items = list(self.items)
         for group, own in zip(self.groups, values, strict=True):
             at = group.at(own)
@@ -172,7 +174,7 @@ class ItemParameters:
             length = 1 / np.maximum(self._most(size) / 1.5, 1.0)
             for _ in range(12):
                 trial, valid = self._moved(values, steps, length)
-                if size.max() < 1e-4 and valid.all():
+                if size.max() < (1e-4 if self.items.has_asymptotes else 0.02) and valid.all():
                     return trial
                 after = self._objective(trial, self.log_p(trial, nodes), counts)
                 gain = np.bincount(self.tie, np.where(valid, after - before, -np.inf))[self.tie]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from robirt.calibration.em import Plan, Solution, solve
-from robirt.calibration.learning import LEARNING_ROWS, learn_mixture
+from robirt.calibration.learning import LEARNING_ROWS, learn_mixture, learning_sample
 from robirt.calibration.notes import report
 from robirt.calibration.results import Calibration
 from robirt.calibration.start import (
@@ -66,7 +66,7 @@ def _solve_in_stages(responses: Responses, items: ItemTable, plan: Plan) -> Solu
 
 def _made_robust(responses: Responses, plain: Solution) -> Solution:
     """Refit the items together with the mixture, unless that would do more harm than good."""
-    sample = responses.sample(LEARNING_ROWS)
+    sample = learning_sample(responses.sample(LEARNING_ROWS))
     learned = learn_mixture(sample, plain.items, hold_population=True)
     attentive = Plan(fixed=frozenset(plain.items.names), hold_population=True, most_cycles=1)
     gain = (

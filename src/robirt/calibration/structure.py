@@ -16,7 +16,7 @@ from robirt.errors import listing
 from robirt.items import Code, Keying
 from robirt.responses import MISSING, Responses
 
-_ROWS = 4000
+_ROWS = 2500
 _RUN = 4  # equal answers in a row, which may be a straight line
 MOST_ITEMS = 1000  # a larger bank is sparse, and its correlations say little
 _SECOND_TRAIT = 0.4  # a second factor's strength relative to the first: two traits at r = 0.43
@@ -147,6 +147,8 @@ class Structure:
 
     def better_keys(self) -> dict[str, Code]:
         """Keyed items on which another option marks the able respondents better than the key."""
+        if all(keying.key is None for keying in self.keyings):
+            return {}
         rest, known = self._rest_scores(self.z, self.answered)
         found = {}
         for j, keying in enumerate(self.keyings):

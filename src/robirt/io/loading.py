@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
     from robirt.io.batches import Batches
 
-_FEW_CELLS = 1 << 14
+_FEW_CELLS = 1 << 16
 
 
 def load(
@@ -34,6 +35,11 @@ def load(
     ``items`` is an item table, a source of one, or None when they are yet to be calibrated; with
     ``partial`` it holds only some of them. ``extra`` names other columns to keep.
     """
+    if type(source) is np.ndarray and isinstance(items, ItemTable) and not (extra or partial):
+        # Settling the coding again would take longer than scoring a small array.
+        defaults = all(value is None or value is False for value in vars(options).values())
+        if defaults and source.size <= _FEW_CELLS and (encode := _plain_encoder(items)):
+            return replace(encode(source), items=items)
     return _load(source, Request.of(items, options, partial=partial), extra)
 
 
@@ -107,6 +113,12 @@ class Encoder:
                 return self._plan.dataset(ticked.reshape(-1, len(self._offsets)))
         dataset = _load(source, self._request)
         return replace(dataset, items=self.items) if dataset.items == self.items else dataset
+
+
+@lru_cache(maxsize=8)
+def _plain_encoder(items: ItemTable) -> Encoder | None:
+    """For a table that states all its categories."""
+    return Encoder(items, DataOptions()) if all(i.keying.categories for i in items) else None
 
 
 def _is_settled(item: Item, declared: tuple[Code, ...] | None) -> bool:

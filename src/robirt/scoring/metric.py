@@ -10,7 +10,7 @@ from robirt.errors import warn
 from robirt.items import ItemTable
 from robirt.responses import Responses
 
-ROWS = 300  # enough to tell slopes apart that differ by 70%
+ROWS = 120  # enough to tell slopes apart that differ by 70%
 _NORMAL_TO_LOGISTIC = 1.7
 _MOST_ITEMS = 600
 

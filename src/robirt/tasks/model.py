@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from robirt.calibration import procedure
-from robirt.calibration.learning import LEARNING_ROWS, learn_mixture
+from robirt.calibration.learning import LEARNING_ROWS, learn_mixture, learning_sample
 from robirt.calibration.results import Calibration
 from robirt.calibration.start import FEWEST_RESPONDENTS, Brief
 from robirt.errors import InputError, log, warn
@@ -57,7 +57,7 @@ def with_mixture(items: ItemTable, sample: Sampler, hold_population: bool) -> It
     """The items with a mixture learned from the sample, unless they are a finished model."""
     if items.learned.keys() & {"mixture", "settings"}:
         return items
-    responses = sample(LEARNING_ROWS).responses
+    responses = learning_sample(sample(LEARNING_ROWS).responses)
     if len(responses) < FEWEST_RESPONDENTS:
         return items
     items = learn_mixture(responses, items, hold_population).items
