@@ -117,6 +117,9 @@ class _Problem:
         self.most_answers = (
             None if responses.starts is None else int(np.diff(responses.starts).max())
         )
+        self.order = (
+            list(responses.names) if responses.ordered and responses.starts is None else None
+        )
         self.nodes = self._nodes_for(items)
         self._log_p: Floats | None = None
 
@@ -297,7 +300,7 @@ class _Problem:
         if not (self.behaviours and self.plan.robust):
             return items
         mixture = self.behaviours.to_json(state.behaviours) | {"answers": self.most_answers}
-        return replace(items, learned={**items.learned, "mixture": mixture})
+        return replace(items, learned={**items.learned, "mixture": mixture | {"order": self.order}})
 
     def solution(self, state: _State, items: ItemTable, cycles: int, converged: bool) -> Solution:
         n_traits, plan = len(items.traits), self.plan

@@ -12,8 +12,9 @@ from robirt.calibration.structure import MOST_ITEMS
 from robirt.engine import quadrature
 from robirt.items import ItemTable
 from robirt.mixture.behaviours import Behaviours
-from robirt.mixture.variants import Cells, Variant, searchable
+from robirt.mixture.variants import ATTENTIVE, Cells, Variant, searchable
 from robirt.responses import Responses
+from robirt.scoring.plausibility import steps_from_ends
 from robirt.timing.calibration import with_time_model
 
 LEARNING_ROWS = 6_000  # larger data sets are represented by a seeded sample
@@ -30,6 +31,26 @@ def learning_sample(responses: Responses) -> Responses:
     return responses.sample(min(LEARNING_ROWS, max(_LEARNING_ANSWERS // length, _FEWEST_ROWS)))
 
 
+def aberrant_share(items: ItemTable) -> float:
+    behaviours = Behaviours(items, ordered=True)
+    return 1 - behaviours.shares(behaviours.parameters)[ATTENTIVE]
+
+
+def _without_spikes(responses: Responses, items: ItemTable) -> Responses:
+    """Leave out the rows at a floor or ceiling that a normal population could not account for.
+
+    A clinical sample can have a separate group with no symptoms at all. Kept, it would stretch the
+    normal so far that everyone else looked unlikely.
+    """
+    answers = responses.answers(responses.cell_lookup(items))
+    kept = np.ones(len(responses), bool)
+    for steps in steps_from_ends(items, answers):
+        near = np.count_nonzero((steps > 0) & (steps <= 2))
+        at_end = np.flatnonzero((steps == 0) & (answers.counts > 0))
+        kept[at_end[2 * near + len(responses) // 50 :]] = False
+    return responses.take(np.flatnonzero(kept)) if kept.sum() >= 20 else responses
+
+
 def learn_mixture(responses: Responses, items: ItemTable, hold_population: bool) -> Solution:
     """Fit the behaviours and, unless ``hold_population``, the traits' means and SDs."""
     plan = Plan(
@@ -40,6 +61,8 @@ def learn_mixture(responses: Responses, items: ItemTable, hold_population: bool)
         tolerance=2e-3,
         most_cycles=40 if len(items) <= MOST_ITEMS else 8,
     )
+    if not plan.hold_population:
+        responses = _without_spikes(responses, items)
     items = _with_item_sets(responses, with_time_model(items, responses), plan)
     return solve(responses, items, plan, "Learning how people respond")
 

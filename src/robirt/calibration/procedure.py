@@ -5,7 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from robirt.calibration.em import Plan, Solution, solve
-from robirt.calibration.learning import LEARNING_ROWS, learn_mixture, learning_sample
+from robirt.calibration.learning import (
+    LEARNING_ROWS,
+    aberrant_share,
+    learn_mixture,
+    learning_sample,
+)
 from robirt.calibration.notes import report
 from robirt.calibration.results import Calibration
 from robirt.calibration.start import (
@@ -17,8 +22,6 @@ from robirt.calibration.start import (
 )
 from robirt.errors import InputError
 from robirt.items import ItemTable
-from robirt.mixture.behaviours import Behaviours
-from robirt.mixture.variants import ATTENTIVE
 from robirt.responses import Responses
 from robirt.timing.calibration import with_time_model
 
@@ -48,6 +51,10 @@ def calibrate_items(responses: Responses, brief: Brief) -> Calibration:
             f"The calibration did not converge in {solution.cycles} cycles, so it gives no scores. "
             "The data may be too few for the model: try a simpler --model, or give --items."
         )
+    if start.set_aside:  # so that the same data can be scored with these items
+        places = {name: responses.names.index(name) for name in start.set_aside}
+        learned = {**solution.items.learned, "set_aside": places}
+        solution = replace(solution, items=replace(solution.items, learned=learned))
     fit = Calibration(_presented(solution), responses, tuple(start.set_aside))
     report(fit, start)
     return fit
@@ -72,19 +79,14 @@ def _made_robust(responses: Responses, plain: Solution) -> Solution:
     gain = (
         learned.log_likelihood - solve(sample, plain.items, attentive, "Comparing").log_likelihood
     )
-    kept, share = replace(plain, items=learned.items), _aberrant_share(learned.items)
+    kept, share = replace(plain, items=learned.items), aberrant_share(learned.items)
     if gain < _TELLING_GAIN or share < _TELLING_SHARE:  # a refit would only add noise
         return kept
     plan = replace(plain.plan, robust=True, restrained=frozenset(), tolerance=_MIXTURE_TOLERANCE)
     refit = _solve_in_stages(responses, learned.items, plan)
     # Careless people stand out under the plain items too. A group that only appears as the items
     # move away from it is one for which they work differently.
-    return refit if _aberrant_share(refit.items) < _MOST_GROWTH * share + 0.02 else kept
-
-
-def _aberrant_share(items: ItemTable) -> float:
-    behaviours = Behaviours(items, ordered=True)
-    return 1 - behaviours.shares(behaviours.parameters)[ATTENTIVE]
+    return refit if aberrant_share(refit.items) < _MOST_GROWTH * share + 0.02 else kept
 
 
 def _presented(solution: Solution) -> Solution:

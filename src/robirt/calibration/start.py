@@ -12,6 +12,7 @@ from robirt.calibration.structure import MOST_ITEMS, Structure
 from robirt.errors import InputError, listing, warn
 from robirt.items import MODELS, Item, ItemTable, Keying, logistic
 from robirt.responses import Responses
+from robirt.scoring.blocks import answers_per_trait
 
 FEWEST_RESPONDENTS = 20
 UNIT_SLOPE_MODELS = ("rasch", "pcm")
@@ -99,6 +100,11 @@ def prepare(responses: Responses, brief: Brief) -> Start:
         names = [responses.names[j] for j in columns]
         anchors = [fixed[name] for name in names if name in fixed]
         label = f"scale {scale}" if scale else "the scale"
+        if anchors and sum(counts[anchor.name].sum() for anchor in anchors) < FEWEST_RESPONDENTS:
+            raise InputError(
+                f"The model of {label} is not identified: hardly anyone answered its fixed items "
+                f"({listing(a.name for a in anchors)}), so nothing links the others to their scale."
+            )
         if len(columns) < 2 and not anchors:
             raise InputError(
                 f"The model of {label} is not identified: it has {len(columns)} item(s) whose "
@@ -107,6 +113,8 @@ def prepare(responses: Responses, brief: Brief) -> Start:
         loadings = np.full(len(columns), 0.5)
         if 1 < len(columns) <= MOST_ITEMS:
             structure = Structure(responses, columns)
+            if not brief.declared:
+                _refuse_strangers(structure, counts)
             _check_and_orient(structure, brief, label, anchors)
             loadings = np.where(structure.clear, structure.loadings, np.abs(structure.loadings))
             better_keys |= structure.better_keys()
@@ -126,6 +134,8 @@ def prepare(responses: Responses, brief: Brief) -> Start:
             )
 
     table = ItemTable(tuple(items[name] for name in responses.names if name in items))
+    if brief.correlated:
+        _check_overlap(responses, table)
     held = frozenset(fixed.keys() & items.keys())
     plan = Plan(held, frozenset(fixed_slopes), frozenset(tied))
     plan = replace(plan, unchosen=unchosen_cells(table, counts, plan))
@@ -150,13 +160,41 @@ def _scale_of(name: str, brief: Brief, fixed: Mapping[str, Item]) -> str | None:
     return next(iter(scales), None)
 
 
+def _refuse_strangers(structure: Structure, counts: Mapping[str, Floats]) -> None:
+    """Long data and arrays have no headings to tell a sex or a group from the items."""
+    if strangers := [
+        name
+        for name, related in zip(structure.names, structure.clear, strict=True)
+        if np.count_nonzero(counts[name]) == 2 < len(counts[name]) - 1
+        and np.sort(counts[name])[-2] >= 15
+        and not related
+    ]:
+        raise InputError(
+            f"{listing(strangers)}: only two of the scale's codes occur, and they are unrelated to "
+            "the other items, so this may be no item. Name the items with --columns or --scales."
+        )
+
+
+def _check_overlap(responses: Responses, items: ItemTable) -> None:
+    together, lookup = np.zeros((len(items.traits),) * 2), responses.cell_lookup(items)
+    for rows in responses.blocks():
+        answered = (answers_per_trait(items, responses.answers(lookup, rows)) > 0).astype(float)
+        together += answered.T @ answered
+    if together.min() < FEWEST_RESPONDENTS:
+        first, second = (items.traits[t] for t in divmod(int(together.argmin()), len(together)))
+        raise InputError(
+            f"The correlation of {first} and {second} is not identified: hardly anyone answered "
+            "both. Leave out --correlated."
+        )
+
+
 def _check_and_orient(structure: Structure, brief: Brief, label: str, anchors: list[Item]) -> None:
-    if (found := structure.unordered_end()) and structure.without_runs.unordered_end():
+    if found := structure.unordered_end():
         code, where = found
         message = (
-            f"The code {code} is not ordered along the trait in {label} (items {where}): those who "
-            "gave it are no more extreme than those who gave the code beside it. If it means "
-            f'"don\'t know" or "not applicable", declare it with --missing {code}.'
+            f"The code {code} is not ordered along the trait in {label} (items {where}): it does "
+            "not behave as the step beyond the code beside it. If it means no answer, such as "
+            f'"don\'t know" or "not shown", declare it with --missing {code}.'
         )
         if not brief.order_given:
             raise InputError(f"{message} If it is a true category, list it in --categories.")
@@ -185,7 +223,8 @@ def _check_and_orient(structure: Structure, brief: Brief, label: str, anchors: l
         if not brief.keyed:
             raise InputError(
                 f"{split}. With about half each way, the direction of the trait is unknown. Name "
-                "the reversed items with --reverse, or in the reverse column of --scales."
+                "the reversed items with --reverse, or in the reverse column of --scales. If the "
+                "codes are the options of multiple-choice items, give --key."
             )
         forward = np.array([not keying.reverse for keying in structure.keyings])
         structure.loadings *= -1 if np.sign(structure.loadings[forward]).sum() < 0 else 1

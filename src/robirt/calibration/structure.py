@@ -5,6 +5,7 @@ They give starting values, and they catch the data on which a fit would mislead.
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -17,6 +18,7 @@ from robirt.items import Code, Keying
 from robirt.responses import MISSING, Responses
 
 _ROWS = 2500
+_ENOUGH_TO_ADJUST = 10  # items
 _RUN = 4  # equal answers in a row, which may be a straight line
 MOST_ITEMS = 1000  # a larger bank is sparse, and its correlations say little
 _SECOND_TRAIT = 0.4  # a second factor's strength relative to the first: two traits at r = 0.43
@@ -32,15 +34,14 @@ class Structure:
         sample = replace(responses, ids=None, extra=None, times=None).sample(_ROWS)
         self.ticked = sample.ticked_matrix()[:, columns]
         categories = sample.category_matrix()[:, columns]
-        if not runs and len(columns) >= _RUN:
-            windows = sliding_window_view(self.ticked, _RUN, axis=1)
-            straight = np.pad((windows == windows[..., :1]).all(axis=2), ((0, 0), (_RUN - 1,) * 2))
-            in_run = sliding_window_view(straight, _RUN, axis=1).any(axis=2)
-            in_run = in_run & np.array([keying.n_categories > 2 for keying in self.keyings])
+        self._ticks_up = np.where([keying.reverse for keying in self.keyings], -1, 1)
+        if not runs:
+            in_run = self._in_run
             self.ticked[in_run] = categories[in_run] = MISSING
         self.answered = categories != MISSING
         counts = np.maximum(self.answered.sum(axis=0), 1)
-        centred = (categories - (categories * self.answered).sum(axis=0) / counts) * self.answered
+        means = (categories * self.answered).sum(axis=0) / counts
+        centred = (categories - means) * self.answered
         self.sd = np.sqrt((centred**2).sum(axis=0) / counts + 1e-12)
         self.z = centred / self.sd
         present = self.answered.astype(np.float32)
@@ -51,10 +52,24 @@ class Structure:
         np.fill_diagonal(correlation, 1.0)
         values, vectors = np.linalg.eigh(correlation)
         self.eigenvalues = values[::-1]
+        # Steep right/wrong items of like difficulty correlate more, which is no second trait.
+        spread = means - means.mean()
+        self._second_is_difficulty = max(k.n_categories for k in self.keyings) == 2 and (
+            abs(vectors[:, -2] @ spread) > 0.85 * np.linalg.norm(spread) > 0.1
+        )
         common = values[-1] - (values[:-1].mean() if len(values) > 1 else 0.5)
         self.loadings: Floats = np.clip(vectors[:, -1] * math.sqrt(max(common, 0.05)), -0.9, 0.9)
         if np.sign(self.loadings[self.clear]).sum() + 1e-3 * self.loadings.sum() < 0:
             self.loadings = -self.loadings
+
+    @cached_property
+    def _in_run(self) -> Bools:
+        if len(self.names) < _RUN:
+            return np.zeros(self.ticked.shape, bool)
+        windows = sliding_window_view(self.ticked, _RUN, axis=1)
+        straight = np.pad((windows == windows[..., :1]).all(axis=2), ((0, 0), (_RUN - 1,) * 2))
+        in_run = sliding_window_view(straight, _RUN, axis=1).any(axis=2)
+        return in_run & np.array([keying.n_categories > 2 for keying in self.keyings])
 
     @cached_property
     def without_runs(self) -> "Structure":
@@ -81,6 +96,8 @@ class Structure:
         """Whether a second factor is both real and strong beside the first."""
         if len(self.names) < 6 or not self.overlapping:
             return False
+        if self._second_is_difficulty:
+            return False
         first, second = self.eigenvalues[:2]
         unique = float(np.median(self.eigenvalues))
         return second > 1.1 * self._noise and second - unique > _SECOND_TRAIT * (first - unique)
@@ -100,8 +117,8 @@ class Structure:
         others = weights.sum(axis=1, keepdims=True) - weights
         return (terms.sum(axis=1, keepdims=True) - terms) / (others + 0.5), others > 1e-9
 
-    def unordered_end(self) -> tuple[Code, str] | None:
-        """An end code whose respondents are less extreme than its neighbour's, and where it is."""
+    def _ends(self) -> Iterator[tuple[Code, int, Ints]]:
+        """Each end code, its side (-1 or 1), and its place on each item; -2 where it is none."""
         ends: dict[tuple[Code, int], list[int]] = defaultdict(list)
         for j, keying in enumerate(self.keyings):
             if keying.key is None and keying.categories and keying.n_categories > 2:
@@ -110,27 +127,47 @@ class Structure:
         for (code, side), members in ends.items():
             end = np.full(len(self.names), -2)
             end[members] = [(self.keyings[j].n_categories - 1) * (side > 0) for j in members]
-            if self._falls_back(end, side, True) or self._falls_back(end, side, False):
-                used = [self.names[j] for j in members if (self.ticked[:, j] == end[j]).any()]
-                return code, listing(used)
+            yield code, side, end
+
+    def unordered_end(self) -> tuple[Code, str] | None:
+        """An end code that does not mark the most extreme respondents, and the items that have it."""
+        for code, side, end in self._ends():
+            if self._only_in_runs(end, side) or (
+                self._falls_back(end, side) and self.without_runs._falls_back(end, side)
+            ):
+                used = np.flatnonzero((self.ticked == end).any(axis=0))
+                return code, listing(self.names[j] for j in used)
         return None
 
-    def _falls_back(self, end: Ints, side: int, keep_ends: bool) -> bool:
-        """Compare the others' verdict on those at the end code and on those beside it.
+    def _only_in_runs(self, end: Ints, side: int) -> bool:
+        """Whether the code fills stretches, as a mark for skipped pages does, and is otherwise unused."""
+        at_end, beside = self.ticked == end, (self.ticked == end - side) & (end >= 0)
+        loose = ~self._in_run
+        rare = (at_end & loose).sum() < min(0.03 * at_end.sum(), 0.01 * (beside & loose).sum())
+        return bool(rare and at_end.any(axis=1).sum() >= 2 and beside[loose].mean() > 0.05)
 
-        Their other answers at the end count as the code beside it, which is fair to a true end.
-        Left out, they cannot hide people who give the code often, but a true end looks worse.
+    def _falls_back(self, end: Ints, side: int) -> bool:
+        """Whether, by their other answers, those at the end code are milder than those beside it.
+
+        With enough items it takes two looks. Other answers at the end first count as the code
+        beside it, and are then left out, so that people who give the code often cannot hide it.
         """
         at_end = self.ticked == end
-        flipped = np.where([keying.reverse for keying in self.keyings], -1, 1)
-        usable = self.answered & (keep_ends | ~at_end)
-        z = self.z - at_end * side * flipped / self.sd
-        rest, known = self._rest_scores(z, usable)
-        # Careless respondents also tick rare end codes, so the least consistent third is left out.
-        error = ((z - rest * self.loadings) ** 2 * usable).sum(axis=1)
-        misfit = error / np.maximum(usable.sum(axis=1), 1)
-        known &= (misfit <= np.quantile(misfit, 0.67))[:, None]
-        outward = rest * side * np.sign(self.loadings) * flipped
+        if len(self.names) < _ENOUGH_TO_ADJUST:  # either would make a true end look disordered
+            return self._is_milder(end, side, self.z, self.answered, 0.25)
+        softened = self.z - at_end * side * self._ticks_up / self.sd
+        return self._is_milder(end, side, softened, self.answered, 0.15) or self._is_milder(
+            end, side, softened, self.answered & ~at_end, 0.4
+        )
+
+    def _is_milder(self, end: Ints, side: int, z: Floats, usable: Bools, least: float) -> bool:
+        at_end, (rest, known) = self.ticked == end, self._rest_scores(z, usable)
+        if len(self.names) >= _ENOUGH_TO_ADJUST:
+            # Careless respondents also tick rare end codes, so the least consistent third goes.
+            error = ((z - rest * self.loadings) ** 2 * usable).sum(axis=1)
+            misfit = error / np.maximum(usable.sum(axis=1), 1)
+            known &= (misfit <= np.quantile(misfit, 0.67))[:, None]
+        outward = rest * side * np.sign(self.loadings) * self._ticks_up
         ends, beside = at_end & known, (self.ticked == end - side) & (end >= 0) & known
         n_end, n_beside = ends.sum(axis=0), beside.sum(axis=0)
         weight = n_end * n_beside / np.maximum(n_end + n_beside, 1) * self.clear
@@ -142,7 +179,7 @@ class Structure:
         )
         independent = min(weight.sum(), 2.0 * ends.any(axis=1).sum())
         margin = 3.0 * outward[known].std() / math.sqrt(independent)
-        margin = max(margin, 0.1 if keep_ends else 0.35)
+        margin = max(margin, least)
         return bool(end_mean < next_mean - margin and end_mean < max(next_mean / 2, 0.0) + 0.1)
 
     def better_keys(self) -> dict[str, Code]:

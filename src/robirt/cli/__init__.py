@@ -48,7 +48,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (InputError, CycloptsError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemError) as error:
+        # An interrupt that lands as a kernel returns comes wrapped.
+        if not isinstance(error.__cause__ or error, KeyboardInterrupt):
+            raise
         print("Interrupted.", file=sys.stderr)
         return 130
     return 0

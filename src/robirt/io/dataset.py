@@ -40,6 +40,8 @@ class Request:
     @classmethod
     def of(cls, items: Any, options: DataOptions, *, partial: bool = False) -> Self:
         if items is not None:
+            if isinstance(getattr(items, "items", None), ItemTable):  # a result that holds them
+                items = items.items
             if not isinstance(items, ItemTable):
                 from robirt.io.item_reading import parse_items
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robirt.io.dataset import Dataset, Request
-from robirt.io.matrices import as_matrix, is_plain, read_matrix, settle_matrix
+from robirt.io.matrices import as_matrix, is_plain, read_matrix, settle_matrix, without_set_aside
 from robirt.items import Code, Item, ItemTable
 from robirt.options import DataOptions
 from robirt.responses.codes import as_list
@@ -38,7 +38,12 @@ def load(
     if type(source) is np.ndarray and isinstance(items, ItemTable) and not (extra or partial):
         # Settling the coding again would take longer than scoring a small array.
         defaults = all(value is None or value is False for value in vars(options).values())
-        if defaults and source.size <= _FEW_CELLS and (encode := _plain_encoder(items)):
+        if (
+            defaults
+            and source.size <= _FEW_CELLS
+            and "set_aside" not in items.learned
+            and (encode := _plain_encoder(items))
+        ):
             return replace(encode(source), items=items)
     return _load(source, Request.of(items, options, partial=partial), extra)
 
@@ -71,6 +76,7 @@ def read_table(source: Any, options: DataOptions, items: Any = None) -> "pl.Data
 
 
 def _load(source: Any, request: Request, extra: Sequence[str] = ()) -> Dataset:
+    source = without_set_aside(source, request.items)
     matrix = as_matrix(source)
     if matrix is not None and not extra and is_plain(matrix, request):
         return read_matrix(matrix, request)

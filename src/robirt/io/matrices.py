@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robirt.arrays import Ints
-from robirt.errors import InputError
+from robirt.errors import InputError, listing, log
 from robirt.io.dataset import Dataset, Plan, Request
-from robirt.items import Code
+from robirt.items import Code, ItemTable
 from robirt.responses.codes import as_list
 from robirt.responses.tokens import Vocabulary, recode
 
@@ -32,20 +32,37 @@ def as_matrix(source: Any) -> NDArray[Any] | None:
     return matrix[None] if matrix.ndim == 1 else matrix
 
 
+def without_set_aside(source: Any, items: ItemTable | None) -> Any:
+    """An array like the one that was calibrated loses the columns that were set aside then."""
+    places = list(items.learned.get("set_aside", {}).values()) if items else []
+    if items and places and (matrix := as_matrix(source)) is not None:
+        width = len(items) + len(places)
+        if matrix.shape[1] == width:
+            return matrix[:, [j for j in range(width) if j not in places]]
+    return source
+
+
 def matrix_names(matrix: NDArray[Any], request: Request) -> list[str]:
     """The columns are the items of the table, or else those of the options, in their order."""
     declared, width = request.declarations, matrix.shape[1]
     listed = [name for name in as_list(request.options.columns) if isinstance(name, str)]
     table = request.items.names if request.items else ()
     lists = [list(n) for n in (listed, table, declared.scales, declared.keys) if n]
+    numbered = [f"item{k}" for k in range(1, width + 1)]
     if fitting := [names for names in lists if len(names) == width]:
+        if fitting[0] is lists[0] and listed:
+            return listed
+        if set(fitting[0]) == set(numbered):  # the names that an array's columns are given
+            return numbered
+        if not table:
+            log.info(f"Took the array's columns, in order, as {listing(fitting[0], 200)}.")
         return fitting[0]
     if table or declared.scales:
         raise InputError(
-            f"The responses have {width:,} columns, but there are {len(lists[0]):,} items. Give "
-            "one column per item in their order, or a frame with the items' names."
+            f"The responses have {width:,} columns, but there are {len(table or lists[-1]):,} items. Give "
+            "one column per item in their order, list their names in columns, or give a frame with the items' names."
         )
-    return [f"item{k}" for k in range(1, width + 1)]
+    return numbered
 
 
 def is_plain(matrix: NDArray[Any], request: Request) -> bool:

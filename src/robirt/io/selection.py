@@ -142,6 +142,7 @@ def _for_table(
     guess: Guess,
 ) -> tuple[dict[str, str], ItemTable]:
     pairs = _located(table, items.names, locate)
+    listed = listed and [c for c in listed if c not in items.learned.get("set_aside", ())]
     unnamed = items.names == tuple(str(k) for k in range(1, len(items) + 1))
     if listed is not None and pairs.keys() >= set(listed) and not (unnamed and "0" in listed):
         return {column: pairs[column] for column in listed}, items

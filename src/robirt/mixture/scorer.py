@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from robirt.arrays import Floats, Ints
+from robirt.arrays import Floats
 from robirt.items import ItemTable
 from robirt.methods import Method, Mixture
 from robirt.mixture.behaviours import BEHAVIOURS, Behaviours
@@ -92,23 +92,13 @@ class PosteriorScorer:
             rows, kind = suspects[kind >= 0], kind[kind >= 0]
             length = posterior.length[rows, kind]
             index = np.where(kind < N_STYLES, answers.counts[rows] - length, length - 1)
-            onset[rows] = self._position(block, answers, rows, index)
+            onset[rows] = block.position(block.cell_lookup(self.items), answers, rows, index)
         return {
             "p_aberrant": p_aberrant,
             "behaviour": behaviour,
             "onset": onset,
             "aberrance": posterior.aberrance,
         }
-
-    def _position(self, block: Responses, answers: Answers, rows: Ints, index: Ints) -> Ints:
-        """Where in the questionnaire, from 1, the rows gave their ``index``-th answers."""
-        if block.starts is not None:
-            return index + 1
-        lookup = block.cell_lookup(self.items)
-        column_of_cell = np.zeros(self.items.n_cells, int)
-        column, _ = np.nonzero(lookup >= 0)
-        column_of_cell[lookup[lookup >= 0]] = column
-        return column_of_cell[answers.cells[answers.starts[rows] + index]] + 1
 
     def weights(self, block: Responses, theta: Floats) -> Floats:
         return 1 - np.clip(self._infer(block, DETAILS)[1].posterior.p_bad, 0, 1)

@@ -141,6 +141,15 @@ class Responses:
         starts = kept_before[self.starts[start : stop + 1] - span.start]
         return Answers(starts, cells[cells >= 0].astype(np.uint32))
 
+    def position(self, lookup: Ints, answers: Answers, rows: Ints, index: Ints) -> Ints:
+        """Where, from 1, some rows were shown their ``index``-th answers. Skipped items count."""
+        if self.starts is not None:
+            return index + 1
+        column, byte = np.nonzero(lookup >= 0)
+        column_of_cell = np.zeros(lookup.max() + 1, int)
+        column_of_cell[lookup[column, byte]] = column
+        return column_of_cell[answers.cells[answers.starts[rows] + index]] + 1
+
     def answer_times(self, lookup: Ints) -> Floats:
         """The time of each answer of ``answers(lookup)``."""
         assert self.times is not None

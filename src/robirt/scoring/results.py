@@ -127,6 +127,9 @@ class Scores(Tabular):
         n_traits = len(self.traits)
         by_trait = {n: v.reshape(len(self), n_traits) for n, v in (by_trait | t_columns).items()}
         personal = [series(n, v) for n, v in self.columns.items() if n not in by_trait]
+        if personal:  # a blank row has no behaviour
+            blank = np.flatnonzero(np.isnan(self.p_aberrant))
+            personal = [column.scatter(blank, None) for column in personal]
         personal += [] if self.responses.extra is None else self.responses.extra.get_columns()
         ids = self.ids
         if wide:

@@ -222,14 +222,10 @@ class Block(Remembering):
 
     def position(self, nth: Floats) -> Floats:
         """Where each row's ``nth`` answer, from 1, was presented: skipped items count too."""
-        if self.responses.starts is not None or not len(self.answers.cells):
-            return nth
-        place = self.answers.starts[:-1] + np.nan_to_num(nth).astype(int) - 1
-        cells = self.answers.cells.take(place, mode="clip")
-        column, byte = np.nonzero(self.lookup >= 0)
-        column_of_cell = np.zeros(self.items.n_cells)
-        column_of_cell[self.lookup[column, byte]] = column + 1
-        return np.where(np.isnan(nth), np.nan, column_of_cell[cells])
+        found, rows = nth.astype(float), np.flatnonzero((nth >= 1) & (nth <= self.answers.counts))
+        index = nth[rows].astype(int) - 1
+        found[rows] = self.responses.position(self.lookup, self.answers, rows, index)
+        return found
 
 
 def _answers(block: Block) -> Answers:

@@ -72,6 +72,7 @@ def save_model(model: "Calibration | ItemTable", path: str | Path | None, **sett
     """
     if path is None or Path(path).suffix.lower() != ".json":
         items = model.items if isinstance(model, Calibration) else model
+        items = replace(items, learned={"settings": {}, **items.learned})  # its metric is known
         write_items(items, path, model.diagnostics if isinstance(model, Calibration) else None)
         return
     if isinstance(model, Calibration):
@@ -80,7 +81,6 @@ def save_model(model: "Calibration | ItemTable", path: str | Path | None, **sett
             "respondents": model.n_respondents,
             "log_likelihood": model.log_likelihood,
             "priors": model.priors,
-            "set_aside": list(model.set_aside),
         }
         responses = model.responses
         model = with_mixture(model.items, lambda most: Dataset(responses.sample(most)), True)

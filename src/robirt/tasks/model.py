@@ -1,9 +1,15 @@
 """Getting from what the user gave to a complete model, and from a model to its scorer."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from robirt.calibration import procedure
-from robirt.calibration.learning import LEARNING_ROWS, learn_mixture, learning_sample
+from robirt.calibration.learning import (
+    LEARNING_ROWS,
+    aberrant_share,
+    learn_mixture,
+    learning_sample,
+)
 from robirt.calibration.results import Calibration
 from robirt.calibration.start import FEWEST_RESPONDENTS, Brief
 from robirt.errors import InputError, log, warn
@@ -13,7 +19,8 @@ from robirt.methods import EAP, MAP, Method, Mixture
 from robirt.mixture.scorer import PosteriorScorer
 from robirt.multidimensional.scorer import JointScorer
 from robirt.options import DataOptions
-from robirt.scoring import metric
+from robirt.responses import Responses
+from robirt.scoring import plausibility
 from robirt.scoring.blocks import BlockScorer, SeparateScales
 from robirt.scoring.estimate import Bounds
 from robirt.tasks.settings import with_prior
@@ -65,8 +72,25 @@ def with_mixture(items: ItemTable, sample: Sampler, hold_population: bool) -> It
         for name, mean, variance in zip(
             items.traits, items.trait_mean, items.trait_covariance.diagonal(), strict=True
         ):
-            log.info(f"Learned for {name}: mean {mean:.2f} and SD {variance**0.5:.2f}.")
+            log.info(f"The sample's {name} has mean {mean:.2f} and SD {variance**0.5:.2f}.")
+    if (share := aberrant_share(items)) > 0.5:
+        warn(
+            f"The mixture takes {share:.0%} of the sample to be aberrant. Unless that is plausible, "
+            "the items do not describe these data: check --reverse, --key and the item table."
+        )
     return items
+
+
+def _check_order(items: ItemTable, responses: Responses) -> None:
+    learned = items.learned.get("mixture")
+    order = learned.get("order") if isinstance(learned, dict) else None
+    if isinstance(order, list) and responses.ordered and responses.starts is None:
+        shared = set(order) & set(responses.names)
+        if [n for n in order if n in shared] != [n for n in responses.names if n in shared]:
+            warn(
+                "The items come in another order than when the model was learned, and are taken to "
+                "have been shown so. If only the file differs, restore the order or give --positions."
+            )
 
 
 def _with_new_times(items: ItemTable, sample: Sampler) -> ItemTable:
@@ -92,7 +116,7 @@ def complete_model(
     correlated: bool = False,
 ) -> ItemTable:
     """The items that ``method`` scores from: calibrated if none were given, with what it learns."""
-    first, mixture = sample(metric.ROWS), isinstance(method, Mixture)
+    first, mixture = sample(plausibility.ROWS), isinstance(method, Mixture)
     if first.items is None:
         items = fit_items(sample, options, mixture if robust is None else robust, correlated).items
     else:
@@ -102,14 +126,16 @@ def complete_model(
                 "--correlated estimates correlations in a calibration. With --items, give "
                 "--covariance, or run calibrate --items ITEMS --correlated first."
             )
-        if not items.learned.keys() & {"mixture", "settings"}:
-            metric.check_metric(items, first.responses)
-    items = with_prior(items, prior)
+        plausibility.check_items(items, first.responses)
     if mixture:
-        items = with_mixture(items, sample, prior is not None or first.items is None)
+        _check_order(items, first.responses)
+        # Behaviours are learned under the sample's own population, also when a prior is given:
+        # they would otherwise take up whatever that prior gets wrong.
+        learned = with_mixture(items, sample, hold_population=first.items is None)
+        items = learned if prior is None else replace(items, learned=learned.learned)
         if first.responses.times is not None and "mixture" in items.learned:
             items = _with_new_times(items, sample)
-    return items
+    return with_prior(items, prior)
 
 
 def block_scorer(items: ItemTable, method: Method, bounds: Bounds) -> BlockScorer:

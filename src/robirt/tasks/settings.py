@@ -11,9 +11,9 @@ from robirt.scoring.estimate import Bounds
 
 
 def checked_bounds(bounds: Sequence[float]) -> Bounds:
-    if len(bounds) != 2 or not -MAX_THETA <= bounds[0] < bounds[1] <= MAX_THETA:
+    if np.shape(bounds) != (2,) or not -MAX_THETA <= bounds[0] < bounds[1] <= MAX_THETA:
         raise InputError(
-            f"--bounds takes a low and a higher value within ±{MAX_THETA:g}, not {tuple(bounds)}."
+            f"--bounds takes a low and a higher value within ±{MAX_THETA:g}, not {bounds}."
         )
     return float(bounds[0]), float(bounds[1])
 
@@ -34,9 +34,9 @@ def with_prior(items: ItemTable, prior: Sequence[float] | None) -> ItemTable:
     """The items with ``prior``, a mean and an SD, on every trait. Correlations stay."""
     if prior is None:
         return items
-    if len(prior) != 2 or not (abs(prior[0]) <= MAX_THETA and 0.01 <= prior[1] <= 1e6):
+    if np.shape(prior) != (2,) or not (abs(prior[0]) <= 10 and 0.01 <= prior[1] <= 1e6):
         raise InputError(
-            f"--prior takes a mean and a positive SD, such as 0 1, not {tuple(prior)}."
+            f"--prior takes a mean and a positive SD, on the scale of theta, such as 0 1, not {prior}."
         )
     sd = np.sqrt(np.diag(items.trait_covariance))
     covariance = items.trait_covariance / np.outer(sd, sd) * prior[1] ** 2

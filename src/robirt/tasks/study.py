@@ -188,9 +188,10 @@ class _Run:
     def _scored(self, method: Method) -> "pl.DataFrame":
         setting, condition = self.setting, self.condition
         design, *answers = _respondents(setting, condition)
-        model = with_prior(setting.items, setting.prior)
+        model = setting.items
         if isinstance(method, Mixture):
-            model = learn_mixture(self._sample(), model, setting.prior is not None).items
+            model = learn_mixture(self._sample(), model, hold_population=False).items
+        model = with_prior(model, setting.prior)
         scorer = block_scorer(model, method, setting.bounds)
         shown, honest = (score_responses(scorer, each, setting.level) for each in answers)
         flags = (measures.flags(scores, setting.alpha) for scores in (shown, honest))
