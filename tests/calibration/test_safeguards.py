@@ -46,7 +46,7 @@ def test_an_undeclared_mark_for_no_answer_stops_the_fit(code, where):
 
 def test_a_sex_column_in_an_array_is_no_item():
     sex = np.random.default_rng(4).integers(1, 3, (500, 1))
-    with pytest.raises(InputError, match="item11.*may be no item"):
+    with pytest.raises(InputError, match=r"item11.*may be no item"):
         robirt.calibrate(np.hstack([SURVEY.to_numpy(), sex]))
 
 
@@ -97,7 +97,7 @@ def test_links_and_correlations_need_common_respondents():
 
 def test_an_exported_table_refuses_another_metric(tmp_path):
     robirt.save_model(robirt.calibrate(SURVEY.to_polars(), robust=False), tmp_path / "items.csv")
-    with pytest.raises(InputError, match="--scaling 1.7 conflicts"):
+    with pytest.raises(InputError, match=r"--scaling 1\.7 conflicts"):
         robirt.score(SURVEY.to_polars(), tmp_path / "items.csv", scaling=1.7)
 
 

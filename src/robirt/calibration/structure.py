@@ -130,7 +130,7 @@ class Structure:
             yield code, side, end
 
     def unordered_end(self) -> tuple[Code, str] | None:
-        """An end code that does not mark the most extreme respondents, and the items that have it."""
+        """An end code that does not mark the most extreme respondents, and its items."""
         for code, side, end in self._ends():
             if self._only_in_runs(end, side) or (
                 self._falls_back(end, side) and self.without_runs._falls_back(end, side)
@@ -140,7 +140,7 @@ class Structure:
         return None
 
     def _only_in_runs(self, end: Ints, side: int) -> bool:
-        """Whether the code fills stretches, as a mark for skipped pages does, and is otherwise unused."""
+        """Whether the code fills stretches, like a mark for skipped pages, and nothing else."""
         at_end, beside = self.ticked == end, (self.ticked == end - side) & (end >= 0)
         loose = ~self._in_run
         rare = (at_end & loose).sum() < min(0.03 * at_end.sum(), 0.01 * (beside & loose).sum())

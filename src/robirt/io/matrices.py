@@ -59,8 +59,9 @@ def matrix_names(matrix: NDArray[Any], request: Request) -> list[str]:
         return fitting[0]
     if table or declared.scales:
         raise InputError(
-            f"The responses have {width:,} columns, but there are {len(table or lists[-1]):,} items. Give "
-            "one column per item in their order, list their names in columns, or give a frame with the items' names."
+            f"The responses have {width:,} columns, but there are {len(table or lists[-1]):,} "
+            "items. Give one column per item in their order, a list of their names as columns, or "
+            "a frame with the items' names."
         )
     return numbered
 

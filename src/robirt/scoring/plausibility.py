@@ -35,7 +35,7 @@ def _grids(scale: ItemTable) -> list[quadrature.Grid]:
 
 
 def steps_from_ends(items: ItemTable, answers: Answers) -> Floats:
-    """(2, rows): by how many categories each row lies above the traits' floor, and below the ceiling."""
+    """(2, rows): each row's categories above the traits' floor, and below their ceiling."""
     top, category = items.n_categories[items.item_of_cell] - 1, items.category_of_cell
     level = np.where(
         np.array([item.slope < 0 for item in items])[items.item_of_cell], top - category, category
@@ -71,7 +71,7 @@ def check_items(items: ItemTable, sample: Responses) -> None:
 
 
 def _running_against(scale: ItemTable, answers: Answers, theta: Floats) -> list[str]:
-    """The items whose answers clearly fall with the trait where they should rise, or the reverse."""
+    """The items whose answers clearly go with the trait the wrong way."""
     item, trait = scale.item_of_cell[answers.cells], theta[answers.row_of_answer]
     category = scale.category_of_cell[answers.cells]
     n, x, y, xx, yy, xy = (

@@ -75,7 +75,7 @@ def with_mixture(items: ItemTable, sample: Sampler, hold_population: bool) -> It
             log.info(f"The sample's {name} has mean {mean:.2f} and SD {variance**0.5:.2f}.")
     if (share := aberrant_share(items)) > 0.5:
         warn(
-            f"The mixture takes {share:.0%} of the sample to be aberrant. Unless that is plausible, "
+            f"The mixture takes {share:.0%} of the sample as aberrant. Unless that is plausible, "
             "the items do not describe these data: check --reverse, --key and the item table."
         )
     return items
@@ -88,8 +88,8 @@ def _check_order(items: ItemTable, responses: Responses) -> None:
         shared = set(order) & set(responses.names)
         if [n for n in order if n in shared] != [n for n in responses.names if n in shared]:
             warn(
-                "The items come in another order than when the model was learned, and are taken to "
-                "have been shown so. If only the file differs, restore the order or give --positions."
+                "The items come in another order than when the model was learned, and are taken "
+                "as shown so. If only the file differs, restore the order or give --positions."
             )
 
 

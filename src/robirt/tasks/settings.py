@@ -36,7 +36,7 @@ def with_prior(items: ItemTable, prior: Sequence[float] | None) -> ItemTable:
         return items
     if np.shape(prior) != (2,) or not (abs(prior[0]) <= 10 and 0.01 <= prior[1] <= 1e6):
         raise InputError(
-            f"--prior takes a mean and a positive SD, on the scale of theta, such as 0 1, not {prior}."
+            f"--prior takes a mean and a positive SD of theta, such as 0 1, not {prior}."
         )
     sd = np.sqrt(np.diag(items.trait_covariance))
     covariance = items.trait_covariance / np.outer(sd, sd) * prior[1] ** 2
