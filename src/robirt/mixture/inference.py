@@ -107,7 +107,7 @@ class Engine:
             context_counts=np.zeros(tables.styles.shape[1]),
         )
         counts = answers.counts
-        work = scratch(tables, means.shape[1], int(counts.max(initial=1)))
-        order = np.argsort(counts, kind="stable")
+        work = scratch(tables, means.shape[1], len(self.mean), int(counts.max(initial=1)))
+        order = counts.argsort(kind="stable")
         kernel.posterior(tables, *answers, evidence, means, variances, depth, order, work, out)
         return out

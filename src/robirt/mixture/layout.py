@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robirt.arrays import Floats, Ints, aligned_zeros
+from robirt.limits import MAX_CATEGORIES
 
 N_RATES = 3
 N_STYLES = 3  # random; repeating the last answer; repeating the one before it
@@ -86,22 +87,22 @@ class Work(NamedTuple):
     logs: Floats  # (hypotheses,): the log of the factor that each weight is still missing
 
 
-def scratch(tables: Tables, n_scales: int, longest: int) -> Work:
+def scratch(tables: Tables, n_scales: int, n_traits: int, longest: int) -> Work:
     n_states, n_nodes = len(tables.rates) + len(tables.variants), len(tables.nodes)
     return Work(
         edges=np.zeros(n_scales + 2, np.int64),
         place=np.zeros(longest, np.uint32),
         cell=np.zeros(longest, np.uint32),
-        ends=np.zeros(tables.trait_of_cell.max() + 1, np.int64),
-        recent=np.zeros((tables.format_of_cell.max() + 1, 2), np.int64),
+        ends=np.zeros(n_traits, np.int64),
+        recent=np.zeros((MAX_CATEGORIES + 1, 2), np.int64),
         contexts=np.zeros(longest, np.uint32),
         blind=np.zeros((N_STYLES + 1, longest)),
         prior=aligned_zeros((n_scales, n_nodes)),
         mixed=aligned_zeros((n_scales, n_nodes)),
         states=aligned_zeros((n_scales, n_states, n_nodes)),
         filters=aligned_zeros((2, longest, n_nodes)),
-        mass=np.ones((2, longest)),
-        surprise=np.ones((2, longest)),
+        mass=np.zeros((2, longest)),
+        surprise=np.zeros((2, longest)),
         ratios=np.zeros((N_STRETCHES, longest + 1)),
         length_prior=np.zeros((N_STRETCHES, longest + 1)),
         length_seen=np.zeros((N_STRETCHES, longest + 1)),

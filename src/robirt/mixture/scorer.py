@@ -70,10 +70,10 @@ class PosteriorScorer:
         counts = answers_per_trait(self.items, answers)
         status = np.zeros(counts.shape, np.uint8)
         behaviours = self._describe(block, answers, found) if self._robust else {}
-        if behaviours:
+        if behaviours and behaviours["behaviour"].any():
             vague = found.variance > _UNINFORMATIVE * self._prior_variance
             blind = found.posterior.weights[:, -3 * N_STYLES : -2 * N_STYLES].sum(axis=1) > 0.5
-            aberrant = behaviours["p_aberrant"] > 0.5
+            aberrant = behaviours["behaviour"] > 0
             status[(vague & aberrant[:, None]) | blind[:, None]] = Status.UNINFORMATIVE
         estimate = Estimate(found.mean, np.sqrt(found.variance), status)
         scores = confine(estimate, counts > 0, self.bounds)._asdict()
@@ -84,7 +84,7 @@ class PosteriorScorer:
         p_aberrant = 1 / (1 + np.exp(np.minimum(-posterior.aberrance, 700)))
         behaviour = np.zeros(len(block), np.uint8)
         onset = np.full(len(block), np.nan, np.float32)
-        if len(suspects := np.flatnonzero(p_aberrant > 0.5)):
+        if len(suspects := (p_aberrant > 0.5).nonzero()[0]):
             weights = posterior.weights[suspects]
             behaviour[suspects] = 1 + (weights @ self._named)[:, 1:].argmax(axis=1)
             theirs = self.behaviours.behaviour_of == behaviour[suspects, None]

@@ -166,11 +166,11 @@ class Responses:
 
     def category_matrix(self) -> Ints:
         """Like ``ticked_matrix``, but categories from 0 after reversal or keying."""
-        lookup = np.full((len(self.names), 256), MISSING, np.int8)
-        for row, keying in zip(lookup, self.keyings, strict=True):
-            scored = keying.scored()
-            row[: len(scored)] = scored
-        return lookup[np.arange(len(self.names)), self.ticked_matrix()]
+        categories = self.ticked_matrix().copy()
+        for j, keying in enumerate(self.keyings):
+            if keying.reverse or keying.key is not None:
+                categories[:, j] = np.array([*keying.scored(), MISSING], np.int8)[categories[:, j]]
+        return categories
 
     def _spread(self, values: NDArray[Any], blank: float) -> NDArray[Any]:
         if self.starts is None:

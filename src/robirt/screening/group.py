@@ -35,7 +35,7 @@ class _Sums(NamedTuple):
 def _totals(items: ItemTable, answers: Answers) -> Floats:
     """The steps passed and the steps met."""
     by_cell = np.stack([items.category_of_cell, items.n_categories[items.item_of_cell] - 1.0])
-    return row_sums(by_cell[:, answers.cells], answers)
+    return row_sums(by_cell.take(answers.cells, axis=1), answers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ class Norms:
             order = steps[np.argsort(-self.rate[steps], kind="stable")]
             sums = step_sums(weights, order, first, last, *answers, np.argsort(answers.counts))
             total, n_steps = _totals(items, answers)
-            mean_rate = row_sums(item_rates[answers.cells], answers) / np.maximum(n_steps, 1)
+            mean_rate = row_sums(item_rates.take(answers.cells), answers) / np.maximum(n_steps, 1)
             parts.append((*sums, total, n_steps, mean_rate))
         return _Sums(*(np.stack(part, axis=-2) for part in zip(*parts, strict=True)))
 
@@ -126,7 +126,9 @@ class U3(_GroupBased):
         step = block.items.first_cell[block.items.item_of_cell] + 1
         p, u = self.norms.rate[step], self.norms.logit[step]
         terms = np.stack([p, p * u, *(p * (1 - p) * u**power for power in range(3))])
-        by_trait = [row_sums(terms[:, answers.cells], answers) for answers in block.by_trait]
+        by_trait = [
+            row_sums(terms.take(answers.cells, axis=1), answers) for answers in block.by_trait
+        ]
         sum_p, sum_pu, q, qu, quu = np.stack(by_trait, axis=1)
         slope, varies = qu / np.maximum(q, 1e-300), (sums.total > 0) & (sums.total < sums.n_steps)
         shortfall = (sum_pu + slope * (sums.total - sum_p) - sums.logit[0]) * varies
