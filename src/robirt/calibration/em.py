@@ -24,7 +24,7 @@ from robirt.progress import track
 from robirt.responses import Responses
 
 PSEUDO_ANSWER = 0.5  # what an unchosen category is given, so that its threshold is finite
-_PLATEAU_CYCLES, _PLATEAU_GAIN = 6, 0.1
+_PLATEAU_CYCLES, _PLATEAU_GAIN = 5, 0.5
 
 
 @dataclass(frozen=True)

@@ -186,7 +186,9 @@ class EvenOdd(Statistic):
         self.terms = np.concatenate([halves * items.category_of_cell, halves])
 
     def __call__(self, block: Block) -> Columns:
-        sums = np.stack([row_sums(self.terms[:, a.cells], a) for a in block.by_trait], axis=1)
+        sums = np.stack(
+            [row_sums(self.terms.take(a.cells, axis=1), a) for a in block.by_trait], axis=1
+        )
         means = ratio(sums[:2], sums[2:])
         both = ~np.isnan(means).any(axis=0)
         x, y = np.where(both, means, 0.0)
