@@ -13,6 +13,8 @@ import girth
 import mirt
 import numpy as np
 
+import robirt
+
 
 def _component(items):
     slopes = np.array([item.slope for item in items])
@@ -67,10 +69,20 @@ def mirt_calibration(errors):
     return prepare
 
 
-def mirt_item_fit(case, n):
-    data = case.categories(n)
-    fit = mirt.FitResult(mirt_model(case.items), 0.0, 0, True, {}, 0.0, 0.0)
-    return lambda: mirt.itemfit(fit, data, statistics=["infit", "outfit", "S_X2"])
+def fitted_items(fit, like):
+    """The items that mirt estimated, with the names, models and keying of ``like``."""
+    items = []
+    for j, item in enumerate(like):
+        found = fit.model.get_item_parameters(j)
+        slope, places = (
+            float(found["discrimination"]),
+            found.get("thresholds", found.get("difficulty")),
+        )
+        places = np.atleast_1d(places).tolist()
+        items.append(
+            robirt.Item.from_thresholds(item.name, item.model, slope, places, keying=item.keying)
+        )
+    return robirt.ItemTable(items)
 
 
 def mirt_simulation(case, n):

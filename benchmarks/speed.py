@@ -125,7 +125,7 @@ def grid():
 
 
 def calibration():
-    """Plain marginal ML on clean data; both log-likelihoods are worked out on one fine grid."""
+    """Plain marginal ML on clean data; mirt's items get their log-likelihood from robirt."""
     rows = []
     for design, n, length in [
         ("Likert", 1000, 5),
@@ -140,9 +140,9 @@ def calibration():
         row = {"design": design, "respondents": f"{n:,}", "items": length}
         theirs = peers.mirt_calibration(False)(case, n)
         row |= beside(seconds(calibrating(case)), "mirt", seconds(theirs, 1, False))
-        row["log-likelihood lead"] = (
-            f"{calibrating(case)().log_likelihood - theirs().log_likelihood:.2f}"
-        )
+        rival = robirt.calibrate(case.data, peers.fitted_items(theirs(), case.items), robust=False)
+        lead = calibrating(case)().log_likelihood - rival.log_likelihood
+        row["log-likelihood lead"] = f"{lead:.2f}"
         if length < 500:
             with_errors = seconds(peers.mirt_calibration(True)(case, n), 1, False)
             row["ratio with errors"] = f"{with_errors / seconds(calibrating(case, True)):.3g}"
@@ -167,12 +167,15 @@ def correlated():
     in_r = peers.r_mirt_seconds(data, f"spec <- mirt.model('{syntax}')", fit)
     rows = [{"task": "calibration"} | beside(ours, "R mirt MHRM", in_r)]
     large = Case("5 traits", 200_000, 60)
-    theirs = peer_seconds(peers.mirt_scores("MAP"), large, 3)
+    rivals = {"mirt MAP": peer_seconds(peers.mirt_scores("MAP"), large, 3)}
+    unfitted = f"fit <- mirt(x, mirt.model('{syntax}'), TOL=NaN, verbose=FALSE)"
+    if in_r := peers.r_mirt_seconds(
+        data, unfitted, "fscores(fit, method='MAP', full.scores.SE=TRUE)"
+    ):
+        rivals["R mirt MAP"] = in_r * large.n / len(data)
+    best = min(rivals.items(), key=lambda pair: pair[1])
     for method in ("map", "huber", "bisquare", "eap", "mixture"):
-        rows.append(
-            {"task": f"200,000 {method}"}
-            | beside(seconds(scoring(method)(large)), "mirt MAP", theirs)
-        )
+        rows.append({"task": f"200,000 {method}"} | beside(seconds(scoring(method)(large)), *best))
     show(rows)
 
 

@@ -147,3 +147,14 @@ def test_careless_respondents_are_not_taken_for_a_wrong_metric():
 def test_unusable_settings_are_refused(arguments, message):
     with pytest.raises(InputError, match=message):
         robirt.score(SURVEY.to_numpy()[:5], ITEMS, **arguments)
+
+
+@pytest.mark.parametrize("method", ["huber", "mixture"])
+def test_repeated_patterns_of_a_short_test_get_their_own_scores(method):
+    items = robirt.random_items(5, [4, 2], reversed=0.4, seed=8)
+    data, scorer = (
+        robirt.simulate(items, 5000, missing=0.2).to_numpy(),
+        robirt.Scorer(items, method),
+    )
+    apart = pl.concat(scorer(part).to_polars().drop("id") for part in np.split(data, 5))
+    assert scorer(data).to_polars().drop("id").equals(apart)

@@ -86,7 +86,7 @@ def solve(responses: Responses, start: ItemTable, plan: Plan, description: str) 
             starved = problem.starved()
             if converged or running_off or starved or cycle >= plan.most_cycles:
                 break
-            if cycle in (4, 12) and not problem.nodes_suit(problem.table(state)):
+            if cycle in (8, 16) and not problem.nodes_suit(problem.table(state)):
                 break
         items = problem.table(state)
         if cycle >= plan.most_cycles or (
@@ -150,7 +150,7 @@ class _Problem:
             quadrature.node_spacing(scale, sd.min(), self.most_answers)
             for scale in items.scales.values()
         )
-        return quadrature.make_nodes((mean - 6 * sd).min(), (mean + 6 * sd).max(), 1.1 * spacing)
+        return quadrature.make_nodes((mean - 6 * sd).min(), (mean + 6 * sd).max(), 1.25 * spacing)
 
     def nodes_suit(self, items: ItemTable) -> bool:
         mine, ideal = self.nodes, self._nodes_for(items)

@@ -23,6 +23,8 @@ def log_curves(z: Floats, intercepts: Floats, asymptotes: Floats) -> LogCurves:
 
 def gradient(z: Floats, intercepts: Floats, asymptotes: Floats) -> Floats:
     knows, lacks, p, score = _parts(z, intercepts, asymptotes)
+    if not asymptotes[:, 0].any() and (asymptotes[:, 1] == 1).all():
+        return score[:, None]
     return np.stack([score, _SIGN * lacks / p, _SIGN * knows / p], axis=1)
 
 

@@ -1,8 +1,11 @@
 """Apply a block function to all respondents, held in memory or arriving in batches."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
+
+import numpy as np
 
 from robirt.engine.blocks import Columns, join_columns, share_out
 from robirt.responses.matrix import Responses
@@ -34,3 +37,24 @@ def apply_to_batches(
             yield responses, join_columns(responses.blocks(), chain([first], parts))
 
     return regrouped(share_out(function, tasks()))
+
+
+def once_per_pattern(function: BlockFunction, block: Responses) -> Columns:
+    """``function``, which must depend on each row's answers alone. A short test repeats patterns."""
+    if len(block) < 2000 or block.starts is not None or block.times is not None:
+        return function(block)
+    sizes = [len(keying.categories or ()) + 1 for keying in block.keyings]
+    if math.prod(sizes) > 32 * len(block):  # few patterns would repeat
+        return function(block)
+    pattern = np.zeros(len(block), np.intp)
+    for column, size in zip(block.ticked.T, sizes, strict=True):
+        pattern = pattern * size + (column + 1)
+    slot = np.zeros(math.prod(sizes), np.int32)
+    slot[pattern] = np.arange(len(block))  # any one row of each pattern
+    example = np.flatnonzero(slot[pattern] == np.arange(len(block)))
+    slot[pattern[example]] = np.arange(len(example))
+    place = slot[pattern]
+    columns = function(
+        Responses(block.names, block.keyings, block.ticked[example], ordered=block.ordered)
+    )
+    return {name: values.take(place, axis=0) for name, values in columns.items()}

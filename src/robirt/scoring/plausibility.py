@@ -13,6 +13,7 @@ from robirt.responses import Answers, Responses
 
 ROWS = 200  # enough to tell slopes apart that differ by 70%
 _NORMAL_TO_LOGISTIC = 1.7
+_ANSWERS = 6_000  # on a long test, fewer rows will do
 _MOST_ITEMS = 600
 _CLEAR = 2.5  # standard errors; the item's own part in the trait makes this cautious
 
@@ -52,6 +53,7 @@ def check_items(items: ItemTable, sample: Responses) -> None:
         return
     if len(items) > _MOST_ITEMS:
         items = items.select(items.names[:_MOST_ITEMS])
+    sample = sample.sample(max(_ANSWERS * len(sample) // max(sample.ticked.size, 1), 40))
     evidence, against = np.zeros((3, len(sample))), []
     for scale in items.scales.values():
         answers = sample.answers(sample.cell_lookup(scale))

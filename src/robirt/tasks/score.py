@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from robirt.engine.blocks import using_workers
@@ -11,7 +12,7 @@ from robirt.methods import Method, Mixture, resolve_method
 from robirt.options import DataOptions
 from robirt.responses import Responses
 from robirt.responses.codes import as_list
-from robirt.responses.running import apply, apply_to_batches
+from robirt.responses.running import apply, apply_to_batches, once_per_pattern
 from robirt.scoring.blocks import BlockScorer
 from robirt.scoring.estimate import DEFAULT_BOUNDS
 from robirt.scoring.results import Scores
@@ -37,7 +38,7 @@ def sampler(dataset: Dataset) -> Sampler:
 
 
 def score_responses(scorer: BlockScorer, responses: Responses, level: float = 0.95) -> Scores:
-    return Scores(apply(scorer, responses), responses, scorer, level)
+    return Scores(apply(partial(once_per_pattern, scorer), responses), responses, scorer, level)
 
 
 def score(
@@ -126,7 +127,7 @@ def score_batches(
             batches.sample, options, method, prior=prior, robust=robust, correlated=correlated
         )
         scorer = block_scorer(model, method, bounds)
-        scored = apply_to_batches(scorer, batches.responses("Scoring"))
+        scored = apply_to_batches(partial(once_per_pattern, scorer), batches.responses("Scoring"))
     return (Scores(columns, batch, scorer, level) for batch, columns in scored)
 
 
