@@ -195,8 +195,9 @@ def test_a_saved_model_repeats_the_scores_for_one_respondent(tmp_path, robust):
 
 @pytest.mark.parametrize("model", ["grm", "pcm"])
 def test_an_exported_table_repeats_the_classical_scores(tmp_path, model):
-    fit = robirt.calibrate(FRAME.with_columns(q1=5 - pl.col("q1")), model=model, reverse="q1")
+    turned = FRAME.with_columns(q1=5 - pl.col("q1"))
+    fit = robirt.calibrate(turned, model=model, reverse="q1")
     robirt.save_model(fit, tmp_path / "items.csv")
     for method in ("eap", "huber"):
-        from_file = robirt.score(FRAME, tmp_path / "items.csv", method).theta
-        assert_allclose(from_file, robirt.score(FRAME, fit.items, method).theta, atol=1e-9)
+        from_file = robirt.score(turned, tmp_path / "items.csv", method).theta
+        assert_allclose(from_file, robirt.score(turned, fit.items, method).theta, atol=1e-9)

@@ -81,9 +81,8 @@ def _with_item_sets(responses: Responses, items: ItemTable, plan: Plan) -> ItemT
     for variant in variants:
         start = copy.deepcopy(usual)
         start["rates"][variant.key] = dict.fromkeys(items.names, variant.rate)
-        start["shares"]["variants"][variant.key] = (
-            0.25  # ahead of the blind styles, which learn faster
-        )
+        # It starts ahead of the blind styles, which would otherwise learn its respondents first.
+        start["shares"]["variants"][variant.key] = 0.25
         fit = solve(sample, _with(items, start), search, "Searching")
         found = fit.items.learned["mixture"]
         high = _telling(items, variant, found["rates"][variant.key])
@@ -128,10 +127,8 @@ def _is_subtest(
             mean - 6 * sd, mean + 6 * sd, quadrature.node_spacing(scale, sd)
         )
         own = np.array([rates.get(name, 0.0) for name in scale.names])
-        log_p, inside = (
-            scale.tabulate(lambda at: at.log_p, nodes),
-            own[scale.item_of_cell, None] > 0,
-        )
+        log_p = scale.tabulate(lambda at: at.log_p, nodes)
+        inside = own[scale.item_of_cell, None] > 0
         changed = np.log(variant.curves(own, np.exp(log_p), Cells(scale))[0])
         answers = sample.answers(sample.cell_lookup(scale))
         for h, table in [(0, log_p), (1, changed), (2, log_p * inside), (2, log_p * ~inside)]:

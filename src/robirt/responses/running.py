@@ -40,7 +40,7 @@ def apply_to_batches(
 
 
 def once_per_pattern(function: BlockFunction, block: Responses) -> Columns:
-    """``function``, which must depend on each row's answers alone. A short test repeats patterns."""
+    """``function``, which must depend on each row's answers alone. Short tests repeat rows."""
     if len(block) < 2000 or block.starts is not None or block.times is not None:
         return function(block)
     sizes = [len(keying.categories or ()) + 1 for keying in block.keyings]
