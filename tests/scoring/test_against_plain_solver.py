@@ -66,7 +66,7 @@ def test_ml_and_eap(name):
         (robirt.Bisquare(), plain.bisquare),
         (robirt.Bisquare(2.0, "standardized"), partial(plain.bisquare, tuning=2.0)),
     ],
-    ids=str,
+    ids=["huber", "narrow huber", "bisquare", "narrow bisquare"],
 )
 def test_the_first_root_from_ml(name, method, weight):
     items = TESTS[name]
