@@ -107,7 +107,7 @@ def test_runs_can_be_sent_elsewhere_and_show_progress(monkeypatch):
         return robirt.study(ITEMS, "ml,wle", "echo", replications=20, threads=3).to_polars()
 
     local, totals = run(), []
-    monkeypatch.setattr(study_task, "map_blocks", through_pickle)
+    monkeypatch.setattr(study_task, "share_out", through_pickle)
     token = progress.display.set(lambda steps, _, total: totals.append(total) or iter(steps))
     try:
         assert run().equals(local)

@@ -30,7 +30,7 @@ PLAIN_ROWS, ROBUST_ROWS = 1_000_000, 50_000
 
 _WARM_UP_ROWS = 4_000
 _ROUGH, _MIXTURE_TOLERANCE = 5e-3, 5e-4
-_TELLING_GAIN = 8.0  # in log-likelihood; on clean data the mixture seldom gains as much
+_TELLING_GAIN = 20.0  # in log-likelihood; with less, careless answers hardly move the items
 _TELLING_SHARE, _MOST_GROWTH = 0.015, 2.5
 
 

@@ -88,12 +88,12 @@ def _running_against(scale: ItemTable, answers: Answers, theta: Floats) -> list[
 def _check_metric(evidence: Floats) -> None:
     """Careless respondents favour flat slopes strongly, so a majority must agree with the total."""
     steeper, flatter = evidence[1:] - evidence[0]
-    if steeper.sum() > 8 and (steeper > 0).mean() > 0.6:
+    if steeper.sum() > 8 and (steeper > 0).mean() > 0.5:
         warn(
             "The responses contradict the given slopes: they fit slopes 1.7 times steeper far "
             "better. If the item table is in the normal metric, give --scaling 1.7."
         )
-    elif flatter.sum() > 8 and (flatter > 0).mean() > 0.6:
+    elif flatter.sum() > 8 and (flatter > 0).mean() > 0.58:
         warn(
             "The responses contradict the given slopes: they fit slopes 1.7 times flatter far "
             "better. If the slopes were already logistic, they must not be multiplied again: "
