@@ -145,7 +145,7 @@ class _Problem:
     def _nodes_for(self, items: ItemTable) -> Floats:
         if self.joint:
             return mixture_nodes(items, self.most_answers, 1.4 if self.plan.robust else 1.2)
-        mean, sd = items.trait_mean, np.sqrt(np.diag(items.trait_covariance))
+        mean, sd = items.trait_mean, items.trait_sd
         spacing = min(
             quadrature.node_spacing(scale, sd.min(), self.most_answers)
             for scale in items.scales.values()

@@ -31,10 +31,7 @@ def s_x2(scale: ItemTable, responses: Responses, weights: Floats) -> tuple[Float
     n_totals = int((scale.n_categories - 1).sum()) + 1
     if n_totals > _MOST_TOTAL or len(scale) < 3:
         return statistic, cells
-    # An item that runs against the scale is counted backwards, so that totals follow the trait.
-    falling = np.array([item.slope < 0 for item in scale])[scale.item_of_cell]
-    top = scale.n_categories[scale.item_of_cell] - 1
-    points = np.where(falling, top - scale.category_of_cell, scale.category_of_cell)
+    points = scale.level_of_cell  # so that totals follow the trait
     observed = np.zeros(scale.n_cells * n_totals)
     for rows in responses.blocks():
         answers = responses.answers(responses.cell_lookup(scale), rows)
@@ -57,7 +54,7 @@ def s_x2(scale: ItemTable, responses: Responses, weights: Floats) -> tuple[Float
 
 def _joint_with_total(scale: ItemTable, points: Ints, n_totals: int) -> Floats:
     """P(cell and total), (cells, totals). Totals are convolutions, so products of transforms."""
-    mean, sd = scale.trait_mean[0], float(np.sqrt(scale.trait_covariance[0, 0]))
+    mean, sd = scale.trait_mean[0], float(scale.trait_sd[0])
     nodes = np.arange(mean - 6 * sd, mean + 6 * sd, quadrature.node_spacing(scale, sd))
     p = scale.tabulate(lambda at: at.p, nodes)
     shifts = np.exp(-2j * np.pi * np.outer(points, np.arange(n_totals // 2 + 1)) / n_totals)

@@ -122,7 +122,7 @@ def _is_subtest(
         return False
     log_likelihoods = np.zeros((3, len(sample)))  # attentive, the variant, a trait of their own
     for scale in items.scales.values():
-        mean, sd = scale.trait_mean[0], scale.trait_covariance[0, 0] ** 0.5
+        mean, sd = scale.trait_mean[0], scale.trait_sd[0]
         nodes = quadrature.make_nodes(
             mean - 6 * sd, mean + 6 * sd, quadrature.node_spacing(scale, sd)
         )

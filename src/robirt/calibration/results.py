@@ -182,11 +182,9 @@ class Calibration(Tabular):
             f"AIC {self.aic:.1f}; BIC {self.bic:.1f}."
         ]
         if self.solution.plan.correlated:
-            sd = np.sqrt(np.diag(self.items.trait_covariance))
-            correlations = self.items.trait_covariance / np.outer(sd, sd)
             rows = [
                 (*row, *(f"{r:.3f}" for r in rs))
-                for row, rs in zip(rows, correlations, strict=True)
+                for row, rs in zip(rows, self.items.trait_correlations, strict=True)
             ]
         header = (
             "scale",

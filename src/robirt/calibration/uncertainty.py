@@ -34,7 +34,7 @@ def standard_errors(
     places = [
         at + np.arange(v.size).reshape(v.shape) for at, (_, v) in zip(sizes, groups, strict=False)
     ]
-    mean, sd = scale.trait_mean[0], float(np.sqrt(scale.trait_covariance[0, 0]))
+    mean, sd = scale.trait_mean[0], float(scale.trait_sd[0])
     most = int(sample.answers(sample.cell_lookup(scale)).counts.max())
     nodes = quadrature.make_nodes(
         mean - 6 * sd, mean + 6 * sd, quadrature.node_spacing(scale, sd, most)

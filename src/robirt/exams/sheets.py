@@ -42,7 +42,7 @@ def answer_sheets(responses: Responses, items: ItemTable, theta: Floats) -> Shee
     theta = np.where(np.isnan(theta), items.trait_mean, theta)
 
     trait = items.trait_of_item[items.item_of_cell[cells[:, 0]]]
-    standard = (theta - items.trait_mean) / np.sqrt(np.diag(items.trait_covariance))
+    standard = (theta - items.trait_mean) / items.trait_sd
     level = np.searchsorted((_LEVELS[1:] + _LEVELS[:-1]) / 2, standard)[row, trait[column]]
     shares = _option_shares(cells, column, option, level)
     chances = np.empty((len(column), cells.shape[1]))

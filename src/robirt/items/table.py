@@ -112,6 +112,14 @@ class ItemTable:
     def trait_covariance(self) -> Floats:
         return np.array(self.covariance or np.eye(len(self.traits)), dtype=float)
 
+    @property
+    def trait_sd(self) -> Floats:
+        return np.sqrt(np.diag(self.trait_covariance))
+
+    @property
+    def trait_correlations(self) -> Floats:
+        return self.trait_covariance / np.outer(self.trait_sd, self.trait_sd)
+
     def with_population(self, mean: Floats, covariance: Floats) -> Self:
         rows = tuple(map(tuple, covariance.tolist()))
         return replace(self, mean=tuple(mean.tolist()), covariance=rows)
@@ -177,6 +185,13 @@ class ItemTable:
     @cached_property
     def category_of_cell(self) -> Ints:
         return np.arange(self.n_cells) - self.first_cell[self.item_of_cell]
+
+    @cached_property
+    def level_of_cell(self) -> Ints:
+        """The category, counted backwards on an item with a negative slope."""
+        falling = np.array([item.slope < 0 for item in self])[self.item_of_cell]
+        top = self.n_categories[self.item_of_cell] - 1
+        return np.where(falling, top - self.category_of_cell, self.category_of_cell)
 
     @property
     def n_cells(self) -> int:

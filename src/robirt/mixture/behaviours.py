@@ -166,10 +166,9 @@ class Behaviours:
         for v, (variant, rates) in enumerate(zip(variants, self.rates(known), strict=False)):
             curves[v], good[v] = variant.curves(rates, p, cells)
 
-        falling = np.array([item.slope < 0 for item in items])[cells.item]
         mirrored = cells.n_categories - 1 - cells.category
         tick = np.where(cells.reversed, mirrored, cells.category)
-        level = np.where(falling, mirrored, cells.category)
+        level = items.level_of_cell
         sizes = np.array([(k + 1) * k for k in self.formats])
         origin = (np.cumsum(sizes) - sizes)[np.searchsorted(self.formats, cells.n_categories)]
         random = np.concatenate([known[f"style_{k}"].ravel() for k in self.formats])

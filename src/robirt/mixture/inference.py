@@ -98,7 +98,6 @@ class Engine:
             shifting=np.zeros(n),
             weights=np.zeros((n, n_hypotheses)),
             length=np.zeros((n, 2 * N_STYLES), np.int32),
-            p_random=np.zeros(n_answers),
             p_bad=np.zeros(n_answers),
             counts=aligned_zeros(
                 (1 + len(tables.variants) if depth == COUNTS else 0, *tables.p.shape)

@@ -367,7 +367,6 @@ def _each_answer(
             random += work.ratios[0, n - t] - work.ratios[N_STYLES, t]
         lapse = _scattered_part(tables, work, weights, cells[t], work.blind[0, t], out.counts)
         other = _variant_part(tables, work, weights, cells[t], out.counts)
-        out.p_random[first + t] = random + lapse
         out.p_bad[first + t] = stretched - work.alive[0, t] - work.alive[1, t] + lapse + other
         out.context_counts[work.contexts[t]] += random + lapse
 

@@ -57,8 +57,7 @@ class Posterior(NamedTuple):
     shifting: Floats  # the chance of that, given attentiveness
     weights: Floats  # (rows, hypotheses): as in ``shares``, then late and early by style
     length: Ints  # (rows, stretches): the likeliest number of answers in each
-    p_random: Floats  # (answers,), from DETAILS on: the chance of the random style
-    p_bad: Floats
+    p_bad: Floats  # (answers,), from DETAILS on
     counts: Floats  # (1 + variants, cells, nodes), with COUNTS: good answers, then each variant's
     stretch_counts: Floats
     context_counts: Floats

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from robirt.arrays import Floats
+from robirt.engine.blocks import Columns
 from robirt.items import ItemTable
 from robirt.methods import Method, Mixture
 from robirt.mixture.behaviours import BEHAVIOURS, Behaviours
@@ -14,7 +15,7 @@ from robirt.mixture.inference import Engine, Inference, mixture_nodes
 from robirt.mixture.layout import DETAILS, MOMENTS, N_STYLES
 from robirt.multidimensional.projections import Projections
 from robirt.responses import Answers, Responses
-from robirt.scoring.blocks import Columns, answers_per_trait
+from robirt.scoring.blocks import answers_per_trait
 from robirt.scoring.estimate import Bounds, Estimate, Status
 from robirt.scoring.posterior import confine
 

@@ -134,7 +134,7 @@ def _slip_rate(items: ItemTable, binary: Bools) -> float:
         items.first_cell[binary] + 1,
     )
     p = items.tabulate_at(lambda at: at.p, items.trait_mean[None])[right, 0]
-    sd = np.sqrt(np.diag(items.trait_covariance))[items.trait_of_item[binary]]
+    sd = items.trait_sd[items.trait_of_item[binary]]
     per_sd = (sd * slope**2) @ (p * (1 - p)) / (slope @ p + 1e-9)
     return float(np.clip(_SLIP_COST * per_sd, 0.02, 0.2))
 

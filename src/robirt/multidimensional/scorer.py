@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from robirt.arrays import Bools, Floats, Ints
+from robirt.engine.blocks import Columns
 from robirt.engine.pieces import tabulate_pieces
 from robirt.errors import InputError
 from robirt.items import Curves, ItemTable
@@ -13,7 +14,7 @@ from robirt.multidimensional.projections import Projections
 from robirt.multidimensional.solver import ascend, variances
 from robirt.responses import Answers, Responses
 from robirt.scoring import weighted
-from robirt.scoring.blocks import ClassicalScorer, Columns, answers_per_trait
+from robirt.scoring.blocks import ClassicalScorer, answers_per_trait
 from robirt.scoring.estimate import Bounds, Estimate, Status
 
 _UNKNOWN = 1e8  # a variance beyond this means that the answers do not determine the trait

@@ -9,7 +9,7 @@ from robirt.reporting.trace import level_names
 
 def theta_grid(items: ItemTable, n_points: int) -> Floats:
     """Points that cover every trait's population, and at least -4 to 4."""
-    mean, reach = items.trait_mean, 3 * np.sqrt(np.diag(items.trait_covariance)).clip(max=3)
+    mean, reach = items.trait_mean, 3 * items.trait_sd.clip(max=3)
     low, high = min(-4, np.floor((mean - reach).min())), max(4, np.ceil((mean + reach).max()))
     return np.linspace(low, high, n_points)
 

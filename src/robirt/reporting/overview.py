@@ -123,7 +123,7 @@ class Overview:
 
     @cached_property
     def _change_in_sds(self) -> Floats:
-        sd = np.sqrt(np.diag(self.analysis.mixture.items.trait_covariance))
+        sd = self.analysis.mixture.items.trait_sd
         return np.abs(self.analysis.change) / sd
 
     @property

@@ -132,7 +132,7 @@ class Paragraph:
         sentences = [f"Scores were {self._method(analysis.method)}."]
         limits = f"Scores were confined to [{low:g}, {high:g}]"
         if isinstance(analysis.method, Mixture | EAP | MAP):
-            means, sds = items.trait_mean, np.sqrt(np.diag(items.trait_covariance))
+            means, sds = items.trait_mean, items.trait_sd
             prior = f"mean {_span(means)} and SD {_span(sds)}"
             limits = f"The prior was normal with {prior}, and s{limits[1:]}"
         sentences.append(limits + ".")

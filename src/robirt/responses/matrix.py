@@ -4,10 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from robirt.arrays import Floats, Ints
 from robirt.engine.blocks import ANSWERS_PER_BLOCK, row_blocks
@@ -158,11 +157,11 @@ class Responses:
 
     def ticked_matrix(self) -> Ints:
         """``ticked`` as (respondents, items). Call it on a block: the data may be sparse."""
-        return self._spread(self.ticked, MISSING)
-
-    def time_matrix(self) -> Floats:
-        assert self.times is not None
-        return self._spread(self.times, np.nan)
+        if self.starts is None:
+            return self.ticked
+        matrix = np.full((len(self), len(self.names)), MISSING, self.ticked.dtype)
+        matrix[np.repeat(np.arange(len(self)), np.diff(self.starts)), self.columns] = self.ticked
+        return matrix
 
     def category_matrix(self) -> Ints:
         """Like ``ticked_matrix``, but categories from 0 after reversal or keying."""
@@ -171,13 +170,6 @@ class Responses:
             if keying.reverse or keying.key is not None:
                 categories[:, j] = np.array([*keying.scored(), MISSING], np.int8)[categories[:, j]]
         return categories
-
-    def _spread(self, values: NDArray[Any], blank: float) -> NDArray[Any]:
-        if self.starts is None:
-            return values
-        matrix = np.full((len(self), len(self.names)), blank, values.dtype)
-        matrix[np.repeat(np.arange(len(self)), np.diff(self.starts)), self.columns] = values
-        return matrix
 
 
 def sampled_rows(n_rows: int, most: int, seed: int = 0) -> Ints:

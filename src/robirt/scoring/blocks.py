@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from robirt.arrays import Floats, Ints
-from robirt.engine.blocks import Columns as Columns
+from robirt.engine.blocks import Columns
 from robirt.engine.jit import kernel
 from robirt.items import CurveFunction, Curves, ItemTable
 from robirt.methods import Method, Weighted

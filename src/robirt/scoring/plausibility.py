@@ -37,10 +37,7 @@ def _grids(scale: ItemTable) -> list[quadrature.Grid]:
 
 def steps_from_ends(items: ItemTable, answers: Answers) -> Floats:
     """(2, rows): each row's categories above the traits' floor, and below their ceiling."""
-    top, category = items.n_categories[items.item_of_cell] - 1, items.category_of_cell
-    level = np.where(
-        np.array([item.slope < 0 for item in items])[items.item_of_cell], top - category, category
-    )
+    top, level = items.n_categories[items.item_of_cell] - 1, items.level_of_cell
     rows = answers.row_of_answer
     return np.array(
         [np.bincount(rows, steps[answers.cells], answers.n_rows) for steps in (level, top - level)]

@@ -30,7 +30,7 @@ def confine(estimate: Estimate, answered: np.ndarray, bounds: Bounds) -> Estimat
 class PosteriorMeanEstimator:
     def __init__(self, items: ItemTable, bounds: Bounds) -> None:
         self.bounds, self.n_items = bounds, len(items)
-        mean, sd = float(items.trait_mean[0]), float(np.sqrt(items.trait_covariance[0, 0]))
+        mean, sd = float(items.trait_mean[0]), float(items.trait_sd[0])
 
         @cache
         def grid(n_answers: int) -> quadrature.Grid:

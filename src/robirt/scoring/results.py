@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robirt.arrays import Floats, Ints
+from robirt.engine.blocks import Columns
 from robirt.errors import InputError, listing
 from robirt.items import Curves, ItemTable
 from robirt.methods import Method, Weighted
 from robirt.responses import Responses
 from robirt.scoring import weighted
-from robirt.scoring.blocks import BlockScorer, Columns, at_answers
+from robirt.scoring.blocks import BlockScorer, at_answers
 from robirt.scoring.estimate import Status
 from robirt.tabular import Summary, Tabular
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from robirt.arrays import Bools
+from robirt.engine.blocks import Columns
 from robirt.methods import Mixture
 from robirt.mixture.scorer import PosteriorScorer
-from robirt.scoring.blocks import Columns
 from robirt.screening.block import Block
 from robirt.screening.statistic import Criterion, Statistic, Survey
 

@@ -5,12 +5,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from robirt.engine.blocks import gather_blocks
+from robirt.engine.blocks import Columns, gather_blocks
 from robirt.exams.pace import RapidTest, SpeedTest, TimeFitTest
 from robirt.exams.pairs import PairSearch
 from robirt.exams.preknowledge import PreknowledgeTest
 from robirt.exams.sheets import answer_sheets
-from robirt.scoring.blocks import Columns
 from robirt.screening.block import Block
 from robirt.screening.statistic import Criterion, Null, Statistic, Survey
 from robirt.timing.calibration import fit_time_model

@@ -30,7 +30,7 @@ class Twins:
         items = survey.items
         first = survey.scorer(items, EAP())(self.originals)
         theta, se = np.nan_to_num(first["theta"]), np.nan_to_num(first["se"], nan=1.0)
-        sd = np.sqrt(np.diag(items.trait_covariance))
+        sd = items.trait_sd
         widening = np.sqrt(np.maximum(theta.var(axis=0) + (se**2).mean(axis=0), sd**2)) / sd
         if np.abs(theta.mean(axis=0) - items.trait_mean).max() < 0.1 and widening.max() < 1.1:
             return theta, se

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from robirt.arrays import Floats
+from robirt.engine.blocks import Columns
 from robirt.engine.scans import normal_cdf
-from robirt.scoring.blocks import Columns
 from robirt.screening.block import (
     Block,
     Moments,

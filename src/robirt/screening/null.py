@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from robirt.arrays import Floats, Ints
-from robirt.engine.blocks import gather_blocks, row_blocks
+from robirt.engine.blocks import Columns, gather_blocks, row_blocks
 from robirt.errors import log
-from robirt.scoring.blocks import Columns
 from robirt.screening import misfit
 from robirt.screening.block import Block, Standing
 from robirt.screening.distribution import Distribution, Strata, likeness

@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from robirt.arrays import Bools
+from robirt.engine.blocks import Columns
 from robirt.items import ItemTable
 from robirt.methods import Method
 from robirt.options import DataOptions
 from robirt.responses import Responses
-from robirt.scoring.blocks import BlockScorer, Columns
+from robirt.scoring.blocks import BlockScorer
 from robirt.screening.block import Block, Model, Remembering
 from robirt.screening.options import ScreenOptions
 

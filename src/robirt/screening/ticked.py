@@ -5,9 +5,9 @@ from functools import lru_cache
 import numpy as np
 
 from robirt.arrays import Floats
+from robirt.engine.blocks import Columns
 from robirt.engine.scans import runs
 from robirt.items import Keying
-from robirt.scoring.blocks import Columns
 from robirt.screening.block import Block, ratio, row_sums
 from robirt.screening.statistic import Criterion, Statistic
 

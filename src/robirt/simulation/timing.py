@@ -54,6 +54,6 @@ class Timing:
         )
 
     def draw_speed(self, items: ItemTable, theta: Floats, rng: np.random.Generator) -> Floats:
-        trait = (theta[:, 0] - items.trait_mean[0]) / np.sqrt(items.trait_covariance[0, 0])
+        trait = (theta[:, 0] - items.trait_mean[0]) / items.trait_sd[0]
         own = np.sqrt(1 - self.correlation**2) * rng.standard_normal(len(theta))
         return self.speed_sd * (self.correlation * trait + own)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robirt.arrays import Ints
-from robirt.engine.blocks import gather_blocks, using_workers
+from robirt.engine.blocks import using_workers
 from robirt.errors import InputError, listing, warn
 from robirt.exams.empirical import normal_tail
 from robirt.exams.pairs import PairSearch, joined
@@ -19,6 +19,7 @@ from robirt.items import ItemTable
 from robirt.methods import ML, Method, resolve_method
 from robirt.options import DataOptions
 from robirt.responses import Responses
+from robirt.responses.running import apply
 from robirt.scoring.estimate import DEFAULT_BOUNDS, Bounds
 from robirt.tasks.model import block_scorer, complete_model
 from robirt.tasks.score import sampler, score_responses
@@ -72,9 +73,7 @@ def preknowledge(
     with using_workers(threads):
         answers, table = _prepared(responses, items, robust, data)
         test = PreknowledgeTest.of(table, compromised, bounds)
-        found = Contrast(
-            **gather_blocks(lambda r: test(answers.take(r))._asdict(), answers.blocks())
-        )
+        found = Contrast(**apply(lambda block: test(block)._asdict(), answers))
         secure = table.select(name for name in table.names if name not in test.compromised)
         if set(secure.traits) != set(table.traits):
             raise InputError(

@@ -38,6 +38,5 @@ def with_prior(items: ItemTable, prior: Sequence[float] | None) -> ItemTable:
         raise InputError(
             f"--prior takes a mean and a positive SD of theta, such as 0 1, not {prior}."
         )
-    sd = np.sqrt(np.diag(items.trait_covariance))
-    covariance = items.trait_covariance / np.outer(sd, sd) * prior[1] ** 2
-    return items.with_population(np.full(len(sd), float(prior[0])), covariance)
+    covariance = items.trait_correlations * prior[1] ** 2
+    return items.with_population(np.full(len(items.traits), float(prior[0])), covariance)

@@ -30,7 +30,7 @@ from robirt.studies.results import Study
 from robirt.tasks.model import block_scorer
 from robirt.tasks.score import sampler, score_responses
 from robirt.tasks.screen import ScreenJob
-from robirt.tasks.settings import checked_bounds, checked_level, with_prior
+from robirt.tasks.settings import checked_alpha, checked_bounds, checked_level, with_prior
 from robirt.tasks.simulate import as_item_table
 
 if TYPE_CHECKING:
@@ -95,8 +95,7 @@ def study(
     ['huber:1.5', 'ml']
     """
     table = with_categories(as_item_table(items))
-    if not 0 < alpha < 1:
-        raise InputError(f"--alpha lies between 0 and 1, such as 0.05, not {alpha}.")
+    checked_alpha(alpha)
     with_prior(table, prior)  # a bad prior is refused before any work
     setting = _Setting(
         table,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from robirt.arrays import Floats
-from robirt.engine.blocks import gather_blocks, row_blocks, using_workers
+from robirt.engine.blocks import Columns, gather_blocks, row_blocks, using_workers
 from robirt.errors import InputError, listing, warn
 from robirt.exams.pace import SpeedTest, TimeFitTest
 from robirt.exams.results import ResponseTimes, frame
@@ -16,7 +16,6 @@ from robirt.io.times import read_time_model, read_times
 from robirt.methods import ML, Method, Weighted, resolve_method
 from robirt.options import DataOptions
 from robirt.responses.matrix import sampled_rows
-from robirt.scoring.blocks import Columns
 from robirt.timing.calibration import FEWEST_TIMES, fit_time_model
 from robirt.timing.model import TimeModel
 from robirt.timing.rapid import normative_thresholds
