@@ -1,14 +1,8 @@
-from .calibration.results import Calibration as Calibration
 from .errors import InputError as InputError
 from .errors import RobirtWarning as RobirtWarning
-from .exams.results import Pairs as Pairs
-from .exams.results import PreknowledgeEvidence as PreknowledgeEvidence
-from .exams.results import ResponseTimes as ResponseTimes
+from .fitting.results import Calibration as Calibration
 from .io import read_items as read_items
 from .io import write_items as write_items
-from .items import Item as Item
-from .items import ItemTable as ItemTable
-from .items import Keying as Keying
 from .methods import EAP as EAP
 from .methods import MAP as MAP
 from .methods import ML as ML
@@ -17,6 +11,10 @@ from .methods import Bisquare as Bisquare
 from .methods import FourPLRobust as FourPLRobust
 from .methods import Huber as Huber
 from .methods import Mixture as Mixture
+from .model.items import Item as Item
+from .model.items import ItemTable as ItemTable
+from .model.items import Keying as Keying
+from .model.times import TimeModel as TimeModel
 from .options import DataOptions as DataOptions
 from .reporting.plots import plot_information as plot_information
 from .reporting.plots import plot_item as plot_item
@@ -26,6 +24,9 @@ from .reporting.plots import plot_study as plot_study
 from .reporting.plots import plot_weights as plot_weights
 from .reporting.results import Report as Report
 from .scoring.results import Scores as Scores
+from .screening.exams.results import Pairs as Pairs
+from .screening.exams.results import PreknowledgeEvidence as PreknowledgeEvidence
+from .screening.exams.results import ResponseTimes as ResponseTimes
 from .screening.options import ScreenOptions as ScreenOptions
 from .screening.results import Screening as Screening
 from .screening.sign_process import SignProcess as SignProcess
@@ -69,6 +70,5 @@ from .tasks.simulate import simulate as simulate
 from .tasks.study import study as study
 from .tasks.times import calibrate_times as calibrate_times
 from .tasks.times import response_times as response_times
-from .timing.model import TimeModel as TimeModel
 
 __version__: str

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import robirt
 from robirt import InputError, RapidGuessing, RobirtWarning
-from robirt.mixture.evidence import haste
+from robirt.scoring.mixture.evidence import haste
 
 pytestmark = pytest.mark.filterwarnings("error::robirt.RobirtWarning")
 

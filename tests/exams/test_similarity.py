@@ -7,9 +7,9 @@ from scipy import special, stats
 
 import robirt
 from robirt import InputError, RobirtWarning
-from robirt.exams.sheets import answer_sheets
 from robirt.io import load
 from robirt.options import DataOptions
+from robirt.screening.exams.sheets import answer_sheets
 
 from shared_data import reference, reference_table
 

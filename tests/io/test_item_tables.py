@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from robirt import InputError, Item, ItemTable, read_items, write_items
-from robirt.items import Keying
+from robirt.model.items import Keying
 
 VERSION_1 = Path(__file__).with_name("model_version_1.json")
 

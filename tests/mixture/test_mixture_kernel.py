@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy.special import softmax
 
 import robirt
-from robirt.mixture.layout import DETAILS
-from robirt.mixture.scorer import PosteriorScorer
+from robirt.scoring.mixture.layout import DETAILS
+from robirt.scoring.mixture.scorer import PosteriorScorer
 
 ITEMS = robirt.random_items(14, [5, 5, 5, 2], scales=2, reversed=0.3, seed=1)
 

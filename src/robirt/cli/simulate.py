@@ -9,7 +9,7 @@ from robirt.cli.shared import Output, check_outputs
 from robirt.errors import InputError, log
 
 if TYPE_CHECKING:
-    from robirt.items import ItemTable
+    from robirt.model.items import ItemTable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +61,7 @@ class ItemOptions:
     covariance: Path | None = None
 
     def table(self, seed: int) -> "ItemTable":
-        from robirt.responses.codes import as_categories
+        from robirt.data.codes import as_categories
         from robirt.tasks.simulate import as_item_table
 
         described = ("categories", "reverse", "scales", "key", "scaling", "covariance")
@@ -150,8 +150,8 @@ def simulate(
     threads
         How many threads to use. By default, one per core.
     """
+    from robirt.data.codes import as_list
     from robirt.io import write_table
-    from robirt.responses.codes import as_list
 
     source = source or ItemOptions()
     check_outputs([output, truth, disturbed, times, save_items], [*vars(source).values()], None)

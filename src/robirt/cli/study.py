@@ -59,8 +59,8 @@ def study(
     scheduler
         The address of a Dask scheduler to run on.
     """
+    from robirt.data.codes import as_list
     from robirt.io import write_table
-    from robirt.responses.codes import as_list
 
     source = source or ItemOptions()
     check_outputs([output, detection], [*vars(source).values()], None)

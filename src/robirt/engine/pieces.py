@@ -13,7 +13,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from robirt.arrays import Floats, Ints, aligned_zeros
-from robirt.items import CurveFunction, ItemGroup, ItemTable
+from robirt.model.items import CurveFunction, ItemGroup, ItemTable
 
 TERMS = 8
 STEPS = 4  # per interval

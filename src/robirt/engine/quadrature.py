@@ -7,7 +7,7 @@ import numpy as np
 
 from robirt.arrays import Floats, Ints, aligned_zeros
 from robirt.engine.jit import add_to_rows_16, helper, kernel, sum_rows_16, sum_rows_32
-from robirt.items import ItemTable
+from robirt.model.items import ItemTable
 
 _SCOUTS = 32  # nodes of the first, rough look at where a posterior lies
 _CHUNK = 16

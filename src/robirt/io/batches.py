@@ -8,6 +8,9 @@ import numpy as np
 import polars as pl
 
 from robirt.arrays import Ints
+from robirt.data import Responses
+from robirt.data.codes import as_list, folded
+from robirt.data.matrix import sampled_rows
 from robirt.errors import InputError, warn
 from robirt.io.dataset import Dataset, Request
 from robirt.io.header import Clues
@@ -18,9 +21,6 @@ from robirt.io.sources import array_table, is_path, open_table
 from robirt.io.table import word
 from robirt.io.wide import Block, WideReader
 from robirt.progress import track
-from robirt.responses import Responses
-from robirt.responses.codes import as_list, folded
-from robirt.responses.matrix import sampled_rows
 
 HELD_BYTES = 1 << 27  # coded data up to this size are kept rather than read again
 _POOL_CELLS = 1 << 23

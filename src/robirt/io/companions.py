@@ -9,15 +9,15 @@ import numpy as np
 import polars as pl
 
 from robirt.arrays import Floats, Ints
+from robirt.data.codes import USUAL_MISSING, as_code, as_number, comparable, folded
 from robirt.errors import InputError, listing, log, warn
 from robirt.io.dataset import Request
 from robirt.io.header import Clues
 from robirt.io.rows import ANSWER_WORDS, ID_WORDS, ITEM_WORDS, TIME_WORDS, Rows
 from robirt.io.sources import array_table, open_table
 from robirt.io.table import Chunk, Table, as_text, word
-from robirt.items import Code
+from robirt.model.items import Code
 from robirt.options import DataOptions
-from robirt.responses.codes import USUAL_MISSING, as_code, as_number, comparable, folded
 
 POSITION_WORDS = ("position", "itemposition", "order")
 _AFFIXES = re.compile(r"^(rt|time|t|sec|pos)[\W_]+|[\W_]+(rt|time|t|sec|seconds|pos|page submit)$")

@@ -6,14 +6,14 @@ from functools import cached_property
 from typing import Any, Self
 
 from robirt.arrays import Ints
+from robirt.data import Responses
+from robirt.data.categories import Coding, ItemColumn
+from robirt.data.tokens import Vocabulary
 from robirt.errors import InputError
 from robirt.io.declarations import Declarations
 from robirt.io.item_options import with_options
-from robirt.items import Code, ItemTable, Keying
+from robirt.model.items import Code, ItemTable, Keying
 from robirt.options import DataOptions
-from robirt.responses import Responses
-from robirt.responses.categories import Coding, ItemColumn
-from robirt.responses.tokens import Vocabulary
 
 
 @dataclass(frozen=True, eq=False)

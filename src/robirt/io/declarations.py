@@ -6,10 +6,10 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from robirt.data.codes import as_categories, as_code, as_list, comparable, folded
 from robirt.errors import InputError, listing
-from robirt.items import Code, Item, ItemTable, Keying
+from robirt.model.items import Code, Item, ItemTable, Keying
 from robirt.options import DataOptions
-from robirt.responses.codes import as_categories, as_code, as_list, comparable, folded
 
 Value = TypeVar("Value")
 Resolver = Callable[[str], str | None]

@@ -9,14 +9,14 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from robirt.data.codes import USUAL_MISSING, WORD_PAIRS, as_code, comparable, folded
+from robirt.data.tokens import distinct
 from robirt.errors import InputError, listing, log
 from robirt.io.declarations import Declarations
 from robirt.io.rows import Rows
 from robirt.io.table import word
-from robirt.items import Code
 from robirt.limits import MAX_CATEGORIES
-from robirt.responses.codes import USUAL_MISSING, WORD_PAIRS, as_code, comparable, folded
-from robirt.responses.tokens import distinct
+from robirt.model.items import Code
 
 _ROWS_EXAMINED = 5_000
 _FAMILY = 3  # columns with a common stem that make a block of items

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from statistics import median_low
 from typing import NamedTuple
 
+from robirt.data.codes import USUAL_MISSING, as_number, folded
 from robirt.errors import InputError, listing, log
 from robirt.io.table import unique_names, word
-from robirt.responses.codes import USUAL_MISSING, as_number, folded
 
 HEAD_RECORDS = 200
 Records = Sequence[Sequence[str]]

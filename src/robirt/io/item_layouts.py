@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from robirt.arrays import Floats
+from robirt.data.codes import as_number
 from robirt.errors import InputError
 from robirt.io.item_lists import Sheet
 from robirt.io.table import word
-from robirt.responses.codes import as_number
 
 _SLOPE = ("a", "slope", "discrimination", "alphaj", "dscrmn", "alpha")
 _DIFFICULTY = ("b", "difficulty", "dffclt")

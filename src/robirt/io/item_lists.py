@@ -8,15 +8,15 @@ from typing import Any, SupportsInt
 import numpy as np
 
 from robirt.arrays import Floats
+from robirt.data.codes import USUAL_MISSING, as_code, as_list, as_number, folded
 from robirt.errors import InputError, listing
 from robirt.io.declarations import default_dimensions
 from robirt.io.header import Clues
 from robirt.io.rows import ITEM_WORDS
 from robirt.io.sources import is_path, open_table, readable, without_empty_rows
 from robirt.io.table import Chunk, Table, as_text, word
-from robirt.items import Code, ItemTable
 from robirt.limits import MAX_DESCRIPTION_BYTES, MAX_ITEMS
-from robirt.responses.codes import USUAL_MISSING, as_code, as_list, as_number, folded
+from robirt.model.items import Code, ItemTable
 
 NAME_WORDS = (*ITEM_WORDS, "items", "name", "id", "label")
 SCALE_WORDS = ("scale", "subscale", "trait", "domain", "factor", "dimension")

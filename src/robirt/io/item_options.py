@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
+from robirt.data.codes import as_list, folded
 from robirt.errors import InputError, listing
-from robirt.items import MODELS, ItemTable
-from robirt.responses.codes import as_list, folded
+from robirt.model.items import MODELS, ItemTable
 
 _SPELLINGS = {
     **{name: name for name in MODELS},

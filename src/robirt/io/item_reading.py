@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from robirt.arrays import Floats
+from robirt.data.codes import USUAL_MISSING, as_categories, as_code, as_list, as_number, folded
 from robirt.errors import InputError, listing, log
 from robirt.io.declarations import default_dimensions
 from robirt.io.header import Clues
@@ -26,9 +27,8 @@ from robirt.io.item_options import given_models, model_name, with_options
 from robirt.io.model_file import read_model
 from robirt.io.sources import file_format, is_path, open_table, readable
 from robirt.io.table import Table, word
-from robirt.items import MODELS, Item, ItemTable, Keying
 from robirt.limits import MAX_ITEMS
-from robirt.responses.codes import USUAL_MISSING, as_categories, as_code, as_list, as_number, folded
+from robirt.model.items import MODELS, Item, ItemTable, Keying
 
 _MODEL_WORDS = ("model", "itemmodel", "itemtype")
 _HEADER = "item,model,a,b1,b2,b3,b4"

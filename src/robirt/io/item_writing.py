@@ -12,7 +12,7 @@ import polars as pl
 
 from robirt.io.model_file import model_text
 from robirt.io.output import FilePath, atomic_path, check_output, write_table
-from robirt.items import MODELS, Item, ItemTable
+from robirt.model.items import MODELS, Item, ItemTable
 
 
 def write_items(

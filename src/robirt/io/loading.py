@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from robirt.data.codes import as_list
+from robirt.data.tokens import UNKNOWN, number_tokens
 from robirt.io.dataset import Dataset, Request
 from robirt.io.matrices import as_matrix, is_plain, read_matrix, settle_matrix, without_set_aside
-from robirt.items import Code, Item, ItemTable
+from robirt.model.items import Code, Item, ItemTable
 from robirt.options import DataOptions
-from robirt.responses.codes import as_list
-from robirt.responses.tokens import UNKNOWN, number_tokens
 
 if TYPE_CHECKING:
     import polars as pl

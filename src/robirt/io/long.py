@@ -10,6 +10,9 @@ import numpy as np
 import polars as pl
 
 from robirt.arrays import Ints
+from robirt.data import MISSING
+from robirt.data.codes import folded
+from robirt.data.tokens import Vocabulary, distinct
 from robirt.errors import InputError, listing, log, warn
 from robirt.io.companions import POSITION_WORDS, open_companion, places_in, read_amounts
 from robirt.io.dataset import Dataset, Plan, Request
@@ -17,12 +20,9 @@ from robirt.io.presentation import common_order, in_presented_order, row_starts
 from robirt.io.rows import TIME_WORDS, Rows
 from robirt.io.selection import select_items
 from robirt.io.table import Chunk, Table, as_text, pick
-from robirt.items import Code
 from robirt.limits import MAX_ITEMS
+from robirt.model.items import Code
 from robirt.progress import track
-from robirt.responses import MISSING
-from robirt.responses.codes import folded
-from robirt.responses.tokens import Vocabulary, distinct
 
 _DENSE_SHARE = 0.25  # with at least this share of the cells answered, a matrix is smaller
 _SMALL_MATRIX = 1 << 16

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robirt.arrays import Ints
+from robirt.data.codes import as_list
+from robirt.data.tokens import Vocabulary, recode
 from robirt.errors import InputError, listing, log
 from robirt.io.dataset import Dataset, Plan, Request
-from robirt.items import Code, ItemTable
-from robirt.responses.codes import as_list
-from robirt.responses.tokens import Vocabulary, recode
+from robirt.model.items import Code, ItemTable
 
 ORIGIN = "the responses"
 

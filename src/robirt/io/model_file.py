@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from robirt import __version__
+from robirt.data.codes import as_categories
 from robirt.errors import InputError
 from robirt.io.sources import readable
-from robirt.items import Item, ItemTable, Keying
-from robirt.responses.codes import as_categories
+from robirt.model.items import Item, ItemTable, Keying
 
 FORMAT, VERSION = "robirt model", 1
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from robirt.arrays import Floats, Ints
+from robirt.data.codes import as_list, folded
 from robirt.errors import InputError, listing
 from robirt.io.companions import POSITION_WORDS
 from robirt.io.header import Clues
 from robirt.io.item_lists import Sheet
 from robirt.io.rows import ID_WORDS, ITEM_WORDS
 from robirt.io.sources import is_path, open_table
-from robirt.responses.codes import as_list, folded
 
 
 def common_order(positions: Any, names: Sequence[str]) -> list[int] | None:

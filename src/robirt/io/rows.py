@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from robirt.data.codes import as_code, as_list
+from robirt.data.tokens import distinct
 from robirt.errors import InputError
 from robirt.io.header import HEAD_RECORDS
 from robirt.io.sources import without_empty_rows
 from robirt.io.table import Chunk, Table, as_text, word
-from robirt.items import Code
+from robirt.model.items import Code
 from robirt.options import DataOptions
-from robirt.responses.codes import as_code, as_list
-from robirt.responses.tokens import distinct
 
 _PEOPLE = (
     *("respondent", "record", "participant", "person", "subject", "candidate", "examinee"),

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from robirt.data.codes import as_list, folded
 from robirt.errors import InputError, listing, log
 from robirt.io.dataset import Plan, Request
 from robirt.io.table import Table
-from robirt.items import ItemTable
-from robirt.responses.codes import as_list, folded
+from robirt.model.items import ItemTable
 
 Guess = Callable[[Sequence[str]], list[str]]  # chooses item columns; it is given the certain ones
 

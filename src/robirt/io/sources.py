@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from robirt.data.codes import USUAL_MISSING, as_code
 from robirt.errors import InputError, listing, log
 from robirt.io.header import HEAD_RECORDS, Clues
 from robirt.io.table import Chunk, Table, as_text, frame_table, unique_names
-from robirt.items import Code
-from robirt.responses.codes import USUAL_MISSING, as_code
+from robirt.model.items import Code
 
 CHUNK_CELLS = 1 << 23
 _SIGNATURES = {

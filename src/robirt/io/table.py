@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 
 from robirt.arrays import Ints
+from robirt.data.codes import folded
 from robirt.errors import InputError, listing
-from robirt.items import Code
 from robirt.limits import MAX_COLUMNS
-from robirt.responses.codes import folded
+from robirt.model.items import Code
 
 
 class Chunk(NamedTuple):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from robirt.data.times import Times
 from robirt.errors import InputError, listing, log
 from robirt.io.companions import places_in, read_amounts
 from robirt.io.declarations import Declarations
@@ -18,10 +19,9 @@ from robirt.io.rows import ID_WORDS, ITEM_WORDS, TIME_WORDS, Rows
 from robirt.io.selection import listed_columns
 from robirt.io.sources import array_table, is_path, open_table
 from robirt.io.table import as_text, word
-from robirt.items import Code, ItemTable
+from robirt.model.items import Code, ItemTable
+from robirt.model.times import TimeModel
 from robirt.options import DataOptions
-from robirt.timing.model import TimeModel
-from robirt.timing.times import Times
 
 _ORIGIN = "the times"
 

@@ -9,6 +9,8 @@ import numpy as np
 import polars as pl
 
 from robirt.arrays import Floats, Ints
+from robirt.data import MISSING
+from robirt.data.tokens import UNKNOWN, Vocabulary, recode
 from robirt.errors import InputError, log
 from robirt.io.companions import open_companion
 from robirt.io.dataset import Dataset, Request
@@ -17,8 +19,6 @@ from robirt.io.presentation import common_order, in_presented_order
 from robirt.io.rows import Rows
 from robirt.io.selection import select_items
 from robirt.io.table import Chunk, pick
-from robirt.responses import MISSING
-from robirt.responses.tokens import UNKNOWN, Vocabulary, recode
 
 
 class Block(NamedTuple):

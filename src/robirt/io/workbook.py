@@ -7,11 +7,11 @@ from pathlib import Path
 
 import fastexcel
 
+from robirt.data.codes import folded
 from robirt.errors import InputError, listing, log, warn
 from robirt.io.header import HEAD_RECORDS, Clues, find_header
 from robirt.io.table import Chunk, Table, pick, unique_names
 from robirt.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
-from robirt.responses.codes import folded
 
 _REMEDY = "Delete stray cells far from the data, or save the sheet as CSV."
 _ERROR_CELL = re.compile(rb'<c r="(\w+)"[^<>]* t="e"')

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from robirt.arrays import Floats
-from robirt.calibration.results import Calibration
-from robirt.items import ItemTable
+from robirt.data import Responses
+from robirt.fitting.results import Calibration
 from robirt.methods import EAP, ML, FourPLRobust, Method, Mixture, Weighted
-from robirt.responses import Responses
+from robirt.model.items import ItemTable
 from robirt.scoring.results import Scores
 from robirt.screening.results import Screening
 

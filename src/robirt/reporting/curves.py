@@ -3,7 +3,7 @@
 import numpy as np
 
 from robirt.arrays import Floats
-from robirt.items import Item, ItemTable
+from robirt.model.items import Item, ItemTable
 from robirt.reporting.trace import level_names
 
 

@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from robirt.arrays import Floats
-from robirt.calibration import item_fit
-from robirt.calibration.em import Plan, solve
-from robirt.calibration.notes import WEAK_SLOPE
-from robirt.calibration.results import Calibration
-from robirt.calibration.structure import MOST_ITEMS, Structure
-from robirt.mixture.scorer import PosteriorScorer
+from robirt.data.matrix import sampled_rows
+from robirt.fitting import item_fit
+from robirt.fitting.em import Plan, solve
+from robirt.fitting.notes import WEAK_SLOPE
+from robirt.fitting.results import Calibration
+from robirt.fitting.structure import MOST_ITEMS, Structure
 from robirt.reporting import words
 from robirt.reporting.analysis import Analysis
 from robirt.reporting.trace import Trace
-from robirt.responses.matrix import sampled_rows
+from robirt.scoring.mixture.scorer import PosteriorScorer
 
 FEWEST_ANSWERS = 50  # to an item, for its fit to be shown
 _FIT_ANSWERS, _TRACED_ANSWERS = 1_000_000, 500_000

@@ -9,12 +9,12 @@ import numpy as np
 from scipy.special import bdtrc
 
 from robirt.arrays import Bools, Floats, Ints
+from robirt.data.matrix import sampled_rows
 from robirt.methods import EAP, MAP, Mixture
-from robirt.mixture.variants import ATTENTIVE
 from robirt.reporting import words
 from robirt.reporting.analysis import Analysis
-from robirt.responses.matrix import sampled_rows
 from robirt.scoring.estimate import Status
+from robirt.scoring.mixture.variants import ATTENTIVE
 from robirt.scoring.results import Scores
 
 LARGE_CHANGE = 0.5  # in SDs of the population

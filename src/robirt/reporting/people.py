@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from robirt.arrays import Ints
-from robirt.items import ItemTable
+from robirt.model.items import ItemTable
+from robirt.model.times import TimeModel
 from robirt.reporting import words
 from robirt.reporting.overview import Overview
 from robirt.reporting.payload import packed, rounded, significant, size
 from robirt.reporting.trace import Trace, lapse, level_names, shared_level_names
 from robirt.scoring.results import STATUSES, Scores
 from robirt.screening.statistic import Null
-from robirt.timing.model import TimeModel
 
 _MOST_PEOPLE, _ANSWERS_AT_ONCE = 10_000, 100_000
 _BYTE = 255

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from robirt.data.matrix import sampled_rows
 from robirt.errors import InputError, listing
-from robirt.items import ItemTable
 from robirt.methods import Bisquare, Huber, Weighted
+from robirt.model.items import ItemTable
 from robirt.reporting import curves, words
 from robirt.reporting.trace import DISCOUNTED, Trace, lapse, shared_level_names
-from robirt.responses.matrix import sampled_rows
 from robirt.scoring.blocks import ClassicalScorer
 from robirt.scoring.results import Scores
 

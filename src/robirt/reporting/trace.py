@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from robirt.arrays import Floats, Ints
-from robirt.items import Item
-from robirt.responses import Responses
+from robirt.data import Responses
+from robirt.model.items import Item
 from robirt.scoring.blocks import at_answers
 from robirt.scoring.results import Scores
 

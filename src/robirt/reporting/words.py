@@ -1,8 +1,8 @@
 """The names that the page and the plots give to things."""
 
-from robirt.items import ItemTable
-from robirt.items.table import DEFAULT_TRAIT
 from robirt.methods import Method, Weighted
+from robirt.model.items import ItemTable
+from robirt.model.items.table import DEFAULT_TRAIT
 from robirt.screening.statistic import Criterion
 
 _LONGEST_NAME = 120

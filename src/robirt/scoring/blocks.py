@@ -6,11 +6,11 @@ from typing import Any, Protocol
 import numpy as np
 
 from robirt.arrays import Floats, Ints
+from robirt.data import Answers, Responses
 from robirt.engine.blocks import Columns
 from robirt.engine.jit import kernel
-from robirt.items import CurveFunction, Curves, ItemTable
 from robirt.methods import Method, Weighted
-from robirt.responses import Answers, Responses
+from robirt.model.items import CurveFunction, Curves, ItemTable
 from robirt.scoring import weighted
 from robirt.scoring.estimate import Bounds
 from robirt.scoring.estimators import estimator

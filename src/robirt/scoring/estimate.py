@@ -5,8 +5,8 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from robirt.arrays import Bools, Floats, Ints
+from robirt.data import Answers
 from robirt.engine import roots
-from robirt.responses import Answers
 
 Bounds = tuple[float, float]
 DEFAULT_BOUNDS: Bounds = (-6.0, 6.0)

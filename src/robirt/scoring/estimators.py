@@ -2,9 +2,9 @@
 
 from functools import lru_cache
 
-from robirt.items import ItemTable
+from robirt.data import Answers
 from robirt.methods import EAP, MAP, ML, WLE, FourPLRobust, Method, Weighted
-from robirt.responses import Answers
+from robirt.model.items import ItemTable
 from robirt.scoring.estimate import DEFAULT_BOUNDS, Bounds, Estimate, Estimator
 from robirt.scoring.likelihood import ModeEstimator
 from robirt.scoring.posterior import PosteriorMeanEstimator

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from robirt.arrays import Floats
+from robirt.data import Answers
 from robirt.engine.pieces import tabulate_nodes, tabulate_pieces
 from robirt.engine.roots import Equation, rough_maxima, walk
-from robirt.items import Curves, ItemTable
 from robirt.methods import MAP, ML, WLE
-from robirt.responses import Answers
+from robirt.model.items import Curves, ItemTable
 from robirt.scoring.estimate import Bounds, Estimate, Status
 
 

@@ -6,10 +6,10 @@ from functools import lru_cache
 import numpy as np
 
 from robirt.arrays import Floats
+from robirt.data import Answers, Responses
 from robirt.engine import quadrature
 from robirt.errors import listing, warn
-from robirt.items import ItemTable
-from robirt.responses import Answers, Responses
+from robirt.model.items import ItemTable
 
 ROWS = 200  # enough to tell slopes apart that differ by 70%
 _NORMAL_TO_LOGISTIC = 1.7

@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
+from robirt.data import Answers
 from robirt.engine import quadrature
-from robirt.items import ItemTable
-from robirt.responses import Answers
+from robirt.model.items import ItemTable
 from robirt.scoring.estimate import Bounds, Estimate, Status
 
 _FEW_ANSWERS = 256  # in a larger bank, respondents with so few answers get a coarser grid

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robirt.arrays import Floats, Ints
+from robirt.data import Responses
 from robirt.engine.blocks import Columns
 from robirt.errors import InputError, listing
-from robirt.items import Curves, ItemTable
 from robirt.methods import Method, Weighted
-from robirt.responses import Responses
+from robirt.model.items import Curves, ItemTable
 from robirt.scoring import weighted
 from robirt.scoring.blocks import BlockScorer, at_answers
 from robirt.scoring.estimate import Status

@@ -11,12 +11,12 @@ from functools import partial
 import numpy as np
 
 from robirt.arrays import Floats, Ints
+from robirt.data import Answers
 from robirt.engine.pieces import tabulate_pieces
 from robirt.engine.roots import Equation, sum_at, walk
 from robirt.errors import InputError, listing
-from robirt.items import Curves, ItemTable, logistic
 from robirt.methods import FourPLRobust, Weighted
-from robirt.responses import Answers
+from robirt.model.items import Curves, ItemTable, logistic
 from robirt.scoring.estimate import Bounds, Estimate, Estimator, Status
 from robirt.scoring.likelihood import ModeEstimator, se_from_information
 

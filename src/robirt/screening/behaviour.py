@@ -8,7 +8,7 @@ import numpy as np
 from robirt.arrays import Bools
 from robirt.engine.blocks import Columns
 from robirt.methods import Mixture
-from robirt.mixture.scorer import PosteriorScorer
+from robirt.scoring.mixture.scorer import PosteriorScorer
 from robirt.screening.block import Block
 from robirt.screening.statistic import Criterion, Statistic, Survey
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from robirt.arrays import Floats
-from robirt.items import ItemTable
+from robirt.model.items import ItemTable
 
 _STEP = 1e-4
 

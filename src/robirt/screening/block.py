@@ -9,10 +9,10 @@ from typing import NamedTuple, Self, TypeVar
 import numpy as np
 
 from robirt.arrays import Bools, Floats, Ints
+from robirt.data import Answers, Responses
 from robirt.engine.pieces import Pieces, tabulate_pieces
 from robirt.engine.roots import each_at, sum_at
-from robirt.items import CurveFunction, Curves, ItemTable
-from robirt.responses import Answers, Responses
+from robirt.model.items import CurveFunction, Curves, ItemTable
 from robirt.scoring.blocks import BlockScorer
 from robirt.scoring.estimate import Bounds
 from robirt.scoring.estimators import ml_estimator

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robirt.arrays import Floats
+from robirt.data import Responses
+from robirt.data.codes import as_code, as_list, as_number, comparable
 from robirt.engine.blocks import Columns
 from robirt.engine.scans import normal_cdf
 from robirt.errors import InputError, warn
-from robirt.items import Code, Curves
-from robirt.responses import Responses
-from robirt.responses.codes import as_code, as_list, as_number, comparable
+from robirt.model.items import Code, Curves
 from robirt.screening.block import Block, ratio
 from robirt.screening.statistic import Criterion, Null, Statistic, Survey
 

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from robirt.arrays import Bools, Floats
+from robirt.data import MISSING, Responses
 from robirt.engine.blocks import Columns
-from robirt.responses import MISSING, Responses
 from robirt.screening.block import Block, ratio, row_sums
 from robirt.screening.statistic import Criterion, Statistic, Survey
 

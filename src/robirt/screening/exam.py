@@ -5,16 +5,16 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from robirt.data.times import Times
 from robirt.engine.blocks import Columns, gather_blocks
-from robirt.exams.pace import RapidTest, SpeedTest, TimeFitTest
-from robirt.exams.pairs import PairSearch
-from robirt.exams.preknowledge import PreknowledgeTest
-from robirt.exams.sheets import answer_sheets
+from robirt.fitting.times import fit_time_model
+from robirt.model.times import TimeModel
 from robirt.screening.block import Block
+from robirt.screening.exams.pace import RapidTest, SpeedTest, TimeFitTest
+from robirt.screening.exams.pairs import PairSearch
+from robirt.screening.exams.preknowledge import PreknowledgeTest
+from robirt.screening.exams.sheets import answer_sheets
 from robirt.screening.statistic import Criterion, Null, Statistic, Survey
-from robirt.timing.calibration import fit_time_model
-from robirt.timing.model import TimeModel
-from robirt.timing.times import Times
 
 _TOO_FEW_TIMES = "too few times"
 _GREATEST_SHOWN_P = 0.1  # weaker similarity is not searched for, and shows as 1

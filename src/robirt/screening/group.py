@@ -11,10 +11,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from robirt.arrays import Floats, Ints
+from robirt.data import Answers
 from robirt.engine.blocks import Columns
 from robirt.engine.steps import step_sums
-from robirt.items import ItemTable
-from robirt.responses import Answers
+from robirt.model.items import ItemTable
 from robirt.screening.block import Block, ratio, row_sums
 from robirt.screening.statistic import Criterion, Statistic, Survey
 

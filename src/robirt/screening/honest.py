@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from robirt.arrays import Floats
+from robirt.data import Responses
 from robirt.methods import EAP
-from robirt.responses import Responses
 from robirt.screening.block import Block
 from robirt.screening.statistic import Survey
 from robirt.simulation.draw import draw_categories

@@ -7,7 +7,7 @@ import numpy as np
 
 from robirt.arrays import aligned_zeros
 from robirt.engine.peaks import REACH, Landscape
-from robirt.items import ItemTable
+from robirt.model.items import ItemTable
 from robirt.scoring.estimate import Bounds
 
 

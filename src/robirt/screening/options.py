@@ -57,7 +57,7 @@ class ScreenOptions:
         """The answer that each instructed-response column asks for; empty for none."""
         if isinstance(self.instructed, Mapping):
             return {str(k): "" if v is None else str(v) for k, v in self.instructed.items()}
-        from robirt.responses.codes import as_list
+        from robirt.data.codes import as_list
 
         pairs = [str(pair).partition("=") for pair in as_list(self.instructed)]
         if not all(name and equals for name, equals, _ in pairs):

@@ -8,7 +8,7 @@ from robirt.arrays import Floats
 from robirt.engine.blocks import Columns
 from robirt.engine.peaks import best_splits
 from robirt.engine.scans import cumulative_extremes
-from robirt.items import Curves
+from robirt.model.items import Curves
 from robirt.scoring.estimate import DEFAULT_BOUNDS
 from robirt.screening.block import Block, ratio, row_sums
 from robirt.screening.landscape import landscape

@@ -7,7 +7,7 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.engine.blocks import Columns
 from robirt.engine.scans import normal_cdf
-from robirt.items import Curves
+from robirt.model.items import Curves
 from robirt.screening.block import Block, pooled, ratio, row_sums
 from robirt.screening.likelihood import AT_BOUND, corrected_z, regression_on_score
 from robirt.screening.statistic import Criterion, Statistic, Survey

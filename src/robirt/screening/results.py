@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robirt.arrays import Bools, Floats, Ints
+from robirt.data import Responses
 from robirt.engine.blocks import Columns
 from robirt.errors import InputError, listing
-from robirt.items import ItemTable
-from robirt.responses import Responses
+from robirt.model.items import ItemTable
 from robirt.screening.abias import shifts
 from robirt.screening.block import FEWEST_ANSWERS, Block, Standing
 from robirt.screening.screener import Screener

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from robirt.arrays import Floats
+from robirt.data import Responses
 from robirt.engine.blocks import Columns
-from robirt.responses import Responses
 from robirt.screening import registry
 from robirt.screening.block import Block
 from robirt.screening.distribution import likeness

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from robirt.arrays import Bools, Floats
+from robirt.data import Responses
 from robirt.engine.blocks import Columns, gather_blocks, row_blocks
 from robirt.errors import InputError, listing
-from robirt.responses import Responses
 from robirt.screening.abias import abias, usual_size
 from robirt.screening.block import Block, Model, ratio
 from robirt.screening.likelihood import AT_BOUND

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from robirt.arrays import Bools
+from robirt.data import Responses
 from robirt.engine.blocks import Columns
-from robirt.items import ItemTable
 from robirt.methods import Method
+from robirt.model.items import ItemTable
 from robirt.options import DataOptions
-from robirt.responses import Responses
 from robirt.scoring.blocks import BlockScorer
 from robirt.screening.block import Block, Model, Remembering
 from robirt.screening.options import ScreenOptions

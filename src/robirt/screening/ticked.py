@@ -7,7 +7,7 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.engine.blocks import Columns
 from robirt.engine.scans import runs
-from robirt.items import Keying
+from robirt.model.items import Keying
 from robirt.screening.block import Block, ratio, row_sums
 from robirt.screening.statistic import Criterion, Statistic
 

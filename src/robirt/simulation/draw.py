@@ -7,7 +7,7 @@ import numpy as np
 
 from robirt.arrays import Floats, Ints
 from robirt.engine.jit import kernel
-from robirt.items import Curves, ItemTable
+from robirt.model.items import Curves, ItemTable
 
 _TAIL = 14.0  # this far beyond its last intercept, a curve is flat to within 1e-6
 _POINTS, _FEWEST_POINTS, _TABLE_SIZE = 1024, 256, 1 << 23

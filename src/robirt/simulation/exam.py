@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from robirt.arrays import Bools, Floats, Ints
-from robirt.items.family import sigmoid
+from robirt.model.items.family import sigmoid
 from robirt.simulation.behaviour import Behaviour, Where
 from robirt.simulation.sheet import Sheet
 

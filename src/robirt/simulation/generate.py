@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robirt.arrays import Bools, Floats, Ints
+from robirt.data import MISSING
 from robirt.engine.blocks import gather_blocks, row_blocks
 from robirt.errors import InputError
-from robirt.items import ItemTable
-from robirt.responses import MISSING
+from robirt.model.items import ItemTable
 from robirt.simulation.behaviour import Behaviour
 from robirt.simulation.draw import draw_categories, draw_columns, draw_traits
 from robirt.simulation.exam import Copying

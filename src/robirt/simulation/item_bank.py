@@ -8,8 +8,8 @@ import numpy as np
 
 from robirt.arrays import Floats
 from robirt.errors import InputError, listing
-from robirt.items import MODELS, Item, ItemTable, Keying, logistic
 from robirt.limits import MAX_CATEGORIES, MAX_ITEMS
+from robirt.model.items import MODELS, Item, ItemTable, Keying, logistic
 from robirt.simulation.checks import checked_count, checked_seed, checked_share
 from robirt.simulation.sheet import usual_codes
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robirt.arrays import Bools, Floats, Ints
+from robirt.data import MISSING, Responses
 from robirt.errors import InputError
-from robirt.items import Code, ItemTable
-from robirt.responses import MISSING, Responses
+from robirt.model.items import Code, ItemTable
 from robirt.simulation.behaviour import Behaviour
 from robirt.simulation.timing import Timing
 from robirt.tabular import Summary, Tabular

@@ -7,8 +7,8 @@ from string import ascii_uppercase
 import numpy as np
 
 from robirt.arrays import Floats, Ints
-from robirt.items import Code, Item, ItemTable
 from robirt.limits import MAX_CATEGORIES
+from robirt.model.items import Code, Item, ItemTable
 from robirt.simulation.draw import draw_categories
 
 _USUAL_OPTIONS = 4

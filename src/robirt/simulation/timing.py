@@ -7,7 +7,7 @@ import numpy as np
 
 from robirt.arrays import Floats
 from robirt.errors import InputError
-from robirt.items import ItemTable
+from robirt.model.items import ItemTable
 
 _ITEM_LOG_SD = 0.35
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from robirt.arrays import Floats, Ints
+from robirt.data import Responses
 from robirt.errors import InputError
-from robirt.items import ItemTable
-from robirt.responses import Responses
+from robirt.model.items import ItemTable
 from robirt.simulation.behaviour import Behaviour
 from robirt.simulation.draw import draw_traits
 from robirt.simulation.generate import generate

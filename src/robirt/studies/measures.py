@@ -5,7 +5,7 @@ from statistics import NormalDist
 import numpy as np
 
 from robirt.arrays import Bools, Floats
-from robirt.responses import Responses
+from robirt.data import Responses
 from robirt.scoring.estimate import Status
 from robirt.scoring.results import Scores
 from robirt.screening.block import Block, Model

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import fields
 
 from robirt.errors import InputError
-from robirt.items import ItemTable
 from robirt.methods import Method, resolve_method
+from robirt.model.items import ItemTable
 from robirt.simulation.catalogue import parse_settings
 
 _POSITIONAL = ("tuning", "p_star", "p_star_star")

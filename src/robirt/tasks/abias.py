@@ -7,8 +7,8 @@ import numpy as np
 
 from robirt.arrays import Floats
 from robirt.errors import InputError
-from robirt.items import ItemTable
 from robirt.limits import MAX_THETA
+from robirt.model.items import ItemTable
 from robirt.scoring.estimate import DEFAULT_BOUNDS
 from robirt.screening.bias import expansion
 from robirt.screening.block import Model

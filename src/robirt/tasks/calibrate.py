@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import robirt
-from robirt.calibration.results import Calibration
-from robirt.calibration.start import FEWEST_RESPONDENTS
 from robirt.engine.blocks import using_workers
 from robirt.errors import InputError
+from robirt.fitting.results import Calibration
+from robirt.fitting.start import FEWEST_RESPONDENTS
 from robirt.io import Dataset, load_batches, write_items
-from robirt.items import ItemTable
+from robirt.model.items import ItemTable
 from robirt.options import DataOptions
 from robirt.tasks.model import fit_items, with_mixture
 

@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robirt.arrays import Ints
+from robirt.data import Responses
+from robirt.data.running import apply
 from robirt.engine.blocks import using_workers
 from robirt.errors import InputError, listing, warn
-from robirt.exams.empirical import normal_tail
-from robirt.exams.pairs import PairSearch, joined
-from robirt.exams.preknowledge import Contrast, PreknowledgeTest
-from robirt.exams.results import Pairs, PreknowledgeEvidence, frame
-from robirt.exams.sheets import answer_sheets
 from robirt.io import load
 from robirt.io.table import as_text
-from robirt.items import ItemTable
 from robirt.methods import ML, Method, resolve_method
+from robirt.model.items import ItemTable
 from robirt.options import DataOptions
-from robirt.responses import Responses
-from robirt.responses.running import apply
 from robirt.scoring.estimate import DEFAULT_BOUNDS, Bounds
+from robirt.screening.exams.empirical import normal_tail
+from robirt.screening.exams.pairs import PairSearch, joined
+from robirt.screening.exams.preknowledge import Contrast, PreknowledgeTest
+from robirt.screening.exams.results import Pairs, PreknowledgeEvidence, frame
+from robirt.screening.exams.sheets import answer_sheets
 from robirt.tasks.model import block_scorer, complete_model
 from robirt.tasks.score import sampler, score_responses
 from robirt.tasks.settings import checked_alpha, checked_bounds

@@ -3,28 +3,28 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from robirt.calibration import procedure
-from robirt.calibration.learning import (
+from robirt.data import Responses
+from robirt.errors import InputError, log, warn
+from robirt.fitting import procedure
+from robirt.fitting.learning import (
     LEARNING_ROWS,
     aberrant_share,
     learn_mixture,
     learning_sample,
 )
-from robirt.calibration.results import Calibration
-from robirt.calibration.start import FEWEST_RESPONDENTS, Brief
-from robirt.errors import InputError, log, warn
+from robirt.fitting.results import Calibration
+from robirt.fitting.start import FEWEST_RESPONDENTS, Brief
+from robirt.fitting.times import with_time_model
 from robirt.io import Dataset
-from robirt.items import ItemTable
 from robirt.methods import EAP, MAP, Method, Mixture
-from robirt.mixture.scorer import PosteriorScorer
-from robirt.multidimensional.scorer import JointScorer
+from robirt.model.items import ItemTable
 from robirt.options import DataOptions
-from robirt.responses import Responses
 from robirt.scoring import plausibility
 from robirt.scoring.blocks import BlockScorer, SeparateScales
 from robirt.scoring.estimate import Bounds
+from robirt.scoring.mixture.scorer import PosteriorScorer
+from robirt.scoring.multidimensional.scorer import JointScorer
 from robirt.tasks.settings import with_prior
-from robirt.timing.calibration import with_time_model
 
 # ``sample(n)`` returns at most ``n`` respondents, always the same ones.
 Sampler = Callable[[int], Dataset]

@@ -11,8 +11,8 @@ from robirt.engine.blocks import using_workers
 from robirt.errors import InputError, RobirtWarning, listing, quietly
 from robirt.io import check_output, load
 from robirt.io.output import FilePath
-from robirt.items import ItemTable
 from robirt.methods import Method, Mixture, resolve_method
+from robirt.model.items import ItemTable
 from robirt.options import DataOptions
 from robirt.reporting.analysis import Analysis, compared_methods
 from robirt.reporting.overview import Overview

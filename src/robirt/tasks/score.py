@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from robirt.data import Responses
+from robirt.data.codes import as_list
+from robirt.data.running import apply, apply_to_batches, once_per_pattern
 from robirt.engine.blocks import using_workers
 from robirt.errors import warn
 from robirt.io import Dataset, Encoder, load, load_batches
 from robirt.methods import Method, Mixture, resolve_method
 from robirt.options import DataOptions
-from robirt.responses import Responses
-from robirt.responses.codes import as_list
-from robirt.responses.running import apply, apply_to_batches, once_per_pattern
 from robirt.scoring.blocks import BlockScorer
 from robirt.scoring.estimate import DEFAULT_BOUNDS
 from robirt.scoring.results import Scores

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from robirt.data import Responses
+from robirt.data.codes import as_list
+from robirt.data.running import apply, apply_to_batches
 from robirt.engine.blocks import Columns, using_workers
 from robirt.errors import InputError, listing, log, quietly
 from robirt.io import Dataset, load, load_batches
-from robirt.items import ItemTable
 from robirt.methods import ML, Method, Mixture
+from robirt.model.items import ItemTable
 from robirt.options import DataOptions
-from robirt.responses import Responses
-from robirt.responses.codes import as_list
-from robirt.responses.running import apply, apply_to_batches
 from robirt.screening.block import Model
 from robirt.screening.options import ScreenOptions
 from robirt.screening.registry import statistic_names

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from robirt.errors import InputError
-from robirt.items import ItemTable
 from robirt.limits import MAX_THETA
+from robirt.model.items import ItemTable
 from robirt.scoring.estimate import Bounds
 
 

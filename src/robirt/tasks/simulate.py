@@ -7,8 +7,8 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.engine.blocks import using_workers
 from robirt.errors import InputError, listing
-from robirt.items import ItemTable
 from robirt.limits import MAX_THETA
+from robirt.model.items import ItemTable
 from robirt.options import DataOptions
 from robirt.simulation.catalogue import Behaviours, as_behaviours
 from robirt.simulation.checks import check_size, checked_count, checked_seed, checked_share

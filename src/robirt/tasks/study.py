@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robirt.calibration.learning import learn_mixture
+from robirt.data import Responses
 from robirt.engine.blocks import share_out, using_workers
 from robirt.errors import InputError
+from robirt.fitting.learning import learn_mixture
 from robirt.io import Dataset
-from robirt.items import ItemTable
 from robirt.limits import MAX_THETA
 from robirt.methods import Method, Mixture
+from robirt.model.items import ItemTable
 from robirt.progress import track
-from robirt.responses import Responses
 from robirt.scoring.estimate import DEFAULT_BOUNDS, Bounds
 from robirt.simulation.behaviour import Behaviour
 from robirt.simulation.catalogue import Behaviours, as_behaviours

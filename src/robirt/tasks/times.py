@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 
 from robirt.arrays import Floats
+from robirt.data.matrix import sampled_rows
+from robirt.data.times import Times
 from robirt.engine.blocks import Columns, gather_blocks, row_blocks, using_workers
 from robirt.errors import InputError, listing, warn
-from robirt.exams.pace import SpeedTest, TimeFitTest
-from robirt.exams.results import ResponseTimes, frame
+from robirt.fitting.times import FEWEST_TIMES, fit_time_model
 from robirt.io.times import read_time_model, read_times
 from robirt.methods import ML, Method, Weighted, resolve_method
+from robirt.model.times import TimeModel
 from robirt.options import DataOptions
-from robirt.responses.matrix import sampled_rows
-from robirt.timing.calibration import FEWEST_TIMES, fit_time_model
-from robirt.timing.model import TimeModel
-from robirt.timing.rapid import normative_thresholds
-from robirt.timing.speed import plain_speed, weighted_speed
-from robirt.timing.times import Times
+from robirt.scoring.rapid import normative_thresholds
+from robirt.scoring.speed import plain_speed, weighted_speed
+from robirt.screening.exams.pace import SpeedTest, TimeFitTest
+from robirt.screening.exams.results import ResponseTimes, frame
 
 _LAYOUT = ("id", "columns", "missing", "long", "sheet", "encoding")
 _NORM_ROWS = 20_000

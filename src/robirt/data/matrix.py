@@ -1,0 +1,218 @@
+"""Checked responses, and blocks of them as the kernels read them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+
+from robirt.arrays import Floats, Ints
+from robirt.engine.blocks import ANSWERS_PER_BLOCK, row_blocks
+from robirt.engine.jit import kernel
+from robirt.model.items import ItemTable, Keying
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MISSING = -1
+
+
+class Answers(NamedTuple):
+    """Each respondent's answers in presented order: row i is ``cells[starts[i]:starts[i + 1]]``."""
+
+    starts: Ints  # int64
+    cells: Ints  # uint32
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def counts(self) -> Ints:
+        return self.starts[1:] - self.starts[:-1]
+
+    @property
+    def row_of_answer(self) -> Ints:
+        return np.repeat(np.arange(self.n_rows), self.counts)
+
+    def take(self, rows: Ints) -> "Answers":
+        starts, places = _ragged_rows(self.starts, rows)
+        return Answers(starts, self.cells[places])
+
+
+@dataclass(frozen=True, eq=False)
+class Responses:
+    """Answers as ticked, as places in each item's ``Keying.categories``, with ``MISSING`` for none.
+
+    Dense: ``ticked`` is C-ordered int8, (respondents, items), with the columns in presented order.
+    Sparse: it is flat, without ``MISSING``; row i is ``ticked[starts[i]:starts[i + 1]]`` in that
+    respondent's presented order, and ``columns`` (int32) gives each answer's place in ``names``.
+    ``times`` (seconds, NaN for none) has the shape of ``ticked``.
+    """
+
+    names: tuple[str, ...]
+    keyings: tuple[Keying, ...]
+    ticked: Ints
+    starts: Ints | None = None
+    columns: Ints | None = None
+    times: Floats | None = None
+    ids: "pl.Series | None" = None  # None numbers the rows from ``first_row``
+    first_row: int = 1
+    extra: "pl.DataFrame | None" = field(default=None, repr=False)  # other columns asked for
+    ordered: bool = True  # False when the order of presentation is unknown
+
+    @classmethod
+    def from_categories(cls, categories: Ints, items: ItemTable) -> Self:
+        """Wrap scored categories from 0, in item order, without checking them."""
+        keyings = tuple(Keying(tuple(range(i.n_categories)), i.keying.reverse) for i in items)
+        ticked = np.array(categories, dtype=np.int8, order="C")
+        for j, keying in enumerate(keyings):
+            if keying.reverse:
+                answered = ticked[:, j] != MISSING
+                ticked[answered, j] = keying.n_categories - 1 - ticked[answered, j]
+        return cls(items.names, keyings, ticked)
+
+    def __len__(self) -> int:
+        return len(self.ticked) if self.starts is None else len(self.starts) - 1
+
+    @property
+    def sparsity(self) -> int:
+        """About how many respondents it takes to get one answer to an item."""
+        return max(1, round(len(self) * len(self.names) / max(self.ticked.size, 1)))
+
+    def id_column(self) -> "pl.Series":
+        import polars as pl
+
+        if self.ids is None:
+            return pl.Series("id", np.arange(self.first_row, self.first_row + len(self)))
+        return self.ids.alias("id")
+
+    def blocks(self, size: int = ANSWERS_PER_BLOCK, *, dense: bool = False) -> list[slice]:
+        """Row blocks of about ``size`` answers; with ``dense``, counting unanswered items too."""
+        row_size = len(self.names) if dense else self.ticked.size / max(len(self), 1)
+        return row_blocks(len(self), row_size, size)
+
+    def take(self, rows: slice | Ints) -> Self:
+        """Some respondents, with their ids. A slice shares memory."""
+        picked: slice | Ints = rows
+        starts, first_row, ids = None, 1, self.ids
+        if isinstance(rows, slice):
+            start, stop, _ = rows.indices(len(self))
+            first_row = self.first_row + start
+            if self.starts is not None:
+                picked = slice(self.starts[start], self.starts[stop])
+                starts = self.starts[start : stop + 1] - self.starts[start]
+        else:
+            ids = self.id_column()
+            if self.starts is not None:
+                starts, picked = _ragged_rows(self.starts, rows)
+        return replace(
+            self,
+            ticked=self.ticked[picked],
+            starts=starts,
+            columns=None if self.columns is None else self.columns[picked],
+            times=None if self.times is None else self.times[picked],
+            ids=None if ids is None else ids[rows],
+            first_row=first_row,
+            extra=None if self.extra is None else self.extra[rows],
+        )
+
+    def sample(self, most: int, seed: int = 0) -> Self:
+        """At most ``most`` respondents, drawn with a seed and kept in order."""
+        if len(self) <= most:
+            return self
+        return self.take(sampled_rows(len(self), most, seed))
+
+    def cell_lookup(self, items: ItemTable) -> Ints:
+        """(columns, 256): the cell of ``items`` for each byte of ``ticked``, or -1 for none."""
+        return _cell_lookup(self.names, self.keyings, items)
+
+    def answers(self, lookup: Ints, rows: slice = slice(None)) -> Answers:
+        """The answers in ``rows`` that ``lookup``, from ``cell_lookup``, gives a cell."""
+        if self.starts is None or self.columns is None:
+            return Answers(*_dense_cells(self.ticked[rows].view(np.uint8), lookup))
+        start, stop, _ = rows.indices(len(self))
+        span = slice(self.starts[start], self.starts[stop])
+        cells = lookup[self.columns[span], self.ticked[span]]
+        kept_before = np.concatenate([[0], np.cumsum(cells >= 0)])
+        starts = kept_before[self.starts[start : stop + 1] - span.start]
+        return Answers(starts, cells[cells >= 0].astype(np.uint32))
+
+    def position(self, lookup: Ints, answers: Answers, rows: Ints, index: Ints) -> Ints:
+        """Where, from 1, some rows were shown their ``index``-th answers. Skipped items count."""
+        if self.starts is not None:
+            return index + 1
+        column, byte = np.nonzero(lookup >= 0)
+        column_of_cell = np.zeros(lookup.max() + 1, int)
+        column_of_cell[lookup[column, byte]] = column
+        return column_of_cell[answers.cells[answers.starts[rows] + index]] + 1
+
+    def answer_times(self, lookup: Ints) -> Floats:
+        """The time of each answer of ``answers(lookup)``."""
+        assert self.times is not None
+        columns = np.arange(len(self.names)) if self.columns is None else self.columns
+        return self.times[lookup[columns, self.ticked] >= 0]
+
+    def ticked_matrix(self) -> Ints:
+        """``ticked`` as (respondents, items). Call it on a block: the data may be sparse."""
+        if self.starts is None:
+            return self.ticked
+        matrix = np.full((len(self), len(self.names)), MISSING, self.ticked.dtype)
+        matrix[np.repeat(np.arange(len(self)), np.diff(self.starts)), self.columns] = self.ticked
+        return matrix
+
+    def category_matrix(self) -> Ints:
+        """Like ``ticked_matrix``, but categories from 0 after reversal or keying."""
+        categories = self.ticked_matrix().copy()
+        for j, keying in enumerate(self.keyings):
+            if keying.reverse or keying.key is not None:
+                categories[:, j] = np.array([*keying.scored(), MISSING], np.int8)[categories[:, j]]
+        return categories
+
+
+def sampled_rows(n_rows: int, most: int, seed: int = 0) -> Ints:
+    """At most ``most`` row numbers, in order. A larger sample includes every smaller one.
+
+    From a seeded start, steps of the golden section visit every row once and spread evenly.
+    """
+    if n_rows <= most:
+        return np.arange(n_rows)
+    step = round(n_rows * (5**0.5 - 1) / 2)
+    while math.gcd(step, n_rows) > 1:
+        step += 1
+    return np.sort((np.random.default_rng(seed).integers(n_rows) + step * np.arange(most)) % n_rows)
+
+
+def _ragged_rows(starts: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    """The starts of some rows of a ragged array, and the places of their values in it."""
+    counts = starts[rows + 1] - starts[rows]
+    new_starts = np.concatenate([[0], np.cumsum(counts)])
+    return new_starts, np.repeat(starts[rows] - new_starts[:-1], counts) + np.arange(new_starts[-1])
+
+
+@lru_cache(maxsize=16)
+def _cell_lookup(names: Sequence[str], keyings: Sequence[Keying], items: ItemTable) -> Ints:
+    lookup = np.full((len(names), 256), -1, np.int32)
+    for row, name, keying in zip(lookup, names, keyings, strict=True):
+        if name in items.position:
+            scored = keying.scored()
+            row[: len(scored)] = items.first_cell[items.position[name]] + np.array(scored, int)
+    return lookup
+
+
+@kernel
+def _dense_cells(ticked: Ints, lookup: Ints) -> tuple[Ints, Ints]:
+    n_rows, n_columns = ticked.shape
+    starts = np.empty(n_rows + 1, np.int64)
+    cells = np.empty(n_rows * n_columns + 1, np.uint32)
+    count = np.uint64(0)
+    for i in range(n_rows):
+        starts[i] = count
+        for j in range(n_columns):
+            cell = lookup[j, ticked[i, j]]
+            cells[count] = cell
+            count += np.uint64(cell >= 0)
+    starts[n_rows] = count
+    return starts, cells[:count]

@@ -1,0 +1,322 @@
+"""The EM algorithm, for any choice of what is estimated: items, population and behaviours."""
+
+import operator
+from collections import deque
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from robirt.arrays import Bools, Floats, Ints
+from robirt.data import Responses
+from robirt.engine import quadrature
+from robirt.engine.blocks import share_out
+from robirt.fitting.acceleration import accelerate
+from robirt.fitting.expectation import Expected, expect_jointly, expect_separately
+from robirt.fitting.parameters import ItemParameters
+from robirt.model.items import ItemTable
+from robirt.progress import track
+from robirt.scoring.mixture.behaviours import Behaviours, Simplexes, normalized
+from robirt.scoring.mixture.evidence import haste
+from robirt.scoring.mixture.inference import Engine, mixture_nodes
+from robirt.scoring.multidimensional.projections import Projections
+
+PSEUDO_ANSWER = 0.5  # what an unchosen category is given, so that its threshold is finite
+_PLATEAU_CYCLES, _PLATEAU_GAIN = 5, 0.5
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What is estimated.
+
+    A trait with no ``fixed`` item is standard normal. One with some has its mean and variance
+    estimated, unless ``hold_population``; their start counts as ``population_weight`` people.
+    """
+
+    fixed: frozenset[str] = frozenset()
+    fixed_slopes: frozenset[str] = frozenset()
+    tied: frozenset[str] = frozenset()
+    restrained: frozenset[str] = frozenset()
+    unchosen: tuple[int, ...] = ()  # cells
+    robust: bool = False
+    correlated: bool = False
+    hold_population: bool = False
+    population_weight: float = 0.0
+    tolerance: float = 2e-5
+    most_cycles: int = 1000
+
+
+@dataclass(frozen=True)
+class Solution:
+    items: ItemTable  # with the population, and the mixture among what was learned
+    plan: Plan
+    log_likelihood: float
+    log_prior: float  # of the items
+    n_respondents: int
+    n_parameters: int
+    cycles: int
+    converged: bool
+    nodes: Floats = field(repr=False)
+    counts: Floats = field(repr=False)  # of good answers, (cells, nodes)
+    units: Floats = field(repr=False)  # of each trait, per unit of ``nodes``
+
+
+class _State(NamedTuple):
+    values: list[Floats]
+    mean: Floats
+    covariance: Floats
+    behaviours: Simplexes
+
+
+def solve(responses: Responses, start: ItemTable, plan: Plan, description: str) -> Solution:
+    """Run EM from ``start``. It begins again when an item needs a prior, or other nodes."""
+    cycles = iter(track(count(1), description))
+    problem = _Problem(responses, start, plan)
+    while True:
+        slack = 0.05 if plan.robust or plan.correlated else 1e-9 * responses.ticked.size
+        objectives = deque([-np.inf], maxlen=_PLATEAU_CYCLES + 1)
+        for iterate in accelerate(problem.step, problem.pack(problem.start), problem.valid, slack):
+            cycle, state = next(cycles), problem.unpack(iterate.point)
+            converged, running_off = iterate.change < plan.tolerance, problem.running_off(state)
+            objectives.append(iterate.objective)
+            # Similar behaviours can trade shares for long, to no effect on the fit or the scores.
+            converged |= plan.robust and iterate.objective - objectives[0] < _PLATEAU_GAIN
+            starved = problem.starved()
+            if converged or running_off or starved or cycle >= plan.most_cycles:
+                break
+            if cycle in (8, 16) and not problem.nodes_suit(problem.table(state)):
+                break
+        items = problem.table(state)
+        if cycle >= plan.most_cycles or (
+            converged and not (running_off or starved) and problem.nodes_suit(items)
+        ):
+            return problem.solution(state, items, cycle, converged)
+        restrained, unchosen = plan.restrained | running_off, plan.unchosen + starved
+        plan = replace(plan, restrained=restrained, unchosen=unchosen)
+        problem = _Problem(responses, items, plan, start)
+
+
+class _Problem:
+    """One EM map, on fixed nodes."""
+
+    def __init__(
+        self, responses: Responses, items: ItemTable, plan: Plan, origin: ItemTable | None = None
+    ) -> None:
+        self.items, self.plan, self.origin = items, plan, origin or items
+        self.parameters = ItemParameters(
+            items, plan.fixed, plan.fixed_slopes, plan.tied, plan.restrained
+        )
+        self.separable = items.is_separable and not plan.correlated
+        self.joint = plan.robust or not self.separable
+        self.projections = Projections.of(items)
+        self.anchored: Bools = np.zeros(len(items.traits), bool)
+        self.anchored[items.trait_of_item[[name in plan.fixed for name in items.names]]] = True
+        self.anchored |= len(plan.fixed) == len(items)
+        self.most_answers = (
+            None if responses.starts is None else int(np.diff(responses.starts).max())
+        )
+        self.order = (
+            list(responses.names) if responses.ordered and responses.starts is None else None
+        )
+        self.nodes = self._nodes_for(items)
+        self._log_p: Floats | None = None
+
+        size = np.clip(responses.ticked.size // 16, 1 << (14 if self.joint else 16), 1 << 18)
+        bare = replace(responses, ids=None, extra=None)
+        blocks = [bare.take(rows) for rows in bare.blocks(max(int(size), 40 * items.n_cells))]
+        self.tasks = [(b, haste(items, b) if plan.robust else None) for b in blocks]
+        lookup = responses.cell_lookup(items)
+        self.n_respondents = sum(int(np.count_nonzero(b.answers(lookup).counts)) for b in blocks)
+        trait_of_lookup = items.trait_of_item[items.item_of_cell[lookup]]
+        self.lookups: list[Ints] = [
+            np.where(trait_of_lookup == trait, lookup, -1) for trait in range(len(items.traits))
+        ]
+        self.behaviours = None
+        if self.joint:
+            self.behaviours = Behaviours(items, responses.ordered, max(self.n_respondents, 1))
+        learned = {}
+        if self.behaviours and plan.robust:
+            learned = self.behaviours.parameters
+        values = [group.start() for group in self.parameters.groups]
+        self.start = _State(values, items.trait_mean, items.trait_covariance, learned)
+
+    def _nodes_for(self, items: ItemTable) -> Floats:
+        if self.joint:
+            return mixture_nodes(items, self.most_answers, 1.4 if self.plan.robust else 1.2)
+        mean, sd = items.trait_mean, items.trait_sd
+        spacing = min(
+            quadrature.node_spacing(scale, sd.min(), self.most_answers)
+            for scale in items.scales.values()
+        )
+        return quadrature.make_nodes((mean - 6 * sd).min(), (mean + 6 * sd).max(), 1.25 * spacing)
+
+    def nodes_suit(self, items: ItemTable) -> bool:
+        mine, ideal = self.nodes, self._nodes_for(items)
+        leeway = 0.05 * (ideal[-1] - ideal[0])
+        covers = mine[0] < ideal[0] + leeway and mine[-1] > ideal[-1] - leeway
+        return bool(covers and mine[1] - mine[0] < 1.15 * (ideal[1] - ideal[0]))
+
+    def pack(self, state: _State) -> Floats:
+        # The square roots of probabilities stay valid under extrapolation.
+        roots = [np.sqrt(values) for values in state.behaviours.values()]
+        return np.concatenate([a.ravel() for a in (*state.values, *state[1:3], *roots)])
+
+    def unpack(self, point: Floats) -> _State:
+        like, arrays, at = self.start, [], 0
+        for array in (*like.values, like.mean, like.covariance, *like.behaviours.values()):
+            arrays.append(point[at : at + array.size].reshape(array.shape))
+            at += array.size
+        n = len(like.values)
+        squares = {key: a**2 for key, a in zip(like.behaviours, arrays[n + 2 :], strict=True)}
+        return _State(arrays[:n], arrays[n], arrays[n + 1], normalized(squares))
+
+    def valid(self, point: Floats) -> bool:
+        state = self.unpack(point)
+        groups = zip(self.parameters.groups, state.values, strict=True)
+        return (
+            all(group.valid(values).all() for group, values in groups)
+            and np.linalg.eigvalsh(state.covariance)[0] > 1e-3
+        )
+
+    def running_off(self, state: _State) -> frozenset[str]:
+        groups = zip(self.parameters.groups, state.values, strict=True)
+        running = self.parameters.by_item([group.running_off(values) for group, values in groups])
+        return frozenset(self.items.names[j] for j in np.flatnonzero(running))
+
+    def starved(self) -> tuple[int, ...]:
+        """The cells that only careless respondents chose, and that have no prior yet."""
+        if not (self.plan.robust and self.parameters.n_free):
+            return ()
+        cells = np.flatnonzero(self.latest[2].sum(axis=1) < PSEUDO_ANSWER).tolist()
+        name = (self.items.names[j] for j in self.items.item_of_cell[cells])
+        free = [cell for cell, own in zip(cells, name, strict=True) if own not in self.plan.fixed]
+        return tuple(cell for cell in free if cell not in self.plan.unchosen)
+
+    def step(self, point: Floats) -> tuple[Floats, float]:
+        state = self.unpack(point)
+        if self.parameters.n_free or self._log_p is None:
+            self._log_p = self.parameters.log_p(state.values, self.nodes)
+        log_p = self._log_p
+        expected, behaviours = self._expect(state, log_p)
+        priors = [g.prior(v) for g, v in zip(self.parameters.groups, state.values, strict=True)]
+        self.latest = expected.log_likelihood, sum(p[0].sum() for p in priors), expected.counts
+        objective = expected.log_likelihood + self.latest[1]
+        objective += self._add_pseudo_answers(state, log_p, expected)
+        if self.behaviours and self.plan.robust:
+            objective += self.behaviours.log_prior(state.behaviours)
+        values = self.parameters.maximize(state.values, log_p, expected.counts, self.nodes)
+        mean, covariance = self._population(state, expected)
+        following = self._standardized(_State(values, mean, covariance, behaviours), expected.n)
+        return self.pack(following), objective
+
+    def _log_weights(self, state: _State, trait: int) -> Floats:
+        sd = float(np.sqrt(state.covariance[trait, trait]))
+        return quadrature.normal_log_weights(self.nodes, state.mean[trait], sd)
+
+    def _expect(self, state: _State, log_p: Floats) -> tuple[Expected, Simplexes]:
+        if self.behaviours is None:
+            grid = quadrature.tabulate_grid(log_p, self.nodes, self.nodes)
+            traits = range(len(state.mean))
+            grids = [grid._replace(log_prior=self._log_weights(state, t)) for t in traits]
+            work = partial(expect_separately, grids, self.lookups)
+            return reduce(operator.add, share_out(work, self.tasks)), {}
+        tables = self.behaviours.tables(
+            state.behaviours or None, self.nodes, log_p, self.projections.of_item
+        )
+        crossed = self.items.has_cross_loadings
+        engine = Engine(tables, self.projections, *state[1:3], self.separable, crossed)
+        work = partial(expect_jointly, self.items, engine, state.behaviours.get("hurried"))
+        expected = reduce(operator.add, share_out(work, self.tasks))
+        if expected.behaviours is None:
+            return expected, {}
+        if self.parameters.n_free:
+            sums = expected.behaviours
+            expected.counts = self.behaviours.item_counts(state.behaviours, sums, tables.p)
+        return expected, self.behaviours.update(expected.behaviours, tables)
+
+    def _add_pseudo_answers(self, state: _State, log_p: Floats, expected: Expected) -> float:
+        """Each unchosen category gets half a respondent, who answered that item alone."""
+        log_prior = 0.0
+        expected.counts = expected.counts.copy() if self.plan.unchosen else expected.counts
+        for cell in self.plan.unchosen:
+            trait = self.items.trait_of_item[self.items.item_of_cell[cell]]
+            joint = log_p[cell] + self._log_weights(state, trait)
+            evidence = np.logaddexp.reduce(joint)
+            people = PSEUDO_ANSWER * np.exp(joint - evidence)
+            expected.counts[cell] += people
+            expected.add_people(trait, people, self.nodes)
+            log_prior += PSEUDO_ANSWER * evidence
+        return log_prior
+
+    def _population(self, state: _State, expected: Expected) -> tuple[Floats, Floats]:
+        if self.plan.hold_population:
+            return state.mean, state.covariance
+        weight, centre = self.plan.population_weight + 1e-9, self.origin.trait_mean
+        n = expected.n + weight
+        mean = (expected.first + weight * centre) / n
+        second = expected.second + weight * (
+            self.origin.trait_covariance + np.outer(centre, centre)
+        )
+        covariance = second / np.sqrt(np.outer(n, n)) - np.outer(mean, mean)
+        sd = np.sqrt(np.maximum(np.diag(covariance), 1e-2))
+        correlation = _correlation(covariance if self.plan.correlated else state.covariance)
+        if (short := 2e-3 - np.linalg.eigvalsh(correlation)[0]) > 0:  # traits that are all but one
+            correlation = _correlation(correlation + short * np.eye(len(sd)))
+        return mean, correlation * np.outer(sd, sd)
+
+    def _standardized(self, state: _State, n: Floats) -> _State:
+        """Parameter expansion: move the mean and SD found for a free trait into its items.
+
+        This removes EM's slowest two directions. The items' priors pull on both, too.
+        """
+        if self.anchored.all():
+            return state
+        groups, trait = self.parameters.groups, self.items.trait_of_item
+        slope = self.parameters.by_item([values[:, 0] for values in state.values])
+        pulls = [group.prior(v)[1] for group, v in zip(groups, state.values, strict=True)]
+        on_slope = self.parameters.by_item([pull[:, 0] for pull in pulls])
+        on_shift = self.parameters.by_item(
+            [pull[:, 1 : 1 + g.n_steps].sum(axis=1) for g, pull in zip(groups, pulls, strict=True)]
+        )
+        variance = np.diag(state.covariance)
+        shift = np.where(self.anchored, 0.0, state.mean + np.bincount(trait, slope * on_shift) / n)
+        pulled = np.clip(variance + np.bincount(trait, slope * on_slope) / n, 0.5, 2.0)
+        stretch = np.where(self.anchored, 1.0, np.sqrt(pulled))
+        moved = [values.copy() for values in state.values]
+        for group, values in zip(groups, moved, strict=True):
+            own = trait[group.template.index]
+            values[:, 1 : 1 + group.n_steps] += (values[:, 0] * shift[own])[:, None]
+            values[:, 0] *= stretch[own]
+        sd = np.where(self.anchored, np.sqrt(variance), 1.0)
+        covariance = _correlation(state.covariance) * np.outer(sd, sd)
+        return _State(moved, state.mean * self.anchored, covariance, state.behaviours)
+
+    def table(self, state: _State) -> ItemTable:
+        items = self.parameters.table(state.values)
+        covariance = (state.covariance + state.covariance.T) / 2
+        items = items.with_population(state.mean, covariance)
+        if not (self.behaviours and self.plan.robust):
+            return items
+        mixture = self.behaviours.to_json(state.behaviours) | {"answers": self.most_answers}
+        return replace(items, learned={**items.learned, "mixture": mixture | {"order": self.order}})
+
+    def solution(self, state: _State, items: ItemTable, cycles: int, converged: bool) -> Solution:
+        n_traits, plan = len(items.traits), self.plan
+        n_parameters = self.parameters.n_free + plan.correlated * n_traits * (n_traits - 1) // 2
+        n_parameters += 0 if plan.hold_population else 2 * int(self.anchored.sum())
+        if self.behaviours and plan.robust:
+            n_parameters += self.behaviours.n_parameters
+        log_likelihood, log_prior, counts = self.latest
+        return Solution(
+            items, plan, log_likelihood, float(log_prior), self.n_respondents, n_parameters, cycles,
+            converged, self.nodes, counts, np.ones(n_traits),
+        )  # fmt: skip
+
+
+def _correlation(covariance: Floats) -> Floats:
+    sd = np.sqrt(np.diag(covariance))
+    correlation = covariance / np.outer(sd, sd)
+    np.fill_diagonal(correlation, 1.0)
+    return correlation

@@ -1,1 +1,0 @@
-"""The lognormal model of response times, with rapid guesses beside it."""
