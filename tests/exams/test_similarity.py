@@ -9,7 +9,7 @@ import robirt
 from robirt import InputError, RobirtWarning
 from robirt.io import load
 from robirt.options import DataOptions
-from robirt.screening.exams.sheets import answer_sheets
+from robirt.screening.exams.choices import chosen_options
 
 from shared_data import reference, reference_table
 
@@ -104,7 +104,7 @@ def test_distractors_follow_the_trait():
     options = 1 + (rng.random((4000, 1)) > p.cumsum(axis=1)).sum(axis=1)
     item = robirt.Item.from_thresholds("q", "2pl", 1, 0)
     data = load({"q": options}, robirt.ItemTable((item,)), DataOptions(key={"q": 4}))
-    assert np.abs(answer_sheets(data.responses, data.items, theta).chances - p).mean() < 0.01
+    assert np.abs(chosen_options(data.responses, data.items, theta).chances - p).mean() < 0.01
 
 
 @either_test

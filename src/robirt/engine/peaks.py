@@ -14,8 +14,11 @@ from robirt.engine.jit import helper, kernel
 REACH = 3  # spare nodes beyond each bound
 
 
-class Landscape(NamedTuple):
-    """Curves by cell. The bounds are the nodes ``REACH`` and ``last``."""
+class LikelihoodGrid(NamedTuple):
+    """Log-likelihood curves by cell.
+
+    The bounds of theta are the nodes ``REACH`` and ``last``.
+    """
 
     heights: Floats  # (cells, nodes)
     group_of_cell: Ints  # each group of cells has a sum, and so a peak, of its own
@@ -39,21 +42,21 @@ def _height(sums: Floats, row: int, heights: Floats, cell: int, times: float, g:
 
 @helper
 def _peak(
-    land: Landscape, sums: Floats, row: int, cell: int, times: float, g: int
+    grid: LikelihoodGrid, sums: Floats, row: int, cell: int, times: float, g: int
 ) -> tuple[int, float, float]:
     """The highest node of ``sums[row] + times * heights[cell]``, the peak's place, and its height.
 
     With a single peak, it climbs from the node ``g``.
     """
-    heights = land.heights
+    heights = grid.heights
     top = _height(sums, row, heights, cell, times, g)
-    if land.several_peaks:
-        for node in range(REACH, land.last + 1):
+    if grid.several_peaks:
+        for node in range(REACH, grid.last + 1):
             height = _height(sums, row, heights, cell, times, node)
             if height > top:
                 g, top = node, height
     else:
-        while g < land.last and _height(sums, row, heights, cell, times, g + 1) > top:
+        while g < grid.last and _height(sums, row, heights, cell, times, g + 1) > top:
             g += 1
             top = _height(sums, row, heights, cell, times, g)
         while g > REACH and _height(sums, row, heights, cell, times, g - 1) > top:
@@ -71,7 +74,7 @@ def _peak(
     c4 = (-39 * (r1 + l1) + 12 * (r2 + l2) - (r3 + l3)) * (1 / 144)
     c5 = (5 * (r1 - l1) - 4 * (r2 - l2) + (r3 - l3)) * (1 / 240)
     c6 = (15 * (r1 + l1) - 6 * (r2 + l2) + (r3 + l3)) * (1 / 720)
-    low, high = -1.0 * (g > REACH), 1.0 * (g < land.last)
+    low, high = -1.0 * (g > REACH), 1.0 * (g < grid.last)
     u = min(max(c1 / max(-2 * c2, 1e-300), low), high)
     for _ in range(2):
         u2 = u * u
@@ -85,50 +88,56 @@ def _peak(
 
 @helper
 def _sum_groups(
-    land: Landscape, cells: Ints, start: int, stop: int, sums: Floats, nodes: Ints, peaks: Floats
+    grid: LikelihoodGrid,
+    cells: Ints,
+    start: int,
+    stop: int,
+    sums: Floats,
+    nodes: Ints,
+    peaks: Floats,
 ) -> None:
     """Sum each group into ``sums``; note its highest node, and its peak's place and height."""
-    for group in range(land.n_groups):
+    for group in range(grid.n_groups):
         for g in range(sums.shape[1]):
             sums[group, g] = 0.0
     for k in range(start, stop):
-        _add(sums, land.group_of_cell[cells[k]], land.heights, cells[k], 1.0)
-    for group in range(land.n_groups):
-        found = _peak(land, sums, group, 0, 0.0, (REACH + land.last) // 2)
+        _add(sums, grid.group_of_cell[cells[k]], grid.heights, cells[k], 1.0)
+    for group in range(grid.n_groups):
+        found = _peak(grid, sums, group, 0, 0.0, (REACH + grid.last) // 2)
         nodes[group], peaks[0, group], peaks[1, group] = found
 
 
 @kernel
-def doubling_shifts(land: Landscape, starts: Ints, cells: Ints) -> Floats:
+def doubling_shifts(grid: LikelihoodGrid, starts: Ints, cells: Ints) -> Floats:
     """For each answer, how far its group's peak moves when that answer counts twice."""
     shifts = np.empty(len(cells))
-    sums = np.empty((land.n_groups, land.heights.shape[1]))
-    nodes, peaks = np.empty(land.n_groups, np.int64), np.empty((2, land.n_groups))
+    sums = np.empty((grid.n_groups, grid.heights.shape[1]))
+    nodes, peaks = np.empty(grid.n_groups, np.int64), np.empty((2, grid.n_groups))
     for i in range(len(starts) - 1):
-        _sum_groups(land, cells, starts[i], starts[i + 1], sums, nodes, peaks)
+        _sum_groups(grid, cells, starts[i], starts[i + 1], sums, nodes, peaks)
         for k in range(starts[i], starts[i + 1]):
-            group = land.group_of_cell[cells[k]]
-            place = _peak(land, sums, group, cells[k], 1.0, nodes[group])[1]
-            shifts[k] = (place - peaks[0, group]) * land.spacing
+            group = grid.group_of_cell[cells[k]]
+            place = _peak(grid, sums, group, cells[k], 1.0, nodes[group])[1]
+            shifts[k] = (place - peaks[0, group]) * grid.spacing
     return shifts
 
 
 @kernel
-def best_splits(land: Landscape, level: Floats, starts: Ints, cells: Ints) -> Floats:
+def best_splits(grid: LikelihoodGrid, level: Floats, starts: Ints, cells: Ints) -> Floats:
     """How much higher the peaks are when a row is split in two, at the best split: (4, rows).
 
     First the gain when each part has its own peaks, and the number of answers before the split.
     Then the same when the later answers, which may be all, count with their cells' ``level``.
     """
-    n_groups = land.n_groups
+    n_groups = grid.n_groups
     best = np.full((4, len(starts) - 1), np.nan)
-    sums = np.empty((2 * n_groups, land.heights.shape[1]))  # after the split, then before it
+    sums = np.empty((2 * n_groups, grid.heights.shape[1]))  # after the split, then before it
     nodes, peaks = np.empty(2 * n_groups, np.int64), np.empty((2, 2 * n_groups))
     for i in range(len(starts) - 1):
         start, stop = starts[i], starts[i + 1]
         if stop - start < 2:
             continue
-        _sum_groups(land, cells, start, stop, sums, nodes, peaks)
+        _sum_groups(grid, cells, start, stop, sums, nodes, peaks)
         gain, level_gain = 0.0, 0.0
         for group in range(n_groups):
             level_gain -= peaks[1, group]
@@ -141,9 +150,9 @@ def best_splits(land: Landscape, level: Floats, starts: Ints, cells: Ints) -> Fl
         for k in range(start, stop - 1):
             level_gain -= level[cells[k]]
             for before in range(2):
-                row = land.group_of_cell[cells[k]] + before * n_groups
-                _add(sums, row, land.heights, cells[k], 2.0 * before - 1.0)
-                nodes[row], _, height = _peak(land, sums, row, 0, 0.0, nodes[row])
+                row = grid.group_of_cell[cells[k]] + before * n_groups
+                _add(sums, row, grid.heights, cells[k], 2.0 * before - 1.0)
+                nodes[row], _, height = _peak(grid, sums, row, 0, 0.0, nodes[row])
                 gain += height - peaks[1, row]
                 level_gain += before * (height - peaks[1, row])
                 peaks[1, row] = height

@@ -1,4 +1,9 @@
-"""|ABIAS| (Jia, Zhang and Zhu, 2019): how far the estimate moves when an answer counts twice."""
+"""|ABIAS| (Jia, Zhang and Zhu, 2019): how far the estimate moves when an answer counts twice.
+
+    |ABIAS| = mean over the answers j of |theta_j - theta|
+
+where theta is the ML estimate, and theta_j the ML estimate with answer j counted twice.
+"""
 
 from dataclasses import replace
 
@@ -7,31 +12,35 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.engine.peaks import doubling_shifts
 from robirt.scoring.blocks import BlockScorer
-from robirt.screening.block import Block, directions, pooled, ratio, row_sums
-from robirt.screening.landscape import landscape
+from robirt.screening.likelihood_grid import likelihood_grid
+from robirt.screening.patterns import Patterns, directions, pooled, ratio, row_sums
 
 _REFITTED_ANSWERS = 1 << 19
 
 
-def shifts(block: Block) -> Floats:
+def shifts(patterns: Patterns) -> Floats:
     """Each answer's move of the estimate.
 
     With cross-loadings it is the length of the move, signed by the item's own direction.
     """
-    if block.model.joint is None:
-        return doubling_shifts(landscape(block.items, block.model.bounds), *block.answers)
-    rows = block.responses.blocks(_REFITTED_ANSWERS // max(block.answers.counts.max(initial=1), 1))
-    parts = (Block(block.responses.take(part), block.model) for part in rows)
-    return np.concatenate([_refitted_shifts(part, block.model.joint) for part in parts])
+    if patterns.model.joint is None:
+        return doubling_shifts(
+            likelihood_grid(patterns.items, patterns.model.bounds), *patterns.answers
+        )
+    rows = patterns.responses.blocks(
+        _REFITTED_ANSWERS // max(patterns.answers.counts.max(initial=1), 1)
+    )
+    parts = (Patterns(patterns.responses.take(part), patterns.model) for part in rows)
+    return np.concatenate([_refitted_shifts(part, patterns.model.joint) for part in parts])
 
 
-def _refitted_shifts(block: Block, scorer: BlockScorer) -> Floats:
+def _refitted_shifts(patterns: Patterns, scorer: BlockScorer) -> Floats:
     """Score a sparse copy of the row for each of its answers, with that answer added again."""
-    options, rows = block.options, block.answers.row_of_answer
+    options, rows = patterns.options, patterns.answers.row_of_answer
     copies = options.take(rows)
     doubled = np.insert(copies.cells, copies.starts[1:], options.cells)
     responses = replace(
-        block.responses,
+        patterns.responses,
         ticked=(doubled % 256).astype(np.int8),
         columns=(doubled // 256).astype(np.int32),
         starts=copies.starts + np.arange(len(rows) + 1),
@@ -39,21 +48,21 @@ def _refitted_shifts(block: Block, scorer: BlockScorer) -> Floats:
         ids=None,
         extra=None,
     )
-    moves = np.nan_to_num(scorer(responses)["theta"] - block.theta[rows])
-    along = directions(block.items)[block.items.item_of_cell[block.answers.cells]]
+    moves = np.nan_to_num(scorer(responses)["theta"] - patterns.theta[rows])
+    along = directions(patterns.items)[patterns.items.item_of_cell[patterns.answers.cells]]
     return np.copysign(np.linalg.norm(moves, axis=1), np.einsum("at,at->a", moves, along))
 
 
-def abias(block: Block) -> Floats:
+def abias(patterns: Patterns) -> Floats:
     """The mean absolute shift; NaN when no estimate lies within the bounds."""
-    mean = ratio(row_sums(np.abs(block.once(shifts)), block.answers), block.answers.counts)
-    return np.where(block.estimated, mean, np.nan)
+    mean = ratio(row_sums(np.abs(patterns.once(shifts)), patterns.answers), patterns.answers.counts)
+    return np.where(patterns.estimated, mean, np.nan)
 
 
-def usual_size(block: Block) -> Floats:
+def usual_size(patterns: Patterns) -> Floats:
     """About the |ABIAS| of an honest respondent with the same items and traits."""
-    counts = block.answers.counts[None]
-    if block.model.joint is None:
-        counts = np.stack([answers.counts for answers in block.by_trait]) * block.inside.T
-    sizes = np.sqrt(counts / np.maximum(block.moments.ss, 1e-12))
-    return ratio(pooled(sizes), block.answers.counts)
+    counts = patterns.answers.counts[None]
+    if patterns.model.joint is None:
+        counts = np.stack([answers.counts for answers in patterns.by_trait]) * patterns.inside.T
+    sizes = np.sqrt(counts / np.maximum(patterns.moments.ss, 1e-12))
+    return ratio(pooled(sizes), patterns.answers.counts)

@@ -1,4 +1,7 @@
-"""The bias of the ML estimate when answers follow other probabilities than the model's."""
+"""The bias of the ML estimate when answers follow other probabilities than the model's.
+
+The expansion is that of Jia, Zhang and Zhu (2019), equations 27 to 32, for any item model.
+"""
 
 import numpy as np
 

@@ -12,8 +12,8 @@ from robirt.engine.blocks import Columns
 from robirt.engine.scans import normal_cdf
 from robirt.errors import InputError, warn
 from robirt.model.items import Code, Curves
-from robirt.screening.block import Block, ratio
-from robirt.screening.statistic import Criterion, Null, Statistic, Survey
+from robirt.screening.patterns import Patterns, ratio
+from robirt.screening.statistic import Criterion, Null, ScreeningContext, Statistic
 
 _FEWEST_DURATIONS = 20
 
@@ -29,8 +29,8 @@ def _distinct(responses: Responses, name: str) -> tuple[list[Code | None], NDArr
     return codes, values.search_sorted(text).to_numpy().astype(np.intp)
 
 
-def _missing_codes(survey: Survey) -> set[Code | None]:
-    return {None, *(comparable(as_code(code)) for code in as_list(survey.data.missing))}
+def _missing_codes(context: ScreeningContext) -> set[Code | None]:
+    return {None, *(comparable(as_code(code)) for code in as_list(context.data.missing))}
 
 
 class Instructed(Statistic):
@@ -40,24 +40,26 @@ class Instructed(Statistic):
     blank_because: Mapping[str, str] = {"instructed": "an instructed item was skipped"}
     whole_numbers = ("instructed",)
 
-    def __init__(self, survey: Survey) -> None:
-        self.blanks = _missing_codes(survey)
+    def __init__(self, context: ScreeningContext) -> None:
+        self.blanks = _missing_codes(context)
         self.expected = {
             name: comparable(as_code(answer)) if answer else None
-            for name, answer in survey.options.expected_answers.items()
+            for name, answer in context.options.expected_answers.items()
         }
         for name, answer in self.expected.items():
-            found = [code for code in _distinct(survey.glimpse, name)[0] if code not in self.blanks]
+            found = [
+                code for code in _distinct(context.pilot_sample, name)[0] if code not in self.blanks
+            ]
             if answer is not None and len(found) > 1 and answer not in found:
                 warn(
                     f"Nobody in a sample gave the instructed answer {answer!r} in {name!r}, which "
                     f"holds values such as {found[0]!r}. Check --instructed."
                 )
 
-    def __call__(self, block: Block) -> Columns:
-        failed, skipped = np.zeros(len(block)), np.zeros(len(block), bool)
+    def __call__(self, patterns: Patterns) -> Columns:
+        failed, skipped = np.zeros(len(patterns)), np.zeros(len(patterns), bool)
         for name, answer in self.expected.items():
-            codes, place = _distinct(block.responses, name)
+            codes, place = _distinct(patterns.responses, name)
             blank = np.array([code in self.blanks for code in codes], bool)[place]
             failed += np.array([code != answer for code in codes], bool)[place] & ~blank
             skipped |= blank & (answer is not None)
@@ -85,12 +87,12 @@ class Duration(Statistic):
         Criterion("duration", "much faster than the others", Null.OWN, weight=0.25),
     )
 
-    def __init__(self, survey: Survey) -> None:
-        assert survey.options.duration
-        self.column, self.least = survey.options.duration, survey.options.min_duration
-        self.blanks = _missing_codes(survey)
-        glimpse = Block(survey.glimpse, survey.model)
-        pace = self._pace(glimpse, self._durations(glimpse.responses))
+    def __init__(self, context: ScreeningContext) -> None:
+        assert context.options.duration
+        self.column, self.least = context.options.duration, context.options.min_duration
+        self.blanks = _missing_codes(context)
+        pilot = Patterns(context.pilot_sample, context.model)
+        pace = self._pace(pilot, self._durations(pilot.responses))
         pace = pace[~np.isnan(pace)]
         self.centre, self.spread, why = 0.0, np.nan, "too few durations to compare with"
         if len(pace) >= _FEWEST_DURATIONS:
@@ -113,13 +115,13 @@ class Duration(Statistic):
         durations = np.array(values, float)[place]
         return np.where((durations >= 0) & (durations < np.inf), durations, np.nan)
 
-    def _pace(self, block: Block, durations: Floats) -> Floats:
+    def _pace(self, patterns: Patterns, durations: Floats) -> Floats:
         """The log time per answer. A duration of zero was not recorded."""
-        return np.log(ratio(np.where(durations > 0, durations, np.nan), block.answers.counts))
+        return np.log(ratio(np.where(durations > 0, durations, np.nan), patterns.answers.counts))
 
-    def __call__(self, block: Block) -> Columns:
-        durations = self._durations(block.responses)
-        p = normal_cdf((self._pace(block, durations) - self.centre) / self.spread)
+    def __call__(self, patterns: Patterns) -> Columns:
+        durations = self._durations(patterns.responses)
+        p = normal_cdf((self._pace(patterns, durations) - self.centre) / self.spread)
         too_short = (durations > 0) & (durations < (self.least or 0.0))
         return {"duration": durations, "duration_p": p, "_min_duration": too_short}
 
@@ -128,9 +130,9 @@ def _log_p(at: Curves) -> Floats:
     return at.log_p[None]
 
 
-def _fingerprints(block: Block) -> NDArray[np.uint64]:
+def _fingerprints(patterns: Patterns) -> NDArray[np.uint64]:
     """A 64-bit hash of each row's options, whatever their order."""
-    starts, options = block.options
+    starts, options = patterns.options
     mixed = (options.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):  # SplitMix64
         mixed = (mixed ^ mixed >> np.uint64(shift)) * np.uint64(factor)
@@ -148,11 +150,11 @@ class Duplicate(Statistic):
     criteria = (Criterion("duplicate", "same answers as row {duplicate_of}", Null.OWN, weight=0.1),)
     whole_numbers = ("duplicate", "duplicate_of")
 
-    def __init__(self, survey: Survey) -> None:
+    def __init__(self, context: ScreeningContext) -> None:
         prints = np.concatenate(
             [
-                _fingerprints(Block(batch.take(rows), survey.model))
-                for batch in survey.batches()
+                _fingerprints(Patterns(batch.take(rows), context.model))
+                for batch in context.batches()
                 for rows in batch.blocks()
             ]
         )
@@ -172,12 +174,12 @@ class Duplicate(Statistic):
         place = np.searchsorted(self.repeated, prints, side="right") - 1
         return place * (self.repeated[place] == prints)
 
-    def __call__(self, block: Block) -> Columns:
-        place, answered = self._find(_fingerprints(block)), block.answers.counts > 0
+    def __call__(self, patterns: Patterns) -> Columns:
+        place, answered = self._find(_fingerprints(patterns)), patterns.answers.counts > 0
         later = (place > 0) & (
-            self.first_row[place] < block.responses.first_row + np.arange(len(block))
+            self.first_row[place] < patterns.responses.first_row + np.arange(len(patterns))
         )
-        log_likelihood = block.sums(_log_p, bounded=True)[0].sum(axis=0)
+        log_likelihood = patterns.sums(_log_p, bounded=True)[0].sum(axis=0)
         chance = np.minimum((self.n_rows - 1) * np.exp(log_likelihood), 1.0)
         return {
             "duplicate": np.where(answered, (self.copies[place] - 1) * (place > 0), np.nan),

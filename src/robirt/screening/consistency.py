@@ -1,4 +1,8 @@
-"""Careless-response indices of how a respondent's answers hang together."""
+"""Careless-response indices of how a respondent's answers hang together (Meade and Craig, 2012).
+
+The squared Mahalanobis distance is (x - m)' S^-1 (x - m), for the item means m and covariances S.
+The others are correlations within a respondent: over pairs of items, or over halves of scales.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, Self
@@ -8,8 +12,8 @@ import numpy as np
 from robirt.arrays import Bools, Floats
 from robirt.data import MISSING, Responses
 from robirt.engine.blocks import Columns
-from robirt.screening.block import Block, ratio, row_sums
-from robirt.screening.statistic import Criterion, Statistic, Survey
+from robirt.screening.patterns import Patterns, ratio, row_sums
+from robirt.screening.statistic import Criterion, ScreeningContext, Statistic
 
 MOST_ITEMS = 1_000  # the covariance matrix grows with the square
 _TOO_MANY = f"it is limited to {MOST_ITEMS:,} items"
@@ -36,8 +40,8 @@ class Covariances(NamedTuple):
     together: Floats
 
     @classmethod
-    def of(cls, survey: Survey) -> Self | None:
-        group, n = survey.norm_group, len(survey.norm_group.names)
+    def of(cls, context: ScreeningContext) -> Self | None:
+        group, n = context.norm_group, len(context.norm_group.names)
         if n > MOST_ITEMS:
             return None
         products, sums, together = np.zeros((3, n, n))
@@ -57,8 +61,8 @@ class Mahalanobis(Statistic):
 
     criteria = (Criterion("mahalanobis", "far from the other respondents (Mahalanobis distance)"),)
 
-    def __init__(self, survey: Survey) -> None:
-        self.moments = moments = survey.once(Covariances.of)
+    def __init__(self, context: ScreeningContext) -> None:
+        self.moments = moments = context.once(Covariances.of)
         why = "no answers" if moments else _TOO_MANY
         if moments and np.median(np.diag(moments.together)) <= len(moments.mean) + 1:
             self.moments, why = None, "it needs more respondents than items"
@@ -93,11 +97,11 @@ class Mahalanobis(Statistic):
                 distance[rows] = form if few else distance[rows] - form
         return np.where(counts > 0, np.maximum(distance, 0.0), np.nan)
 
-    def __call__(self, block: Block) -> Columns:
-        distance = np.full(len(block), np.nan)
+    def __call__(self, patterns: Patterns) -> Columns:
+        distance = np.full(len(patterns), np.nan)
         if self.moments:
-            distance = _by_parts(block.responses, self._distances)
-        counts = np.maximum(block.answers.counts, 1)
+            distance = _by_parts(patterns.responses, self._distances)
+        counts = np.maximum(patterns.answers.counts, 1)
         return {
             "mahalanobis": distance,
             "_mahalanobis": (np.cbrt(distance / counts) - 1) * counts**0.5,
@@ -119,12 +123,12 @@ class _ItemPairs(Statistic):
     name: str
     sign: int
 
-    def __init__(self, survey: Survey) -> None:
-        moments, least = survey.once(Covariances.of), survey.options.pair_correlation
+    def __init__(self, context: ScreeningContext) -> None:
+        moments, least = context.once(Covariances.of), context.options.pair_correlation
         self.pairs, why = None, _TOO_MANY
         # Reversal would turn antonyms into synonyms, so it is undone for them.
-        self.turned = np.array([self.sign < 0 and k.reverse for k in survey.glimpse.keyings])
-        self.top = np.array([keying.n_categories - 1 for keying in survey.glimpse.keyings])
+        self.turned = np.array([self.sign < 0 and k.reverse for k in context.pilot_sample.keyings])
+        self.top = np.array([keying.n_categories - 1 for keying in context.pilot_sample.keyings])
         if moments:
             sd = np.sqrt(np.maximum(np.diag(moments.covariance), 1e-12)) * (1 - 2 * self.turned)
             related = self.sign * moments.covariance / np.outer(sd, sd) > least
@@ -142,10 +146,10 @@ class _ItemPairs(Statistic):
         sides = (count, present), (first, present), (count, x), (square, present), (count, x * x)
         return _correlation(*(np.einsum("ij,ij->i", *pair) for pair in (*sides, (first, x))))
 
-    def __call__(self, block: Block) -> Columns:
-        index = np.full(len(block), np.nan)
+    def __call__(self, patterns: Patterns) -> Columns:
+        index = np.full(len(patterns), np.nan)
         if self.pairs is not None:
-            index = _by_parts(block.responses, self._index)
+            index = _by_parts(patterns.responses, self._index)
         return {self.name: index, f"_{self.name}": -self.sign * index}
 
 
@@ -174,10 +178,10 @@ class EvenOdd(Statistic):
         "even_odd": f"it needs {_FEWEST_PAIRS} scales whose means differ"
     }
 
-    def __init__(self, survey: Survey) -> None:
-        items = survey.items
+    def __init__(self, context: ScreeningContext) -> None:
+        items = context.items
         presented = np.array(
-            [items.position[n] for n in survey.glimpse.names if n in items.position]
+            [items.position[n] for n in context.pilot_sample.names if n in items.position]
         )
         odd = np.zeros(len(items), bool)
         for trait in range(len(items.traits)):
@@ -185,9 +189,9 @@ class EvenOdd(Statistic):
         halves = np.stack([odd, ~odd])[:, items.item_of_cell].astype(float)
         self.terms = np.concatenate([halves * items.category_of_cell, halves])
 
-    def __call__(self, block: Block) -> Columns:
+    def __call__(self, patterns: Patterns) -> Columns:
         sums = np.stack(
-            [row_sums(self.terms.take(a.cells, axis=1), a) for a in block.by_trait], axis=1
+            [row_sums(self.terms.take(a.cells, axis=1), a) for a in patterns.by_trait], axis=1
         )
         means = ratio(sums[:2], sums[2:])
         both = ~np.isnan(means).any(axis=0)

@@ -1,4 +1,7 @@
-"""P-values from simulated values, among respondents alike in trait and number of answers."""
+"""P-values from simulated values, among respondents alike in trait and number of answers.
+
+p = (1 + simulated values at least as great) / (1 + simulated values)
+"""
 
 from typing import NamedTuple, Self
 
@@ -6,16 +9,16 @@ import numpy as np
 
 from robirt.arrays import Floats, Ints
 from robirt.engine.scans import SortedGroups, count_below
-from robirt.screening.block import Block
-from robirt.screening.misfit import Stretch
+from robirt.screening.misfit import LocationScale
+from robirt.screening.patterns import Patterns
 
 _STRATUM = 500
 _TAIL = 20  # the greatest values of a stratum, which set the decay beyond them
 
 
-def likeness(block: Block) -> Floats:
+def matching_variable(patterns: Patterns) -> Floats:
     """What the null is conditional on: the ML estimate, or with several traits their agreement."""
-    return block.theta[:, 0] if len(block.items.traits) == 1 else block.agreement
+    return patterns.theta[:, 0] if len(patterns.items.traits) == 1 else patterns.agreement
 
 
 def _edges(values: Floats | Ints, n_groups: int) -> Floats:
@@ -29,17 +32,17 @@ def _edges(values: Floats | Ints, n_groups: int) -> Floats:
 
 
 class Strata(NamedTuple):
-    """Groups by number of answers, each cut by ``likeness``."""
+    """Groups by number of answers, each cut by ``matching_variable``."""
 
     count_edges: Floats
     edges: SortedGroups
 
     @classmethod
-    def of(cls, counts: Ints, like: Floats) -> Self:
+    def of(cls, counts: Ints, matching: Floats) -> Self:
         few, many = np.quantile(counts, [0.03, 0.97]) if len(counts) else (1, 1)
         count_edges = _edges(counts, min(int(1 + 2 * np.log(many / few)), 4))
         group = np.searchsorted(count_edges, counts)
-        members = (like[group == g] for g in range(len(count_edges) + 1))
+        members = (matching[group == g] for g in range(len(count_edges) + 1))
         return cls(
             count_edges, SortedGroups.of([_edges(own, len(own) // _STRATUM) for own in members])
         )
@@ -48,9 +51,9 @@ class Strata(NamedTuple):
     def size(self) -> int:
         return len(self.count_edges) + len(self.edges.values)
 
-    def __call__(self, counts: Ints, like: Floats) -> Ints:
+    def __call__(self, counts: Ints, matching: Floats) -> Ints:
         group = sum((counts > edge for edge in self.count_edges), np.zeros(len(counts), np.int64))
-        place = count_below(self.edges, group, np.ascontiguousarray(like))
+        place = count_below(self.edges, group, np.ascontiguousarray(matching))
         return place + (self.edges.starts[group] + group) if len(self.count_edges) else place
 
 
@@ -61,7 +64,7 @@ class Distribution(NamedTuple):
     decay: Floats  # beyond the greatest value, p falls by a factor of e for each
     centre: Floats
     spread: Floats
-    stretch: Stretch = Stretch()
+    rescaling: LocationScale = LocationScale()
 
     @classmethod
     def of(cls, values: Floats, stratum: Ints, n_strata: int) -> Self:
@@ -77,8 +80,8 @@ class Distribution(NamedTuple):
         """The chance of each value or more. ``simulated`` says that they are this null's own."""
         starts, ordered, *_ = self.ordered
         values = np.subtract(values, 1e-7, dtype=float)  # equal patterns tie despite rounding
-        if not simulated and self.stretch != Stretch():
-            centre, (shift, scale) = self.centre[stratum], self.stretch
+        if not simulated and self.rescaling != LocationScale():
+            centre, (shift, scale) = self.centre[stratum], self.rescaling
             values = centre + (values - centre - shift * self.spread[stratum]) / scale
         size = np.diff(starts).take(stratum)
         others = size - count_below(self.ordered, stratum, values) - simulated  # as great or more

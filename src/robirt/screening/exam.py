@@ -9,27 +9,27 @@ from robirt.data.times import Times
 from robirt.engine.blocks import Columns, gather_blocks
 from robirt.fitting.times import fit_time_model
 from robirt.model.times import TimeModel
-from robirt.screening.block import Block
+from robirt.screening.exams.choices import chosen_options
 from robirt.screening.exams.pace import RapidTest, SpeedTest, TimeFitTest
 from robirt.screening.exams.pairs import PairSearch
 from robirt.screening.exams.preknowledge import PreknowledgeTest
-from robirt.screening.exams.sheets import answer_sheets
-from robirt.screening.statistic import Criterion, Null, Statistic, Survey
+from robirt.screening.patterns import Patterns
+from robirt.screening.statistic import Criterion, Null, ScreeningContext, Statistic
 
 _TOO_FEW_TIMES = "too few times"
 _GREATEST_SHOWN_P = 0.1  # weaker similarity is not searched for, and shows as 1
 
 
-def _times(block: Block) -> Times:
-    return Times.from_responses(block.responses)
+def _times(patterns: Patterns) -> Times:
+    return Times.from_responses(patterns.responses)
 
 
-def _time_norms(survey: Survey) -> tuple[TimeModel, Times]:
+def _time_norms(context: ScreeningContext) -> tuple[TimeModel, Times]:
     """The saved or fitted time model, which may hold no item, and a sample of times."""
-    rows = min(len(survey.glimpse) * survey.glimpse.sparsity, 200_000)
-    sample = survey.glimpse if rows == len(survey.glimpse) else survey.sample(rows)
-    times = Times.from_responses(sample).on(survey.items.names)
-    model = TimeModel.saved_in(survey.items) or fit_time_model(times)
+    rows = min(len(context.pilot_sample) * context.pilot_sample.sparsity, 200_000)
+    sample = context.pilot_sample if rows == len(context.pilot_sample) else context.sample(rows)
+    times = Times.from_responses(sample).on(context.items.names)
+    model = TimeModel.saved_in(context.items) or fit_time_model(times)
     model = model or TimeModel((), np.zeros(0), np.zeros(0))
     return model, times.on(model.names)
 
@@ -40,11 +40,11 @@ class Speed(Statistic):
     criteria = (Criterion("speed", "unusually fast", Null.OWN, weight=0.5),)
     blank_because: Mapping[str, str] = {"speed_p": _TOO_FEW_TIMES}
 
-    def __init__(self, survey: Survey) -> None:
-        self.test = SpeedTest.of(*survey.once(_time_norms))
+    def __init__(self, context: ScreeningContext) -> None:
+        self.test = SpeedTest.of(*context.once(_time_norms))
 
-    def __call__(self, block: Block) -> Columns:
-        speed, p = self.test(block.once(_times).on(self.test.model.names))
+    def __call__(self, patterns: Patterns) -> Columns:
+        speed, p = self.test(patterns.once(_times).on(self.test.model.names))
         return {"speed": speed, "speed_p": p}
 
 
@@ -57,11 +57,11 @@ class RapidGuesses(Statistic):
     blank_because: Mapping[str, str] = {"rapid_guesses": _TOO_FEW_TIMES}
     whole_numbers = ("rapid_guesses",)
 
-    def __init__(self, survey: Survey) -> None:
-        self.test = RapidTest.of(*survey.once(_time_norms))
+    def __init__(self, context: ScreeningContext) -> None:
+        self.test = RapidTest.of(*context.once(_time_norms))
 
-    def __call__(self, block: Block) -> Columns:
-        count, p = self.test(block.once(_times).on(self.test.model.names))
+    def __call__(self, patterns: Patterns) -> Columns:
+        count, p = self.test(patterns.once(_times).on(self.test.model.names))
         return {"rapid_guesses": count, "rapid_guesses_p": p}
 
 
@@ -71,12 +71,12 @@ class TimeFit(Statistic):
     criteria = (Criterion("time_fit", "an unusually uneven pace", Null.OWN, weight=0.25),)
     blank_because: Mapping[str, str] = {"l_t": _TOO_FEW_TIMES}
 
-    def __init__(self, survey: Survey) -> None:
-        self.test = TimeFitTest.of(*survey.once(_time_norms))
-        self.exact = survey.options.exact_model
+    def __init__(self, context: ScreeningContext) -> None:
+        self.test = TimeFitTest.of(*context.once(_time_norms))
+        self.exact = context.options.exact_model
 
-    def __call__(self, block: Block) -> Columns:
-        misfit, exact, empirical = self.test(block.once(_times).on(self.test.model.names))
+    def __call__(self, patterns: Patterns) -> Columns:
+        misfit, exact, empirical = self.test(patterns.once(_times).on(self.test.model.names))
         return {"l_t": misfit, "time_fit_p": exact if self.exact else empirical}
 
 
@@ -86,14 +86,14 @@ class Preknowledge(Statistic):
     criteria = (Criterion("preknowledge", "unusually good on the compromised items", Null.OWN),)
     blank_because: Mapping[str, str] = {"preknowledge": "no compromised or no secure answers"}
 
-    def __init__(self, survey: Survey) -> None:
-        options = survey.options
-        self.test = PreknowledgeTest.of(survey.items, options.compromised, options.bounds)
+    def __init__(self, context: ScreeningContext) -> None:
+        options = context.options
+        self.test = PreknowledgeTest.of(context.items, options.compromised, options.bounds)
         if not options.exact_model:
-            self.test = self.test.among(self.test(survey.glimpse).pooled)
+            self.test = self.test.among(self.test(context.pilot_sample).pooled)
 
-    def __call__(self, block: Block) -> Columns:
-        pooled = self.test(block.responses).pooled
+    def __call__(self, patterns: Patterns) -> Columns:
+        pooled = self.test(patterns.responses).pooled
         return {"preknowledge": pooled, "preknowledge_p": self.test.p(pooled)}
 
 
@@ -107,15 +107,15 @@ class Similarity(Statistic):
         Criterion("similarity", "answers unusually like those of {similar_to}", Null.OWN, 0.25),
     )
 
-    def __init__(self, survey: Survey) -> None:
-        everyone, options = survey.sample(sys.maxsize), survey.options
+    def __init__(self, context: ScreeningContext) -> None:
+        everyone, options = context.sample(sys.maxsize), context.options
 
         def estimate(rows: slice) -> Columns:
-            return {"theta": Block(everyone.take(rows), survey.model).theta}
+            return {"theta": Patterns(everyone.take(rows), context.model).theta}
 
         theta = gather_blocks(estimate, everyone.blocks())["theta"]
-        sheets = answer_sheets(everyone, survey.items, theta)
-        search = PairSearch.of(sheets, False, None, options.exact_model)
+        choices = chosen_options(everyone, context.items, theta)
+        search = PairSearch.of(choices, False, None, options.exact_model)
         n_partners = max(int(search.n_partners.max(initial=0)), 1)
         self.p = np.where(search.n_partners > 0, 1.0, np.nan)
         self.partner = np.zeros(len(everyone), np.uint32)
@@ -127,7 +127,7 @@ class Similarity(Statistic):
             self.partner[own[closest]] = other[closest] + 1
         self.labels = {"similar_to": [None, *everyone.id_column().cast(str)]}
 
-    def __call__(self, block: Block) -> Columns:
-        start = block.responses.first_row - 1
-        rows = slice(start, start + len(block))
+    def __call__(self, patterns: Patterns) -> Columns:
+        start = patterns.responses.first_row - 1
+        rows = slice(start, start + len(patterns))
         return {"similar_to": self.partner[rows], "similarity_p": self.p[rows]}

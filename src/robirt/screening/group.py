@@ -1,7 +1,13 @@
 """Statistics that compare a pattern with the group's order of difficulty, without the item model.
 
-An item of K + 1 categories counts as K steps. Each scale has its own order and total, and the
-scales are pooled by adding numerators and denominators.
+An item of K + 1 categories counts as K steps. With W the sum of a weight over the steps passed,
+and W_max and W_min its extremes among the patterns with the same total, most of them are
+
+    (W_max - W) / (W_max - W_min)
+
+The weight is the step's rank for normed Guttman errors, the logit of its pass rate for U3 (van der
+Flier, 1982), and its pass rate for the modified caution index (Harnisch and Linn, 1981). Each scale
+has its own order and total, and the scales are pooled by adding numerators and denominators.
 """
 
 from collections.abc import Mapping
@@ -15,8 +21,8 @@ from robirt.data import Answers
 from robirt.engine.blocks import Columns
 from robirt.engine.steps import step_sums
 from robirt.model.items import ItemTable
-from robirt.screening.block import Block, ratio, row_sums
-from robirt.screening.statistic import Criterion, Statistic, Survey
+from robirt.screening.patterns import Patterns, ratio, row_sums
+from robirt.screening.statistic import Criterion, ScreeningContext, Statistic
 
 _ONE_PATTERN = "every pattern with this total is alike"
 
@@ -39,7 +45,7 @@ def _totals(items: ItemTable, answers: Answers) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Norms:
+class StepNorms:
     """Each step's pass rate, by cell, and for each trait the group's shares of steps passed."""
 
     rate: Floats
@@ -47,8 +53,8 @@ class Norms:
     shares: list[Floats]  # in rising order
 
     @classmethod
-    def of(cls, survey: Survey) -> Self:
-        items, group = survey.items, Block(survey.norm_group, survey.model)
+    def of(cls, context: ScreeningContext) -> Self:
+        items, group = context.items, Patterns(context.norm_group, context.model)
         item, counts = items.item_of_cell, np.bincount(group.answers.cells, minlength=items.n_cells)
         answered = np.add.reduceat(counts, items.first_cell)[item]
         before = np.cumsum(counts) - counts
@@ -58,14 +64,14 @@ class Norms:
         shares = [ratio(*_totals(items, answers)) for answers in group.by_trait]
         return cls(rate, np.log(inner / (1 - inner)), [np.sort(f[~np.isnan(f)]) for f in shares])
 
-    def sums(self, block: Block) -> _Sums:
-        items, item = block.items, block.items.item_of_cell
+    def sums(self, patterns: Patterns) -> _Sums:
+        items, item = patterns.items, patterns.items.item_of_cell
         first = items.first_cell[item]
         last = first + items.n_categories[item] - 1
         is_step = items.category_of_cell > 0
         item_rates = np.add.reduceat(self.rate * is_step, items.first_cell)[item]
         weights, parts = np.stack([self.rate, self.logit]), []
-        for trait, answers in enumerate(block.by_trait):
+        for trait, answers in enumerate(patterns.by_trait):
             steps: Ints = np.flatnonzero(is_step & (items.trait_of_item[item] == trait))
             order = steps[np.argsort(-self.rate[steps], kind="stable")]
             sums = step_sums(weights, order, first, last, *answers, np.argsort(answers.counts))
@@ -87,11 +93,11 @@ def _within_range(sums: Floats) -> Floats:
 
 
 class _GroupBased(Statistic):
-    def __init__(self, survey: Survey) -> None:
-        self.norms = survey.once(Norms.of)
+    def __init__(self, context: ScreeningContext) -> None:
+        self.norms = context.once(StepNorms.of)
 
-    def sums(self, block: Block) -> _Sums:
-        return block.once(self.norms.sums)
+    def sums(self, patterns: Patterns) -> _Sums:
+        return patterns.once(self.norms.sums)
 
 
 class Guttman(_GroupBased):
@@ -101,8 +107,8 @@ class Guttman(_GroupBased):
     blank_because: Mapping[str, str] = {"guttman": _ONE_PATTERN}
     whole_numbers = ("guttman",)
 
-    def __call__(self, block: Block) -> Columns:
-        rank = self.sums(block).rank
+    def __call__(self, patterns: Patterns) -> Columns:
+        rank = self.sums(patterns).rank
         normed = _within_range(rank)
         errors = np.where(np.isnan(normed), np.nan, (rank[1] - rank[0]).sum(axis=0))
         return {"guttman": errors, "guttman_normed": normed, "_guttman": normed}
@@ -114,20 +120,20 @@ class U3(_GroupBased):
     criteria = (Criterion("u3", "passes hard steps and fails easy ones (U3)"),)
     blank_because: Mapping[str, str] = {"u3": _ONE_PATTERN}
 
-    def __call__(self, block: Block) -> Columns:
-        sums = self.sums(block)
+    def __call__(self, patterns: Patterns) -> Columns:
+        sums = self.sums(patterns)
         u3 = _within_range(sums.logit)
         columns = {"u3": u3, "_u3": u3}
-        if block.items.n_categories.max() == 2:
-            columns["zu3"] = np.where(np.isnan(u3), np.nan, self._standardized(block, sums))
+        if patterns.items.n_categories.max() == 2:
+            columns["zu3"] = np.where(np.isnan(u3), np.nan, self._standardized(patterns, sums))
         return columns
 
-    def _standardized(self, block: Block, sums: _Sums) -> Floats:
-        step = block.items.first_cell[block.items.item_of_cell] + 1
+    def _standardized(self, patterns: Patterns, sums: _Sums) -> Floats:
+        step = patterns.items.first_cell[patterns.items.item_of_cell] + 1
         p, u = self.norms.rate[step], self.norms.logit[step]
         terms = np.stack([p, p * u, *(p * (1 - p) * u**power for power in range(3))])
         by_trait = [
-            row_sums(terms.take(answers.cells, axis=1), answers) for answers in block.by_trait
+            row_sums(terms.take(answers.cells, axis=1), answers) for answers in patterns.by_trait
         ]
         sum_p, sum_pu, q, qu, quu = np.stack(by_trait, axis=1)
         slope, varies = qu / np.maximum(q, 1e-300), (sums.total > 0) & (sums.total < sums.n_steps)
@@ -142,8 +148,8 @@ class Caution(_GroupBased):
     criteria = (Criterion("caution", "passes hard steps and fails easy ones (caution index)"),)
     blank_because: Mapping[str, str] = {"caution": _ONE_PATTERN}
 
-    def __call__(self, block: Block) -> Columns:
-        sums = self.sums(block)
+    def __call__(self, patterns: Patterns) -> Columns:
+        sums = self.sums(patterns)
         observed, greatest, _ = sums.rate
         caution = _pooled(greatest - observed, greatest - sums.total * sums.mean_rate)
         return {
@@ -162,8 +168,8 @@ class Ht(_GroupBased):
     criteria = (Criterion("ht", "the pattern is unlike those of the others (Ht)"),)
     blank_because: Mapping[str, str] = {"ht": f"{_ONE_PATTERN}, or there is nobody to compare with"}
 
-    def __call__(self, block: Block) -> Columns:
-        sums = self.sums(block)
+    def __call__(self, patterns: Patterns) -> Columns:
+        sums = self.sums(patterns)
         n_steps = np.maximum(sums.n_steps, 1)
         f = sums.total / n_steps
         covariance, greatest = sums.rate[0] / n_steps - f * sums.mean_rate, np.empty_like(f)

@@ -1,4 +1,11 @@
-"""lz and Snijders' lz*: how likely the answers are, against what the model expects."""
+"""lz (Drasgow, Levine and Williams, 1985) and lz* (Snijders, 2001; Sinharay, 2016).
+
+With w_j = log P_j(x_j) - E[log P_j] and the score s_j = d log P_j(x_j) / d theta, both at the ML
+estimate, and sums over the answered items:
+
+    lz  = sum w_j / sqrt(sum Var w_j)
+    lz* = sum w_j / sqrt(sum Var(w_j - h s_j)),    h = sum Cov(w_j, s_j) / sum Var s_j
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -8,9 +15,9 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.engine.blocks import Columns
 from robirt.engine.scans import normal_cdf
-from robirt.screening.block import (
-    Block,
+from robirt.screening.patterns import (
     Moments,
+    Patterns,
     centred_log_p,
     directions,
     item_moments,
@@ -23,22 +30,22 @@ from robirt.screening.statistic import Criterion, Statistic
 AT_BOUND = "the ML estimate is at a bound"
 
 
-class Fit(NamedTuple):
+class LzStatistics(NamedTuple):
     lz: Floats
     lz_star: Floats
     skewness: Floats
 
 
-def regression_on_score(block: Block, covariance: Floats, information: Floats) -> Floats:
+def regression_on_score(patterns: Patterns, covariance: Floats, information: Floats) -> Floats:
     """For each answer, the multiple of its score that Snijders' correction takes from its weight.
 
     The arguments are each answer's covariance of weight and score, and its information.
     """
-    along = directions(block.items)[block.items.item_of_cell[block.answers.cells]]
-    rows = block.answers.row_of_answer
-    along = along * block.inside[rows]
-    total = row_sums(along.T * covariance, block.answers).T
-    matrix = np.stack([row_sums(along.T * (a * information), block.answers) for a in along.T]).T
+    along = directions(patterns.items)[patterns.items.item_of_cell[patterns.answers.cells]]
+    rows = patterns.answers.row_of_answer
+    along = along * patterns.inside[rows]
+    total = row_sums(along.T * covariance, patterns.answers).T
+    matrix = np.stack([row_sums(along.T * (a * information), patterns.answers) for a in along.T]).T
     ridge = 1e-11 * np.einsum("rtt->r", matrix) + 1e-300  # for traits without information
     matrix = matrix + ridge[:, None, None] * np.eye(along.shape[1])
     return np.einsum("at,at->a", along, np.linalg.solve(matrix, total[..., None])[rows, :, 0])
@@ -49,17 +56,18 @@ def corrected_z(total: Floats, corrected: Floats, variance: Floats) -> Floats:
     return total / np.sqrt(np.where(corrected > 1e-5 * variance + 1e-9, corrected, np.nan))
 
 
-def fit(block: Block) -> Fit:
+def lz_statistics(patterns: Patterns) -> LzStatistics:
     """Sums are pooled over the traits, each corrected for its own estimate."""
-    joint = block.model.joint is not None
-    m = Moments(*block.each(item_moments)) if joint else block.moments
-    h = regression_on_score(block, m.ws, m.ss) if joint else m.ws / np.maximum(m.ss, 1e-300)
+    joint = patterns.model.joint is not None
+    m = Moments(*patterns.each(item_moments)) if joint else patterns.moments
+    h = regression_on_score(patterns, m.ws, m.ss) if joint else m.ws / np.maximum(m.ss, 1e-300)
     parts = m.ww, m.ww - h * m.ws, m.www - h * (3 * m.wws - h * (3 * m.wss - h * m.sss))
     variance, corrected, third = (
-        row_sums(part, block.answers) if joint else pooled(part * block.inside.T) for part in parts
+        row_sums(part, patterns.answers) if joint else pooled(part * patterns.inside.T)
+        for part in parts
     )
-    total = pooled(block.sums(centred_log_p)[0])
-    return Fit(
+    total = pooled(patterns.sums(centred_log_p)[0])
+    return LzStatistics(
         corrected_z(total, variance, variance),
         corrected_z(total, corrected, variance),
         ratio(third, corrected * np.sqrt(np.abs(corrected))),
@@ -78,8 +86,8 @@ class Lz(Statistic):
     criteria = (Criterion("lz_star", "answers are unlikely for the score (lz*)", weight=0.08),)
     blank_because: Mapping[str, str] = {"lz_star": f"{AT_BOUND}, or the items do not differ"}
 
-    def __call__(self, block: Block) -> Columns:
-        lz, lz_star, skewness = block.once(fit)
+    def __call__(self, patterns: Patterns) -> Columns:
+        lz, lz_star, skewness = patterns.once(lz_statistics)
         corrected = cornish_fisher(lz_star, skewness)
         return {
             "lz": lz,

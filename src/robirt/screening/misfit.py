@@ -12,8 +12,8 @@ import numpy as np
 
 from robirt.arrays import Floats
 
-WITNESSES = ("lz_star", "aberrance")  # no aberrance but straight-lining looks good on these
-STRAIGHT = 4.0  # a run this surprising fits well for the wrong reason
+OVERFIT_INDICES = ("lz_star", "aberrance")  # no aberrance but straight-lining looks good on these
+SURPRISING_RUN = 4.0  # a run this surprising fits well for the wrong reason
 
 _FEWEST = 50
 _BEST = 0.1  # the share of the simulated who count as fitting very well
@@ -22,7 +22,7 @@ _BULK = np.linspace(0.1, 0.8, 15)
 _TAIL, _MOST_ABERRANT = 0.05, 0.4
 
 
-class Stretch(NamedTuple):
+class LocationScale(NamedTuple):
     """Honest respondents' standardized values are ``shift + scale *`` the simulated ones."""
 
     shift: float = 0.0
@@ -39,20 +39,20 @@ def too_many_fit_well(real: Floats, simulated: Floats) -> bool:
     return bool(excess > max(_SIGNIFICANT * error, _MATERIAL))
 
 
-def fit_stretch(real: Floats, simulated: Floats) -> Stretch:
+def fit_location_scale(real: Floats, simulated: Floats) -> LocationScale:
     """Match the quantiles of the bulk, leaving out the share that the tail shows to be aberrant.
 
     The result never makes a null stricter in its tail.
     """
     if min(len(real), len(simulated)) < _FEWEST:
-        return Stretch()
+        return LocationScale()
     bulk, tail = np.quantile(simulated, _BULK), np.quantile(simulated, 1 - _TAIL)
     if np.ptp(bulk) < 1e-6:
-        return Stretch()
+        return LocationScale()
     aberrant = 0.0
     for _ in range(20):
         scale, shift = np.polyfit(bulk, np.quantile(real, _BULK * (1 - aberrant)), 1)
         beyond = (real > shift + scale * tail).mean()
         aberrant = min(max((beyond - _TAIL) / (1 - _TAIL), 0.0), _MOST_ABERRANT)
     scale = max(scale, 1.0)
-    return Stretch(float(max(shift, tail * (1 - scale))), float(scale))
+    return LocationScale(float(max(shift, tail * (1 - scale))), float(scale))

@@ -1,4 +1,4 @@
-"""The null distributions of the statistics, from simulated honest twins of the respondents."""
+"""The null distributions of the statistics, from a parametric bootstrap of the respondents."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -10,13 +10,13 @@ from robirt.arrays import Floats, Ints
 from robirt.engine.blocks import Columns, gather_blocks, row_blocks
 from robirt.errors import log
 from robirt.screening import misfit
-from robirt.screening.block import Block, Standing
-from robirt.screening.distribution import Distribution, Strata, likeness
-from robirt.screening.honest import Twins
-from robirt.screening.statistic import Null, Statistic, Survey
+from robirt.screening.bootstrap import ParametricBootstrap
+from robirt.screening.distribution import Distribution, Strata, matching_variable
+from robirt.screening.patterns import Patterns, PatternStatus
+from robirt.screening.statistic import Null, ScreeningContext, Statistic
 from robirt.screening.ticked import run_surprise
 
-_FEWEST_TWINS, _MOST_TWINS = 6_000, 20_000
+_FEWEST_REPLICATES, _MOST_REPLICATES = 6_000, 20_000
 _ANSWERS_AT_ONCE = 1 << 17
 _MOST_UNEVEN = 2.0  # times the overall rate at which a pooled null may flag any one stratum
 
@@ -38,46 +38,46 @@ class SimulatedNull(NamedTuple):
 
 
 def simulate_null(
-    survey: Survey, statistics: Iterable[Statistic], witnesses: Collection[str]
+    context: ScreeningContext, statistics: Iterable[Statistic], fit_indices: Collection[str]
 ) -> tuple[SimulatedNull, dict[str, Floats]]:
-    """The null of every simulated criterion, and the twins' own p-values.
+    """The null of every simulated criterion, and the replicates' own p-values.
 
-    Only the criteria among ``witnesses`` may show that the model misfits.
+    Only the criteria among ``fit_indices`` may show that the model misfits.
     """
     simulated = {s: [c for c in s.criteria if c.null is Null.SIMULATED] for s in statistics}
     criteria = [criterion for own in simulated.values() for criterion in own]
 
-    def measure(block: Block) -> Columns:
+    def measure(patterns: Patterns) -> Columns:
         evidence: Columns = {}
         for statistic, own in simulated.items():
-            columns = statistic(block) if own else {}
+            columns = statistic(patterns) if own else {}
             evidence |= {c.name: columns[f"_{c.name}"] for c in own}
         return evidence | {
-            "_judged": block.standing == Standing.JUDGED,
-            "_straight": block.once(run_surprise) > misfit.STRAIGHT,
-            "_counts": block.answers.counts,
-            "_like": likeness(block),
+            "_judged": patterns.status == PatternStatus.JUDGED,
+            "_straight": patterns.once(run_surprise) > misfit.SURPRISING_RUN,
+            "_counts": patterns.answers.counts,
+            "_matching": matching_variable(patterns),
         }
 
-    glimpse = Block(replace(survey.glimpse, ids=None, extra=None), survey.model)
-    originals = glimpse.responses.take(np.flatnonzero(glimpse.standing == Standing.JUDGED))
+    pilot = Patterns(replace(context.pilot_sample, ids=None, extra=None), context.model)
+    originals = pilot.responses.take(np.flatnonzero(pilot.status == PatternStatus.JUDGED))
     real = drawn = gather_blocks(
-        lambda rows: measure(Block(originals.take(rows), survey.model)), originals.blocks()
+        lambda rows: measure(Patterns(originals.take(rows), context.model)), originals.blocks()
     )
     if len(originals):
-        twins, seed = Twins(survey, originals), survey.options.seed
-        n_twins = max(_FEWEST_TWINS, min(5 * len(glimpse), _MOST_TWINS))
+        bootstrap, seed = ParametricBootstrap(context, originals), context.options.seed
+        n_replicates = max(_FEWEST_REPLICATES, min(5 * len(pilot), _MOST_REPLICATES))
         drawn = gather_blocks(
             lambda rows: measure(
-                twins.draw(rows.stop - rows.start, np.random.default_rng([seed, 1, rows.start]))
+                bootstrap.draw(rows.stop - rows.start, np.random.default_rng([seed, 1, rows.start]))
             ),
-            row_blocks(n_twins, originals.ticked.size / len(originals), _ANSWERS_AT_ONCE),
+            row_blocks(n_replicates, originals.ticked.size / len(originals), _ANSWERS_AT_ONCE),
         )
         drawn = {name: values[drawn["_judged"]] for name, values in drawn.items()}
 
-    strata = Strata.of(drawn["_counts"], drawn["_like"])
+    strata = Strata.of(drawn["_counts"], drawn["_matching"])
     for group in (real, drawn):
-        group["_stratum"] = strata(group["_counts"], group["_like"])
+        group["_stratum"] = strata(group["_counts"], group["_matching"])
     stratum = drawn["_stratum"]
     null = SimulatedNull(
         strata,
@@ -85,17 +85,17 @@ def simulate_null(
         {c.name: Distribution.of(drawn[c.name], 0 * stratum, 1) for c in criteria if c.pooled},
     )
     own_p = {c.name: null.p(c.name, drawn[c.name], stratum, simulated=True) for c in criteria}
-    if not survey.options.exact_model:
-        # A robust calibration fits the items to the best-fitting core, which silences witnesses.
-        trimmed = "mixture" in survey.items.learned
-        null = _allow_for_misfit(null, real, drawn, None if trimmed else witnesses)
+    if not context.options.exact_model:
+        # A robust calibration fits the items to the best-fitting core, which hides any overfit.
+        trimmed = "mixture" in context.items.learned
+        null = _allow_for_misfit(null, real, drawn, None if trimmed else fit_indices)
     return null, own_p
 
 
 def _allow_for_misfit(
-    null: SimulatedNull, real: Columns, drawn: Columns, witnesses: Collection[str] | None
+    null: SimulatedNull, real: Columns, drawn: Columns, fit_indices: Collection[str] | None
 ) -> SimulatedNull:
-    """Stretch the null to the sample if one of ``witnesses`` calls for it; None always does."""
+    """Rescale the null to the sample if one of ``fit_indices`` calls for it; None always does."""
 
     def standardized(name: str, distribution: Distribution) -> list[Floats]:
         """Straight-liners are left out, except for the statistic that is about them."""
@@ -107,15 +107,17 @@ def _allow_for_misfit(
             for group in (real, drawn)
         ]
 
-    def stretched(distributions: dict[str, Distribution]) -> dict[str, Distribution]:
+    def rescaled(distributions: dict[str, Distribution]) -> dict[str, Distribution]:
         return {
-            name: one._replace(stretch=misfit.fit_stretch(*standardized(name, one)))
+            name: one._replace(rescaling=misfit.fit_location_scale(*standardized(name, one)))
             for name, one in distributions.items()
         }
 
-    if witnesses is not None:
-        heard = (name for name in misfit.WITNESSES if name in witnesses)
-        if not any(misfit.too_many_fit_well(*standardized(n, null.conditional[n])) for n in heard):
+    if fit_indices is not None:
+        available = (name for name in misfit.OVERFIT_INDICES if name in fit_indices)
+        if not any(
+            misfit.too_many_fit_well(*standardized(n, null.conditional[n])) for n in available
+        ):
             return null
         log.info("Respondents differ more than the items allow for, so the cut-offs are widened.")
-    return SimulatedNull(null.strata, stretched(null.conditional), stretched(null.pooled), True)
+    return SimulatedNull(null.strata, rescaled(null.conditional), rescaled(null.pooled), True)

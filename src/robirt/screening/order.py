@@ -1,4 +1,16 @@
-"""Statistics that follow the answers in presented order."""
+"""Statistics that follow the answers in presented order.
+
+CUSUM (van Krimpen-Stoop and Meijer, 2001) takes the extremes of
+
+    C+_j = max(0, C+_{j-1} + r_j),    C-_j = min(0, C-_{j-1} + r_j),    r_j = (x_j - E[X_j]) / n
+
+The change point (Shao, Li and Cheng, 2016) is the split c with the greatest
+
+    2 (l(answers up to c) + l(answers after c) - l(all answers))
+
+where each log-likelihood l is at its own maximum. For back random responding, the answers after c
+are uniform over the options instead.
+"""
 
 from collections.abc import Mapping
 
@@ -10,10 +22,10 @@ from robirt.engine.peaks import best_splits
 from robirt.engine.scans import cumulative_extremes
 from robirt.model.items import Curves
 from robirt.scoring.estimate import DEFAULT_BOUNDS
-from robirt.screening.block import Block, ratio, row_sums
-from robirt.screening.landscape import landscape
 from robirt.screening.likelihood import AT_BOUND
-from robirt.screening.statistic import Criterion, Statistic, Survey
+from robirt.screening.likelihood_grid import likelihood_grid
+from robirt.screening.patterns import Patterns, ratio, row_sums
+from robirt.screening.statistic import Criterion, ScreeningContext, Statistic
 
 _UNORDERED = "the order of the items is unknown"
 _USUAL_SPLIT_BOUNDS = (-4.0, 4.0)  # a few answers often have no finite estimate
@@ -29,13 +41,13 @@ class Cusum(Statistic):
 
     criteria = (Criterion("cusum", "a stretch of answers is too high or too low (CUSUM)"),)
 
-    def __init__(self, survey: Survey) -> None:
-        self.blank_because = {"cusum": AT_BOUND if survey.glimpse.ordered else _UNORDERED}
+    def __init__(self, context: ScreeningContext) -> None:
+        self.blank_because = {"cusum": AT_BOUND if context.pilot_sample.ordered else _UNORDERED}
 
-    def __call__(self, block: Block) -> Columns:
-        answers = block.answers
-        deviation, variance = block.each(_deviations)
-        counts = answers.counts * (block.estimated & block.responses.ordered)
+    def __call__(self, patterns: Patterns) -> Columns:
+        answers = patterns.answers
+        deviation, variance = patterns.each(_deviations)
+        counts = answers.counts * (patterns.estimated & patterns.responses.ordered)
         upper, lower = (ratio(v, counts) for v in cumulative_extremes(answers.starts, deviation))
         cusum = np.maximum(upper, -lower)
         return {
@@ -46,21 +58,21 @@ class Cusum(Statistic):
         }
 
 
-def _why_no_split(survey: Survey) -> str:
-    if survey.model.joint is not None:
+def _why_no_split(context: ScreeningContext) -> str:
+    if context.model.joint is not None:
         return "it is not defined with cross-loadings"
-    return "too few answers" if survey.glimpse.ordered else _UNORDERED
+    return "too few answers" if context.pilot_sample.ordered else _UNORDERED
 
 
-def _splits(block: Block) -> Floats:
-    items, bounds = block.items, block.model.bounds
-    if block.model.joint is not None or not block.responses.ordered:
-        return np.full((4, len(block)), np.nan)
+def _splits(patterns: Patterns) -> Floats:
+    items, bounds = patterns.items, patterns.model.bounds
+    if patterns.model.joint is not None or not patterns.responses.ordered:
+        return np.full((4, len(patterns)), np.nan)
     # A blind answer takes each option alike, so a wrong one is likelier than the key.
-    n_options = np.bincount(block.lookup[block.lookup >= 0], minlength=items.n_cells).clip(1)
+    n_options = np.bincount(patterns.lookup[patterns.lookup >= 0], minlength=items.n_cells).clip(1)
     blind = np.log(n_options / np.add.reduceat(n_options, items.first_cell)[items.item_of_cell])
-    land = landscape(items, _USUAL_SPLIT_BOUNDS if bounds == DEFAULT_BOUNDS else bounds)
-    return best_splits(land, blind, *block.answers)
+    grid = likelihood_grid(items, _USUAL_SPLIT_BOUNDS if bounds == DEFAULT_BOUNDS else bounds)
+    return best_splits(grid, blind, *patterns.answers)
 
 
 class ChangePoint(Statistic):
@@ -71,14 +83,14 @@ class ChangePoint(Statistic):
     )
     whole_numbers = ("change_point",)
 
-    def __init__(self, survey: Survey) -> None:
-        self.blank_because: Mapping[str, str] = {"change_point": _why_no_split(survey)}
+    def __init__(self, context: ScreeningContext) -> None:
+        self.blank_because: Mapping[str, str] = {"change_point": _why_no_split(context)}
 
-    def __call__(self, block: Block) -> Columns:
-        gain, before, _, _ = block.once(_splits)
+    def __call__(self, patterns: Patterns) -> Columns:
+        gain, before, _, _ = patterns.once(_splits)
         statistic = 2 * np.maximum(gain, 0.0)
         return {
-            "change_point": block.position(before),
+            "change_point": patterns.position(before),
             "change_point_lr": statistic,
             "_change_point": statistic,
         }
@@ -90,13 +102,13 @@ class BackRandom(Statistic):
     criteria = (Criterion("back_random", "answers look random from item {back_random_onset}"),)
     whole_numbers = ("back_random_onset",)
 
-    def __init__(self, survey: Survey) -> None:
-        self.blank_because: Mapping[str, str] = {"back_random": _why_no_split(survey)}
+    def __init__(self, context: ScreeningContext) -> None:
+        self.blank_because: Mapping[str, str] = {"back_random": _why_no_split(context)}
 
-    def __call__(self, block: Block) -> Columns:
-        _, _, gain, before = block.once(_splits)
+    def __call__(self, patterns: Patterns) -> Columns:
+        _, _, gain, before = patterns.once(_splits)
         return {
             "back_random": 2 * gain,
-            "back_random_onset": block.position(before + 1),
+            "back_random_onset": patterns.position(before + 1),
             "_back_random": gain,
         }

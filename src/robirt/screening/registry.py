@@ -5,31 +5,31 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from robirt.errors import InputError, listing
-from robirt.screening.statistic import Entry, Statistic, Survey
+from robirt.screening.statistic import Entry, ScreeningContext, Statistic
 
 
-def _always(_: Survey) -> bool:
+def _always(_: ScreeningContext) -> bool:
     return True
 
 
-def _option(name: str) -> tuple[str, Callable[[Survey], bool]]:
-    return f"--{name}", lambda survey: bool(getattr(survey.options, name))
+def _option(name: str) -> tuple[str, Callable[[ScreeningContext], bool]]:
+    return f"--{name}", lambda context: bool(getattr(context.options, name))
 
 
-def _is_moderate_exam(survey: Survey) -> bool:
+def _is_moderate_exam(context: ScreeningContext) -> bool:
     """Whether the items are right/wrong, and all pairs can be compared in a few seconds."""
-    n_items = len(survey.items)
+    n_items = len(context.items)
     most = min(10_000, 2_000_000 // n_items)
-    is_exam = n_items >= 20 and survey.items.n_categories.max() == 2
-    return bool(is_exam and len(survey.sample(most + 1)) <= most)
+    is_exam = n_items >= 20 and context.items.n_categories.max() == 2
+    return bool(is_exam and len(context.sample(most + 1)) <= most)
 
 
-_TIMES = "--times", lambda survey: survey.glimpse.times is not None
-_COMPROMISED = "--compromised", lambda survey: survey.options.compromised is not None
+_TIMES = "--times", lambda context: context.pilot_sample.times is not None
+_COMPROMISED = "--compromised", lambda context: context.options.compromised is not None
 
 STATISTICS: dict[str, Entry] = {
     "lz_star": Entry("screening.likelihood:Lz", ("lz", "lz*", "lzstar", "lz_star_cf"), _always),
-    "mixture": Entry("screening.behaviour:Behaviour", ("aberrance", "p_aberrant"), _always),
+    "mixture": Entry("screening.aberrance:Aberrance", ("aberrance", "p_aberrant"), _always),
     "abias": Entry("screening.sign_process:Abias", (), _always),
     "longstring": Entry("screening.ticked:Longstring", ("avgstring",), _always),
     "infit": Entry("screening.residuals:MeanSquares", ("outfit",)),
@@ -60,7 +60,7 @@ _ALWAYS_SHOWN = "lz_star"
 _GROUPS = ("default", "all")
 
 
-class Choice(NamedTuple):
+class Selection(NamedTuple):
     shown: list[str]
     flagging: list[str]
 
@@ -81,25 +81,25 @@ def statistic_names(given: Any) -> list[str]:
     return [known[word] for word in spelled if word] or ["default"]
 
 
-def choose(survey: Survey) -> Choice:
+def choose(context: ScreeningContext) -> Selection:
     """Named statistics flag. ``all`` shows the others too, but flags as ``default`` does."""
-    names = statistic_names(survey.options.statistics)
-    names += [name for name in ("instructed", "duration") if getattr(survey.options, name)]
-    names += ["preknowledge"] if survey.options.compromised is not None else []
-    names += ["abias"] if survey.options.abias_rule else []
+    names = statistic_names(context.options.statistics)
+    names += [name for name in ("instructed", "duration") if getattr(context.options, name)]
+    names += ["preknowledge"] if context.options.compromised is not None else []
+    names += ["abias"] if context.options.abias_rule else []
     shown, flagging = [], []
     with_defaults = any(group in names for group in _GROUPS)
     for name, entry in STATISTICS.items():
-        possible = entry.needs is None or entry.needs[1](survey)
+        possible = entry.needs is None or entry.needs[1](context)
         if name in names and entry.needs and not possible:
             raise InputError(f"The statistic {name} needs {entry.needs[0]}.")
-        if name in names or (with_defaults and possible and entry.default(survey)):
+        if name in names or (with_defaults and possible and entry.default(context)):
             flagging.append(name)
         if name in flagging or name == _ALWAYS_SHOWN or (possible and "all" in names):
             shown.append(name)
-    return Choice(shown, flagging)
+    return Selection(shown, flagging)
 
 
-def prepare(name: str, survey: Survey) -> Statistic:
+def prepare(name: str, context: ScreeningContext) -> Statistic:
     module, kind = STATISTICS[name].where.split(":")
-    return getattr(import_module(f"robirt.{module}"), kind)(survey)
+    return getattr(import_module(f"robirt.{module}"), kind)(context)

@@ -16,7 +16,7 @@ from robirt.engine.blocks import Columns
 from robirt.errors import InputError, listing
 from robirt.model.items import ItemTable
 from robirt.screening.abias import shifts
-from robirt.screening.block import FEWEST_ANSWERS, Block, Standing
+from robirt.screening.patterns import FEWEST_ANSWERS, Patterns, PatternStatus
 from robirt.screening.screener import Screener
 from robirt.tabular import Summary, Tabular
 
@@ -24,9 +24,9 @@ if TYPE_CHECKING:
     import polars as pl
 
 _NOT_JUDGED = {
-    Standing.AT_ONE_END: "pattern not judged: all answers are at one end of the scale",
-    Standing.TOO_FEW: f"pattern not judged: fewer than {FEWEST_ANSWERS} answers",
-    Standing.NO_ANSWERS: "not judged: no answers",
+    PatternStatus.AT_ONE_END: "pattern not judged: all answers are at one end of the scale",
+    PatternStatus.TOO_FEW: f"pattern not judged: fewer than {FEWEST_ANSWERS} answers",
+    PatternStatus.NO_ANSWERS: "not judged: no answers",
 }
 
 
@@ -146,15 +146,15 @@ class Screening(Tabular):
         blanks = [
             pair for s in self.screener.statistics.values() for pair in s.blank_because.items()
         ]
-        state = self.columns["_standing"]
-        doubtful = state > 0
+        status = self.columns["_status"]
+        doubtful = status > 0
         for name, _ in blanks:
             doubtful |= np.isnan(self.columns[name])
         rows = np.flatnonzero(doubtful)
         code = np.zeros(len(rows), np.int64)
         for bit, (name, _) in enumerate(blanks):
             code[np.isnan(self.columns[name][rows])] += 4 << bit
-        codes, which = np.unique(np.where(state[rows], state[rows], code), return_inverse=True)
+        codes, which = np.unique(np.where(status[rows], status[rows], code), return_inverse=True)
         texts = [""]
         for found in codes.tolist():
             names = defaultdict(list)
@@ -199,11 +199,11 @@ class Screening(Tabular):
         """The data as typed, without the flagged rows."""
         return self.original()[self.columns["_row"][~self.flag]]
 
-    def _shift_blocks(self) -> Iterator[tuple[Block, Floats]]:
+    def _shifts_by_block(self) -> Iterator[tuple[Patterns, Floats]]:
         for rows in self.responses.blocks():
-            block = Block(self.responses.take(rows), self.screener.model)
-            defined = block.estimated[block.answers.row_of_answer]
-            yield block, np.where(defined, shifts(block), np.nan)
+            patterns = Patterns(self.responses.take(rows), self.screener.model)
+            defined = patterns.estimated[patterns.answers.row_of_answer]
+            yield patterns, np.where(defined, shifts(patterns), np.nan)
 
     @property
     def shifts(self) -> Floats:
@@ -212,10 +212,10 @@ class Screening(Tabular):
         A row's mean absolute value is its |ABIAS|, and its largest point to the aberrant answers.
         """
         parts = []
-        for block, values in self._shift_blocks():
-            parts.append(np.full((len(block), len(self.items)), np.nan))
-            item = self.items.item_of_cell[block.answers.cells]
-            parts[-1][block.answers.row_of_answer, item] = values
+        for patterns, values in self._shifts_by_block():
+            parts.append(np.full((len(patterns), len(self.items)), np.nan))
+            item = self.items.item_of_cell[patterns.answers.cells]
+            parts[-1][patterns.answers.row_of_answer, item] = values
         return np.concatenate(parts)
 
     def answers(self) -> "pl.DataFrame":
@@ -226,13 +226,13 @@ class Screening(Tabular):
         return pl.concat(
             pl.DataFrame(
                 {
-                    "id": block.responses.id_column().gather(block.answers.row_of_answer),
-                    "item": names.gather(items.item_of_cell[block.answers.cells]),
-                    "category": items.category_of_cell[block.answers.cells],
+                    "id": patterns.responses.id_column().gather(patterns.answers.row_of_answer),
+                    "item": names.gather(items.item_of_cell[patterns.answers.cells]),
+                    "category": items.category_of_cell[patterns.answers.cells],
                     "shift": pl.Series(values, nan_to_null=True),
                 }
             )
-            for block, values in self._shift_blocks()
+            for patterns, values in self._shifts_by_block()
         )
 
     def take(self, rows: slice | Ints) -> "Screening":
@@ -245,7 +245,7 @@ class Screening(Tabular):
         return {
             "respondents": len(self),
             "flagged": int(self.flag.sum()),
-            "not judged": int(np.count_nonzero(self.columns["_standing"])),
+            "not judged": int(np.count_nonzero(self.columns["_status"])),
         }
 
     def summary(self) -> Summary:

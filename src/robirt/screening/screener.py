@@ -9,10 +9,10 @@ from robirt.arrays import Floats
 from robirt.data import Responses
 from robirt.engine.blocks import Columns
 from robirt.screening import registry
-from robirt.screening.block import Block
-from robirt.screening.distribution import likeness
+from robirt.screening.distribution import matching_variable
 from robirt.screening.null import simulate_null
-from robirt.screening.statistic import Criterion, Null, Statistic, Survey
+from robirt.screening.patterns import Patterns
+from robirt.screening.statistic import Criterion, Null, ScreeningContext, Statistic
 
 
 class Screener:
@@ -22,10 +22,10 @@ class Screener:
     least weighted p-value, scaled so that the simulated respondents are flagged at the right rate.
     """
 
-    def __init__(self, survey: Survey) -> None:
-        self.model, self.options = survey.model, survey.options
-        shown, flagging = registry.choose(survey)
-        self.statistics = {name: registry.prepare(name, survey) for name in shown}
+    def __init__(self, context: ScreeningContext) -> None:
+        self.model, self.options = context.model, context.options
+        shown, flagging = registry.choose(context)
+        self.statistics = {name: registry.prepare(name, context) for name in shown}
         self.criteria = _criteria(self.statistics[name] for name in flagging)
         if self.options.abias_rule:
             self.criteria = [c for c in self.criteria if c.null is Null.RULE]
@@ -35,8 +35,8 @@ class Screener:
             self.criteria = [
                 c._replace(weight=1.0) if c.null is Null.SIMULATED else c for c in self.criteria
             ]
-        witnesses = {"lz_star", *(criterion.name for criterion in self.criteria)}
-        self.null, simulated_p = simulate_null(survey, self.statistics.values(), witnesses)
+        fit_indices = {"lz_star", *(criterion.name for criterion in self.criteria)}
+        self.null, simulated_p = simulate_null(context, self.statistics.values(), fit_indices)
         optimism = max(self.statistics[name].optimism for name in flagging or shown[:1])
         self.shares = self._shares(simulated_p, optimism)
 
@@ -55,17 +55,17 @@ class Screener:
         return shares
 
     def __call__(self, responses: Responses) -> Columns:
-        """The statistics and ``flag_p``; for the reason, ``_standing`` and the bits ``_raised``."""
-        block = Block(responses, self.model)
-        state = block.standing
+        """The statistics and ``flag_p``; for the reason, ``_status`` and the bits ``_raised``."""
+        patterns = Patterns(responses, self.model)
+        status = patterns.status
         stratum, unjudged = (
-            self.null.strata(block.answers.counts, likeness(block)),
-            np.flatnonzero(state),
+            self.null.strata(patterns.answers.counts, matching_variable(patterns)),
+            np.flatnonzero(status),
         )
         shown: Columns = {}
         evidence: Columns = {}
         for statistic in self.statistics.values():
-            columns = statistic(block)
+            columns = statistic(patterns)
             for name, _, null, *_ in statistic.criteria:
                 evidence[name] = columns[f"{name}_p"] if null is Null.OWN else columns[f"_{name}"]
                 if null is Null.SIMULATED:
@@ -73,7 +73,7 @@ class Screener:
                     evidence[name][unjudged] = np.nan
                     columns.setdefault(f"{name}_p", evidence[name])
             shown |= {name: values for name, values in columns.items() if name[0] != "_"}
-        flag_p, raised = np.full(len(block), np.nan), np.zeros(len(block), np.uint32)
+        flag_p, raised = np.full(len(patterns), np.nan), np.zeros(len(patterns), np.uint32)
         for bit, (name, _, null, *_) in enumerate(self.criteria):
             if null is Null.RULE:
                 p = np.where(evidence[name], 0.0, np.nan)
@@ -84,8 +84,8 @@ class Screener:
         return shown | {
             "flag_p": flag_p,
             "_raised": raised,
-            "_standing": state,
-            "_theta": block.theta,
+            "_status": status,
+            "_theta": patterns.theta,
         }
 
 
@@ -94,7 +94,7 @@ def _criteria(statistics: Iterable[Statistic]) -> list[Criterion]:
 
 
 def _gain(least: Floats, level: float, greatest_weight: float) -> float:
-    """How far Bonferroni's cut-off can be raised, given the twins' ``least`` weighted p-values.
+    """How far Bonferroni's cut-off can rise, given each replicate's least weighted p-value.
 
     It aims one and a half standard errors low, so that simulation error seldom exceeds the level.
     """

@@ -11,9 +11,9 @@ from robirt.data import Responses
 from robirt.engine.blocks import Columns, gather_blocks, row_blocks
 from robirt.errors import InputError, listing
 from robirt.screening.abias import abias, usual_size
-from robirt.screening.block import Block, Model, ratio
 from robirt.screening.likelihood import AT_BOUND
-from robirt.screening.statistic import Criterion, Null, Statistic, Survey
+from robirt.screening.patterns import MeasurementModel, Patterns, ratio
+from robirt.screening.statistic import Criterion, Null, ScreeningContext, Statistic
 from robirt.simulation.draw import draw_categories
 from robirt.tabular import Summary, Tabular
 
@@ -37,7 +37,7 @@ class SignProcess(Tabular):
     replications: int
 
     @classmethod
-    def simulate(cls, model: Model, replications: int, seed: int) -> Self:
+    def simulate(cls, model: MeasurementModel, replications: int, seed: int) -> Self:
         items = model.items
         if len(items.traits) > 1:
             raise InputError(
@@ -49,7 +49,7 @@ class SignProcess(Tabular):
         def measure(rows: slice) -> Columns:
             rng = np.random.default_rng([seed, 2, rows.start])
             responses = Responses.from_categories(draw_categories(items, theta[rows], rng), items)
-            return {"abias": abias(Block(responses, model))}
+            return {"abias": abias(Patterns(responses, model))}
 
         values = gather_blocks(measure, row_blocks(len(theta), len(items)))["abias"]
         at_points = np.full((len(POINTS), len(COLUMNS)), np.nan)
@@ -111,20 +111,20 @@ class Abias(Statistic):
     )
     blank_because: Mapping[str, str] = {"abias": AT_BOUND}
 
-    def __init__(self, survey: Survey) -> None:
-        self.rule = survey.options.abias_rule
+    def __init__(self, context: ScreeningContext) -> None:
+        self.rule = context.options.abias_rule
         if self.rule:
-            self.signs = SignProcess.simulate(survey.model, 500, survey.options.seed)
+            self.signs = SignProcess.simulate(context.model, 500, context.options.seed)
             self.signs.cutoff(0.0, self.rule)  # refuses an unknown rule before any work
             reason = f"|ABIAS| is above the cut-off of the rule {self.rule}"
             self.criteria += (Criterion("abias_rule", reason, Null.RULE),)
 
-    def __call__(self, block: Block) -> Columns:
-        values = block.once(abias)
-        columns: Columns = {"abias": values, "_abias": ratio(values, usual_size(block))}
+    def __call__(self, patterns: Patterns) -> Columns:
+        values = patterns.once(abias)
+        columns: Columns = {"abias": values, "_abias": ratio(values, usual_size(patterns))}
         if self.rule:
             # |ABIAS| is inversely proportional to the number of answers.
-            fewer = ratio(np.full(len(block), len(block.items)), block.answers.counts)
-            columns["abias_cutoff"] = self.signs.cutoff(block.theta[:, 0], self.rule) * fewer
+            fewer = ratio(np.full(len(patterns), len(patterns.items)), patterns.answers.counts)
+            columns["abias_cutoff"] = self.signs.cutoff(patterns.theta[:, 0], self.rule) * fewer
             columns["_abias_rule"] = values > columns["abias_cutoff"]
         return columns

@@ -16,8 +16,8 @@ from robirt.methods import Method
 from robirt.model.items import ItemTable
 from robirt.options import DataOptions
 from robirt.scoring.blocks import BlockScorer
-from robirt.screening.block import Block, Model, Remembering
 from robirt.screening.options import ScreenOptions
+from robirt.screening.patterns import MeasurementModel, Memoized, Patterns
 
 _NORM_ROWS, _NORM_ANSWERS = 100_000, 6_000_000
 _MOSTLY_COMPLETE = 0.9
@@ -47,7 +47,7 @@ class Criterion(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Survey(Remembering):
+class ScreeningContext(Memoized):
     """The model and the data, while the statistics prepare.
 
     ``sample(n)`` gives at most ``n`` respondents, always the same ones. ``batches()`` passes over
@@ -55,7 +55,7 @@ class Survey(Remembering):
     with what the method learns from the data.
     """
 
-    model: Model
+    model: MeasurementModel
     options: ScreenOptions
     data: DataOptions
     sample: Callable[[int], Responses]
@@ -68,23 +68,23 @@ class Survey(Remembering):
         return self.model.items
 
     @cached_property
-    def glimpse(self) -> Responses:
+    def pilot_sample(self) -> Responses:
         """A sample large enough to show the layout, the traits and the gaps of the data."""
         return self.sample(4_000)
 
     @cached_property
     def norm_group(self) -> Responses:
         """Whom group-based statistics compare with: the complete rows if nearly all are."""
-        row_size = self.glimpse.ticked.size / max(len(self.glimpse), 1)
+        row_size = self.pilot_sample.ticked.size / max(len(self.pilot_sample), 1)
         group = self.sample(min(_NORM_ROWS, int(_NORM_ANSWERS / max(row_size, 1))))
-        complete = np.flatnonzero(Block(group, self.model).answers.counts == len(self.items))
+        complete = np.flatnonzero(Patterns(group, self.model).answers.counts == len(self.items))
         return group.take(complete) if len(complete) >= _MOSTLY_COMPLETE * len(group) else group
 
 
 class Statistic(ABC):
-    """Prepares once from the survey, and then judges blocks of rows independently of one another.
+    """Prepares once from the context, and then judges blocks of rows independently of one another.
 
-    An instance must pickle, so it keeps no survey and looks its curve tables up when called.
+    An instance must pickle, so it keeps no context and looks its curve tables up when called.
     Columns whose names begin with an underscore stay out of the table.
     """
 
@@ -94,11 +94,11 @@ class Statistic(ABC):
     whole_numbers: Sequence[str] = ()  # float columns that are shown as integers
     optimism = 0.0  # the share of alpha to hold back, for having learned from the judged rows
 
-    def __init__(self, survey: Survey) -> None:  # noqa: B027
+    def __init__(self, context: ScreeningContext) -> None:  # noqa: B027
         """Learn whatever the statistic needs from the items and the data."""
 
     @abstractmethod
-    def __call__(self, block: Block) -> Columns:
+    def __call__(self, patterns: Patterns) -> Columns:
         """Columns with one value per row; NaN where undefined."""
 
     def reasons(self, criterion: Criterion, columns: Columns) -> Iterator[tuple[Bools | bool, str]]:
@@ -106,7 +106,7 @@ class Statistic(ABC):
         yield True, criterion.reason
 
 
-def _never(_: Survey) -> bool:
+def _never(_: ScreeningContext) -> bool:
     return False
 
 
@@ -116,5 +116,7 @@ class Entry:
 
     where: str
     aliases: Sequence[str] = ()
-    default: Callable[[Survey], bool] = field(default=_never)
-    needs: tuple[str, Callable[[Survey], bool]] | None = None  # an option, and whether it is given
+    default: Callable[[ScreeningContext], bool] = field(default=_never)
+    needs: tuple[str, Callable[[ScreeningContext], bool]] | None = (
+        None  # an option, and whether it is given
+    )

@@ -8,7 +8,7 @@ from robirt.arrays import Floats
 from robirt.engine.blocks import Columns
 from robirt.engine.scans import runs
 from robirt.model.items import Keying
-from robirt.screening.block import Block, ratio, row_sums
+from robirt.screening.patterns import Patterns, ratio, row_sums
 from robirt.screening.statistic import Criterion, Statistic
 
 
@@ -23,23 +23,23 @@ def option_values(keyings: tuple[Keying, ...]) -> Floats:
     return values
 
 
-def ticked_values(block: Block) -> Floats:
-    """The ``option_values`` of ``block.answers``."""
-    return option_values(block.responses.keyings).ravel().take(block.options.cells)
+def ticked_values(patterns: Patterns) -> Floats:
+    """The ``option_values`` of ``patterns.answers``."""
+    return option_values(patterns.responses.keyings).ravel().take(patterns.options.cells)
 
 
-def run_lengths(block: Block) -> tuple[Floats, Floats]:
-    return runs(block.answers.starts, block.once(ticked_values))
+def run_lengths(patterns: Patterns) -> tuple[Floats, Floats]:
+    return runs(patterns.answers.starts, patterns.once(ticked_values))
 
 
-def run_surprise(block: Block) -> Floats:
+def run_surprise(patterns: Patterns) -> Floats:
     """Roughly minus the log of the number of such runs to expect at the respondent's traits.
 
     Someone at the floor of a scale repeats an answer truthfully, so their run is no surprise.
     """
-    longest = block.once(run_lengths)[0]
-    places = block.answers.counts - longest + 1
-    return -(longest - 1) * np.log(np.clip(block.agreement, 1e-3, 1.0)) - np.log(places)
+    longest = patterns.once(run_lengths)[0]
+    places = patterns.answers.counts - longest + 1
+    return -(longest - 1) * np.log(np.clip(patterns.agreement, 1e-3, 1.0)) - np.log(places)
 
 
 class Longstring(Statistic):
@@ -48,12 +48,12 @@ class Longstring(Statistic):
     criteria = (Criterion("longstring", "{longstring} identical answers in a row", weight=0.05),)
     whole_numbers = ("longstring",)
 
-    def __call__(self, block: Block) -> Columns:
-        longest, number = block.once(run_lengths)
+    def __call__(self, patterns: Patterns) -> Columns:
+        longest, number = patterns.once(run_lengths)
         return {
             "longstring": longest,
-            "avgstring": block.answers.counts / number,
-            "_longstring": block.once(run_surprise),
+            "avgstring": patterns.answers.counts / number,
+            "_longstring": patterns.once(run_surprise),
         }
 
 
@@ -62,8 +62,8 @@ class Variability(Statistic):
 
     criteria = (Criterion("irv", "answers vary too little (irv)"),)
 
-    def __call__(self, block: Block) -> Columns:
-        answers, values = block.answers, block.once(ticked_values)
+    def __call__(self, patterns: Patterns) -> Columns:
+        answers, values = patterns.answers, patterns.once(ticked_values)
         mean = ratio(row_sums(values, answers), answers.counts)
         squares = row_sums((values - np.repeat(mean, answers.counts)) ** 2, answers)
         irv = np.sqrt(ratio(squares, answers.counts - 1))

@@ -11,7 +11,7 @@ import numpy as np
 
 from robirt.arrays import Bools, Floats, Ints
 from robirt.errors import InputError, listing
-from robirt.simulation.sheet import Form, Sheet
+from robirt.simulation.form import Form, Respondents
 
 Where = Literal["end", "start", "scattered", "hardest", "easiest"]
 
@@ -92,30 +92,30 @@ class Behaviour(ABC):
     def _usual_reach(self, form: Form) -> Bools:
         return np.ones(len(form.items), bool)
 
-    def severities(self, sheet: Sheet) -> Floats:
+    def severities(self, people: Respondents) -> Floats:
         """Each respondent's severity, as a column."""
         low, high = np.broadcast_to(np.array(self.severity), 2)
-        return sheet.rng.uniform(low, high, (len(sheet.ticked), 1))
+        return people.rng.uniform(low, high, (len(people.ticked), 1))
 
-    def choose(self, sheet: Sheet, eligible: Bools) -> Bools:
+    def choose(self, people: Respondents, eligible: Bools) -> Bools:
         """The answers that it disturbs, among the ``eligible``."""
-        exact = self.severities(sheet) * eligible.sum(axis=1, keepdims=True)
+        exact = self.severities(people) * eligible.sum(axis=1, keepdims=True)
         count = np.maximum(np.floor(exact + 0.5 + 1e-9), exact > 0)
         if self.where == "start":
             return eligible & (eligible.cumsum(axis=1) <= count)
         if self.where == "end":
             return eligible & (eligible[:, ::-1].cumsum(axis=1)[:, ::-1] <= count)
         if self.where == "scattered":
-            priority = sheet.uniform()
+            priority = people.uniform()
         else:
-            difficulty = sheet.form.difficulty * (-1 if self.where == "hardest" else 1)
-            priority = difficulty.argsort(kind="stable").argsort()[sheet.columns].astype(float)
+            difficulty = people.form.difficulty * (-1 if self.where == "hardest" else 1)
+            priority = difficulty.argsort(kind="stable").argsort()[people.columns].astype(float)
         priority[~eligible] = np.inf
         last = np.maximum(count.astype(int) - 1, 0)
         return (priority <= np.take_along_axis(np.sort(priority), last, axis=1)) & (count > 0)
 
     @abstractmethod
-    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
+    def answer(self, people: Respondents, chosen: Bools) -> Ints:
         """The options ticked instead. Only those at ``chosen`` are used."""
 
     def time(self, times: Floats, rng: np.random.Generator) -> Floats:

@@ -8,7 +8,7 @@ from robirt.arrays import Bools, Floats, Ints
 from robirt.errors import InputError
 from robirt.simulation.behaviour import Behaviour, Where
 from robirt.simulation.draw import draw_traits
-from robirt.simulation.sheet import Form, Sheet
+from robirt.simulation.form import Form, Respondents
 
 
 @dataclass(frozen=True)
@@ -17,8 +17,8 @@ class Scattered(Behaviour):
 
     name = "scattered"
 
-    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
-        return (sheet.uniform() * sheet.n_options).astype(np.int8)
+    def answer(self, people: Respondents, chosen: Bools) -> Ints:
+        return (people.uniform() * people.n_options).astype(np.int8)
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ class MissedReversals(Behaviour):
             )
         return form.reversed.astype(bool)
 
-    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
-        return sheet.n_options - 1 - sheet.ticked
+    def answer(self, people: Respondents, chosen: Bools) -> Ints:
+        return people.n_options - 1 - people.ticked
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,8 @@ class StraightLine(Behaviour):
     name = "straight-line"
     where: Where = field(default="end", kw_only=True)
 
-    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
-        return (sheet.rng.random((len(chosen), 1)) * sheet.n_options).astype(np.int8)
+    def answer(self, people: Respondents, chosen: Bools) -> Ints:
+        return (people.rng.random((len(chosen), 1)) * people.n_options).astype(np.int8)
 
 
 @dataclass(frozen=True)
@@ -77,9 +77,9 @@ class Alternating(Behaviour):
     name = "alternating"
     where: Where = field(default="end", kw_only=True)
 
-    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
-        first, gap = sheet.rng.random((2, len(chosen), 1))
-        n_options = sheet.n_options
+    def answer(self, people: Respondents, chosen: Bools) -> Ints:
+        first, gap = people.rng.random((2, len(chosen), 1))
+        n_options = people.n_options
         step = 1 + (gap * (n_options - 1)).astype(int)
         return ((first * n_options).astype(int) + step * (chosen.cumsum(axis=1) % 2)) % n_options
 
@@ -90,8 +90,8 @@ class Acquiescent(Behaviour):
 
     name = "acquiescent"
 
-    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
-        return np.minimum(sheet.ticked + 1, sheet.n_options - 1)
+    def answer(self, people: Respondents, chosen: Bools) -> Ints:
+        return np.minimum(people.ticked + 1, people.n_options - 1)
 
 
 @dataclass(frozen=True)
@@ -100,9 +100,9 @@ class Extreme(Behaviour):
 
     name = "extreme"
 
-    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
-        middle = (sheet.n_options - 1) / 2
-        return (middle + middle * np.sign(sheet.ticked - middle)).astype(np.int8)
+    def answer(self, people: Respondents, chosen: Bools) -> Ints:
+        middle = (people.n_options - 1) / 2
+        return (middle + middle * np.sign(people.ticked - middle)).astype(np.int8)
 
 
 @dataclass(frozen=True)
@@ -111,8 +111,8 @@ class Midpoint(Behaviour):
 
     name = "midpoint"
 
-    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
-        return _round_at_random((sheet.n_options - 1) / 2, sheet)
+    def answer(self, people: Respondents, chosen: Bools) -> Ints:
+        return _round_at_random((people.n_options - 1) / 2, people)
 
 
 @dataclass(frozen=True)
@@ -122,10 +122,10 @@ class Drift(Behaviour):
     name = "drift"
     where: Where = field(default="end", kw_only=True)
 
-    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
+    def answer(self, people: Respondents, chosen: Bools) -> Ints:
         pull = chosen.cumsum(axis=1) / np.maximum(chosen.sum(axis=1, keepdims=True), 1)
-        middle = (sheet.n_options - 1) / 2
-        return _round_at_random(sheet.ticked + pull * (middle - sheet.ticked), sheet)
+        middle = (people.n_options - 1) / 2
+        return _round_at_random(people.ticked + pull * (middle - people.ticked), people)
 
 
 @dataclass(frozen=True)
@@ -142,12 +142,12 @@ class HalfReading(Behaviour):
         super().__post_init__()
         self._require_share("attention")
 
-    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
-        items = sheet.form.items
-        own = np.repeat(sheet.theta, chosen.shape[1], axis=0) - items.trait_mean
-        other = draw_traits(items, chosen.size, sheet.rng) - items.trait_mean
+    def answer(self, people: Respondents, chosen: Bools) -> Ints:
+        items = people.form.items
+        own = np.repeat(people.theta, chosen.shape[1], axis=0) - items.trait_mean
+        other = draw_traits(items, chosen.size, people.rng) - items.trait_mean
         blend = self.attention * own + np.sqrt(1 - self.attention**2) * other
-        return sheet.answer_at(items.trait_mean + blend)
+        return people.answer_at(items.trait_mean + blend)
 
 
 @dataclass(frozen=True)
@@ -156,12 +156,12 @@ class Echo(Behaviour):
 
     name = "echo"
 
-    def choose(self, sheet: Sheet, eligible: Bools) -> Bools:
-        return super().choose(sheet, eligible & (np.arange(eligible.shape[1]) > 0))
+    def choose(self, people: Respondents, eligible: Bools) -> Bools:
+        return super().choose(people, eligible & (np.arange(eligible.shape[1]) > 0))
 
-    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
+    def answer(self, people: Respondents, chosen: Bools) -> Ints:
         last_own = np.maximum.accumulate(np.where(chosen, 0, np.arange(chosen.shape[1])), axis=1)
-        return np.minimum(np.take_along_axis(sheet.ticked, last_own, axis=1), sheet.n_options - 1)
+        return np.minimum(np.take_along_axis(people.ticked, last_own, axis=1), people.n_options - 1)
 
 
 @dataclass(frozen=True)
@@ -171,9 +171,9 @@ class Shifted(Echo):
     name = "shifted"
     where: Where = field(default="end", kw_only=True)
 
-    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
-        return np.minimum(np.roll(sheet.ticked, 1, axis=1), sheet.n_options - 1)
+    def answer(self, people: Respondents, chosen: Bools) -> Ints:
+        return np.minimum(np.roll(people.ticked, 1, axis=1), people.n_options - 1)
 
 
-def _round_at_random(values: Floats, sheet: Sheet) -> Ints:
-    return np.floor(values + sheet.uniform()).astype(np.int8)
+def _round_at_random(values: Floats, people: Respondents) -> Ints:
+    return np.floor(values + people.uniform()).astype(np.int8)

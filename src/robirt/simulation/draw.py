@@ -1,4 +1,8 @@
-"""Draw categories from the item curves, and draw which items each respondent sees."""
+"""Draw categories from the item curves, and draw which items each respondent sees.
+
+A category is drawn by inversion: it is the number of k for which P(X <= k | theta) is at most a
+uniform number.
+"""
 
 from functools import lru_cache
 from typing import NamedTuple

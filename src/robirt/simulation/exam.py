@@ -7,7 +7,7 @@ import numpy as np
 from robirt.arrays import Bools, Floats, Ints
 from robirt.model.items.family import sigmoid
 from robirt.simulation.behaviour import Behaviour, Where
-from robirt.simulation.sheet import Sheet
+from robirt.simulation.form import Respondents
 
 _RAPID_LOG_SD = 0.4
 
@@ -19,8 +19,8 @@ class Flipped(Behaviour):
     name = "flipped"
     usual_severity = 0.15
 
-    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
-        return sheet.tick(sheet.top - sheet.categories)
+    def answer(self, people: Respondents, chosen: Bools) -> Ints:
+        return people.tick(people.top - people.categories)
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,11 @@ class _Guess(Behaviour):
         whole = isinstance(self.options, int | np.integer)
         self._require("options", whole and self.options >= 2, "a whole number from 2")
 
-    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
-        chance = sheet.uniform()
-        only_scored = (sheet.top == 1) & (sheet.form.key[sheet.columns] < 0)
-        lucky = sheet.tick((chance * self.options < 1).astype(np.int8))
-        return np.where(only_scored, lucky, (chance * sheet.n_options).astype(np.int8))
+    def answer(self, people: Respondents, chosen: Bools) -> Ints:
+        chance = people.uniform()
+        only_scored = (people.top == 1) & (people.form.key[people.columns] < 0)
+        lucky = people.tick((chance * self.options < 1).astype(np.int8))
+        return np.where(only_scored, lucky, (chance * people.n_options).astype(np.int8))
 
 
 @dataclass(frozen=True)
@@ -50,11 +50,11 @@ class Guessing(_Guess):
     name = "guessing"
     usual_severity = 0.1
 
-    def choose(self, sheet: Sheet, eligible: Bools) -> Bools:
-        loadings = sheet.form.items.loadings[sheet.columns]
-        predictor = np.einsum("ijt,it->ij", loadings, sheet.theta)
-        knows, _ = sigmoid(predictor + sheet.form.easiness[sheet.columns])
-        return eligible & (knows < self.severities(sheet))
+    def choose(self, people: Respondents, eligible: Bools) -> Bools:
+        loadings = people.form.items.loadings[people.columns]
+        predictor = np.einsum("ijt,it->ij", loadings, people.theta)
+        knows, _ = sigmoid(predictor + people.form.easiness[people.columns])
+        return eligible & (knows < self.severities(people))
 
 
 @dataclass(frozen=True)
@@ -80,11 +80,11 @@ class Slips(Behaviour):
     name = "slips"
     usual_severity = 0.05
 
-    def choose(self, sheet: Sheet, eligible: Bools) -> Bools:
-        return eligible & (sheet.uniform() < self.severities(sheet))
+    def choose(self, people: Respondents, eligible: Bools) -> Bools:
+        return eligible & (people.uniform() < self.severities(people))
 
-    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
-        return sheet.tick(np.zeros_like(sheet.ticked))
+    def answer(self, people: Respondents, chosen: Bools) -> Ints:
+        return people.tick(np.zeros_like(people.ticked))
 
 
 @dataclass(frozen=True)
@@ -103,8 +103,8 @@ class Preknowledge(Behaviour):
         super().__post_init__()
         self._require_share("recall")
 
-    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
-        return np.where(sheet.uniform() < self.recall, sheet.tick(sheet.top), sheet.ticked)
+    def answer(self, people: Respondents, chosen: Bools) -> Ints:
+        return np.where(people.uniform() < self.recall, people.tick(people.top), people.ticked)
 
 
 @dataclass(frozen=True)
@@ -113,6 +113,6 @@ class Copying(Behaviour):
 
     name = "copying"
 
-    def answer(self, sheet: Sheet, chosen: Bools) -> Ints:
-        assert sheet.neighbour is not None
-        return sheet.neighbour
+    def answer(self, people: Respondents, chosen: Bools) -> Ints:
+        assert people.neighbour is not None
+        return people.neighbour

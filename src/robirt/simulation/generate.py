@@ -17,12 +17,12 @@ from robirt.model.items import ItemTable
 from robirt.simulation.behaviour import Behaviour
 from robirt.simulation.draw import draw_categories, draw_columns, draw_traits
 from robirt.simulation.exam import Copying
+from robirt.simulation.form import Form, Respondents, with_categories
 from robirt.simulation.results import Simulation
-from robirt.simulation.sheet import Form, Sheet, with_categories
 from robirt.simulation.timing import Timing
 
 Seed = int | Sequence[int]
-Block = dict[str, NDArray[Any]]
+Arrays = dict[str, NDArray[Any]]
 
 _BY_ANSWER = ("ticked", "undisturbed", "disturbed", "times", "undisturbed_times")
 
@@ -54,7 +54,7 @@ def generate(
     form = Form(with_categories(items))
     if any(isinstance(b, Copying) for b in behaviours) and (answered or randomized or n < 2):
         raise InputError("Copying needs two or more respondents with the same items in one order.")
-    plan = _Plan(
+    design = _SampleDesign(
         form,
         theta,
         tuple(behaviours),
@@ -68,9 +68,9 @@ def generate(
     )
     # Blocks of even size, so that no respondent is left without a neighbour.
     edges = np.linspace(0, n, len(row_blocks(n, answered or len(items))) + 1).astype(int).tolist()
-    drawn = gather_blocks(plan.block, [slice(*ends) for ends in pairwise(edges)])
+    drawn = gather_blocks(design.block, [slice(*ends) for ends in pairwise(edges)])
     return Simulation.from_arrays(
-        form.items, plan.behaviours, plan.members, drawn, plan.timing, ordered=not randomized
+        form.items, design.behaviours, design.members, drawn, design.timing, ordered=not randomized
     )
 
 
@@ -95,7 +95,7 @@ def _members(
 
 
 @dataclass(frozen=True, eq=False)
-class _Plan:
+class _SampleDesign:
     form: Form
     theta: Floats | None
     behaviours: tuple[Behaviour, ...]
@@ -107,7 +107,7 @@ class _Plan:
     randomized: bool
     timing: Timing | None
 
-    def block(self, rows: slice) -> Block:
+    def block(self, rows: slice) -> Arrays:
         block, columns = self._honest(rows)
         if self.behaviours:
             self._disturb(block, np.broadcast_to(columns, block["ticked"].shape), rows)
@@ -124,7 +124,7 @@ class _Plan:
             block |= {name: np.take_along_axis(block[name], order, axis=1) for name in by_answer}
         return block
 
-    def _honest(self, rows: slice) -> tuple[Block, Ints]:
+    def _honest(self, rows: slice) -> tuple[Arrays, Ints]:
         items, n = self.form.items, rows.stop - rows.start
         if self.theta is None:
             theta = draw_traits(items, n, _rng(self.seed, _Stream.TRAITS, rows.start))
@@ -135,7 +135,7 @@ class _Plan:
         if self.answered or self.randomized:
             columns = draw_columns(n, self.answered or len(items), len(items), rng)
         ticked = self.form.tick(draw_categories(items, theta, rng, columns), columns, rng)
-        block: Block = {"theta": theta, "ticked": ticked}
+        block: Arrays = {"theta": theta, "ticked": ticked}
         if self.timing:
             rng = _rng(self.seed, _Stream.TIMES, rows.start)
             block["speed"] = self.timing.draw_speed(items, theta, rng)
@@ -144,7 +144,7 @@ class _Plan:
             block["times"] = seconds * np.exp(noise - block["speed"][:, None])
         return block, columns
 
-    def _disturb(self, block: Block, columns: Ints, rows: slice) -> None:
+    def _disturb(self, block: Arrays, columns: Ints, rows: slice) -> None:
         """Apply the behaviours in turn; a later one overwrites an earlier one."""
         ticked, times = block["ticked"], block.get("times")
         block |= {"undisturbed": ticked.copy(), "disturbed": np.zeros(ticked.shape, bool)}
@@ -157,9 +157,11 @@ class _Plan:
                 sources = _sources(self.members[rows, b], rng)
                 block.setdefault("source", np.full(len(ticked), -1))[who] = rows.start + sources
                 neighbour = ticked[sources]
-            sheet = Sheet(self.form, block["theta"][who], columns[who], ticked[who], rng, neighbour)
-            chosen = behaviour.choose(sheet, reach[sheet.columns])
-            ticked[who] = np.where(chosen, behaviour.answer(sheet, chosen), sheet.ticked)
+            people = Respondents(
+                self.form, block["theta"][who], columns[who], ticked[who], rng, neighbour
+            )
+            chosen = behaviour.choose(people, reach[people.columns])
+            ticked[who] = np.where(chosen, behaviour.answer(people, chosen), people.ticked)
             block["disturbed"][who] |= chosen
             if times is not None:
                 times[who] = np.where(chosen, behaviour.time(times[who], rng), times[who])

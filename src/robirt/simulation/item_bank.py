@@ -11,7 +11,7 @@ from robirt.errors import InputError, listing
 from robirt.limits import MAX_CATEGORIES, MAX_ITEMS
 from robirt.model.items import MODELS, Item, ItemTable, Keying, logistic
 from robirt.simulation.checks import checked_count, checked_seed, checked_share
-from robirt.simulation.sheet import usual_codes
+from robirt.simulation.form import usual_codes
 
 _FIXED_SLOPES = {"rasch": 1.0, "pcm": 1.0, "1pl": 1.3}
 _MEDIAN_SLOPES = {"grm": 1.7, "gpcm": 1.1}

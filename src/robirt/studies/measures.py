@@ -8,8 +8,8 @@ from robirt.arrays import Bools, Floats
 from robirt.data import Responses
 from robirt.scoring.estimate import Status
 from robirt.scoring.results import Scores
-from robirt.screening.block import Block, Model
-from robirt.screening.likelihood import fit
+from robirt.screening.likelihood import lz_statistics
+from robirt.screening.patterns import MeasurementModel, Patterns
 from robirt.screening.results import Screening
 from robirt.studies.design import Condition, Design
 
@@ -67,8 +67,8 @@ def rates(design: Design, condition: Condition, shown: Bools, honest: Bools) -> 
     return mean("false_positive_rate", honest[design.rows]) | mean("power", power)
 
 
-class _AtScores(Block):
-    def __init__(self, responses: Responses, model: Model, theta: Floats) -> None:
+class _AtScores(Patterns):
+    def __init__(self, responses: Responses, model: MeasurementModel, theta: Floats) -> None:
         super().__init__(responses, model)
         self._scores = theta
 
@@ -82,9 +82,9 @@ def flags(scores: Scores, alpha: float) -> Bools:
     if "p_aberrant" in scores.columns:
         return scores.p_aberrant > 0.5
     items, scorer, responses = scores.items, scores.scorer, scores.responses
-    model = Model(items, scorer.bounds, scorer if items.has_cross_loadings else None)
+    model = MeasurementModel(items, scorer.bounds, scorer if items.has_cross_loadings else None)
     lz = [
-        fit(_AtScores(responses.take(rows), model, scores.columns["theta"][rows])).lz
+        lz_statistics(_AtScores(responses.take(rows), model, scores.columns["theta"][rows])).lz
         for rows in responses.blocks()
     ]
     return np.concatenate(lz) < NormalDist().inv_cdf(alpha)

@@ -11,7 +11,7 @@ from robirt.limits import MAX_THETA
 from robirt.model.items import ItemTable
 from robirt.scoring.estimate import DEFAULT_BOUNDS
 from robirt.screening.bias import expansion
-from robirt.screening.block import Model
+from robirt.screening.patterns import MeasurementModel
 from robirt.screening.sign_process import SignProcess
 from robirt.simulation.checks import checked_count, checked_seed
 from robirt.tasks.settings import checked_bounds
@@ -30,7 +30,7 @@ def sign_process(
     >>> signs.compare(theta=[0.2, 0.2], abias=[0.01, 0.5], rule="95").tolist()
     [False, True]
     """
-    model = Model(as_item_table(items), checked_bounds(bounds))
+    model = MeasurementModel(as_item_table(items), checked_bounds(bounds))
     replications = checked_count(replications, "The number of replications", 1)
     return SignProcess.simulate(model, replications, checked_seed(seed))
 

@@ -16,11 +16,11 @@ from robirt.methods import ML, Method, resolve_method
 from robirt.model.items import ItemTable
 from robirt.options import DataOptions
 from robirt.scoring.estimate import DEFAULT_BOUNDS, Bounds
+from robirt.screening.exams.choices import chosen_options
 from robirt.screening.exams.empirical import normal_tail
 from robirt.screening.exams.pairs import PairSearch, joined
 from robirt.screening.exams.preknowledge import Contrast, PreknowledgeTest
 from robirt.screening.exams.results import Pairs, PreknowledgeEvidence, frame
-from robirt.screening.exams.sheets import answer_sheets
 from robirt.tasks.model import block_scorer, complete_model
 from robirt.tasks.score import sampler, score_responses
 from robirt.tasks.settings import checked_alpha, checked_bounds
@@ -147,8 +147,8 @@ def similarity(
         answers, table = _prepared(responses, items, robust, data, extra)
         labels, numbers = (None, None) if group is None else _groups(group, answers)
         theta = score_responses(block_scorer(table, ML(), bounds), answers).theta
-        sheets = answer_sheets(answers, table, theta.reshape(len(answers), len(table.traits)))
-        search = PairSearch.of(sheets, copying, numbers, exact_model)
+        choices = chosen_options(answers, table, theta.reshape(len(answers), len(table.traits)))
+        search = PairSearch.of(choices, copying, numbers, exact_model)
         n_pairs = search.n_pairs
         if not n_pairs:
             raise InputError("There is no pair to compare: it takes two respondents of one group.")

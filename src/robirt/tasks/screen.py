@@ -16,12 +16,12 @@ from robirt.io import Dataset, load, load_batches
 from robirt.methods import ML, Method, Mixture
 from robirt.model.items import ItemTable
 from robirt.options import DataOptions
-from robirt.screening.block import Model
 from robirt.screening.options import ScreenOptions
+from robirt.screening.patterns import MeasurementModel
 from robirt.screening.registry import statistic_names
 from robirt.screening.results import Screening
 from robirt.screening.screener import Screener
-from robirt.screening.statistic import Survey
+from robirt.screening.statistic import ScreeningContext
 from robirt.simulation.checks import checked_seed
 from robirt.tasks.model import Sampler, block_scorer, complete_model
 from robirt.tasks.score import sampler
@@ -183,8 +183,8 @@ class ScreenJob:
         batches: Callable[[], Iterable[Dataset]],
     ) -> Screener:
         bounds = self.options.bounds
-        survey = Survey(
-            Model(
+        context = ScreeningContext(
+            MeasurementModel(
                 items,
                 bounds,
                 block_scorer(items, ML(), bounds) if items.has_cross_loadings else None,
@@ -196,7 +196,7 @@ class ScreenJob:
             scorer=lambda items, method: block_scorer(items, method, bounds),
             learn=learn,
         )
-        return Screener(survey)
+        return Screener(context)
 
     def result(
         self, screener: Screener, responses: Responses, columns: Columns | None = None

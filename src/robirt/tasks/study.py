@@ -21,8 +21,8 @@ from robirt.scoring.estimate import DEFAULT_BOUNDS, Bounds
 from robirt.simulation.behaviour import Behaviour
 from robirt.simulation.catalogue import Behaviours, as_behaviours
 from robirt.simulation.checks import check_size, checked_count, checked_seed
+from robirt.simulation.form import Form, with_categories
 from robirt.simulation.results import ATTENTIVE
-from robirt.simulation.sheet import Form, with_categories
 from robirt.studies import measures
 from robirt.studies.design import Condition, Design, check_distinct, draw_design, usual_conditions
 from robirt.studies.methods import labelled_methods, usual_methods

@@ -1,7 +1,11 @@
 """Kernels that count two respondents' matching answers against what the model expects.
 
-On each item that both answered, the chance of a match is, for similarity, the sum over options of
-the product of their chances; for copying, the second's chance of the option that the first chose.
+On each item that both answered, the chance m_j of a match is, for similarity, the sum over options
+of the product of their chances; for copying, the second's chance of the option the first chose.
+
+    omega = (matches - sum m_j) / sqrt(sum m_j (1 - m_j))
+
+The generalized binomial test (van der Linden and Sotaridona, 2006) is the exact tail of the count.
 """
 
 import math
@@ -10,7 +14,7 @@ import numpy as np
 
 from robirt.arrays import Floats, Ints
 from robirt.engine.jit import helper, kernel
-from robirt.screening.exams.sheets import Sheets
+from robirt.screening.exams.choices import ChosenOptions
 
 TILE = 256  # respondents whose chances stay in the processor's cache together
 _LEAST_VARIANCE = 1e-9
@@ -28,32 +32,32 @@ def _tally(
 
 
 @kernel
-def rough_omegas(sheets: Sheets, firsts: Ints, seconds: Ints, directed: bool) -> Floats:
+def rough_omegas(choices: ChosenOptions, firsts: Ints, seconds: Ints, directed: bool) -> Floats:
     """Omega in single precision, (firsts, seconds), for at most ``TILE`` seconds; else NaN."""
-    n_options = sheets.chances.shape[1]
-    chances = np.zeros((sheets.n_items, n_options, TILE), np.float32)
-    chosen = np.full((sheets.n_items, TILE), -1.0, np.float32)
+    n_options = choices.chances.shape[1]
+    chances = np.zeros((choices.n_items, n_options, TILE), np.float32)
+    chosen = np.full((choices.n_items, TILE), -1.0, np.float32)
     for w in range(len(seconds)):
-        for t in range(sheets.starts[seconds[w]], sheets.starts[seconds[w] + 1]):
-            chosen[sheets.item[t], w] = sheets.option[t]
+        for t in range(choices.starts[seconds[w]], choices.starts[seconds[w] + 1]):
+            chosen[choices.item[t], w] = choices.option[t]
             for k in range(n_options):
-                chances[sheets.item[t], k, w] = sheets.chances[t, k]
+                chances[choices.item[t], k, w] = choices.chances[t, k]
     omega = np.empty((len(firsts), len(seconds)), np.float32)
     surplus, variance = np.empty(TILE, np.float32), np.empty(TILE, np.float32)
     match = np.zeros(TILE, np.float32)
     for i in range(len(firsts)):
         surplus[:] = 0.0
         variance[:] = 0.0
-        for t in range(sheets.starts[firsts[i]], sheets.starts[firsts[i] + 1]):
-            j, option = sheets.item[t], sheets.option[t]
+        for t in range(choices.starts[firsts[i]], choices.starts[firsts[i] + 1]):
+            j, option = choices.item[t], choices.option[t]
             last, weight = option, np.float32(1.0)
             if not directed:
-                last, weight = n_options - 1, np.float32(sheets.chances[t, n_options - 1])
-                own, theirs = np.float32(sheets.chances[t, 0]), chances[j, 0]
+                last, weight = n_options - 1, np.float32(choices.chances[t, n_options - 1])
+                own, theirs = np.float32(choices.chances[t, 0]), chances[j, 0]
                 for w in range(TILE):
                     match[w] = own * theirs[w]
                 for k in range(1, last):
-                    own, theirs = np.float32(sheets.chances[t, k]), chances[j, k]
+                    own, theirs = np.float32(choices.chances[t, k]), chances[j, k]
                     for w in range(TILE):
                         match[w] += own * theirs[w]
             _tally(
@@ -66,29 +70,29 @@ def rough_omegas(sheets: Sheets, firsts: Ints, seconds: Ints, directed: bool) ->
 
 
 @kernel
-def exact_tests(sheets: Sheets, firsts: Ints, seconds: Ints, directed: bool) -> Floats:
+def exact_tests(choices: ChosenOptions, firsts: Ints, seconds: Ints, directed: bool) -> Floats:
     """(5, pairs): the common items, the matches, their expectation, omega, and the exact tail."""
     out = np.full((5, len(firsts)), np.nan)
-    answer_to = np.full(sheets.n_items, -1, np.int64)
-    chance = np.empty(sheets.n_items)
-    before, after = np.empty(sheets.n_items + 2), np.empty(sheets.n_items + 2)
+    answer_to = np.full(choices.n_items, -1, np.int64)
+    chance = np.empty(choices.n_items)
+    before, after = np.empty(choices.n_items + 2), np.empty(choices.n_items + 2)
     for pair in range(len(firsts)):
-        start, stop = sheets.starts[firsts[pair]], sheets.starts[firsts[pair] + 1]
+        start, stop = choices.starts[firsts[pair]], choices.starts[firsts[pair] + 1]
         for s in range(start, stop):
-            answer_to[sheets.item[s]] = s
+            answer_to[choices.item[s]] = s
         n, matches, expected, variance = 0, 0, 0.0, 0.0
-        for t in range(sheets.starts[seconds[pair]], sheets.starts[seconds[pair] + 1]):
-            s = answer_to[sheets.item[t]]
+        for t in range(choices.starts[seconds[pair]], choices.starts[seconds[pair] + 1]):
+            s = answer_to[choices.item[t]]
             if s < 0:
                 continue
-            match = sheets.chances[t, sheets.option[s]] if directed else 0.0
-            for k in range(0 if directed else sheets.chances.shape[1]):
-                match += sheets.chances[s, k] * sheets.chances[t, k]
+            match = choices.chances[t, choices.option[s]] if directed else 0.0
+            for k in range(0 if directed else choices.chances.shape[1]):
+                match += choices.chances[s, k] * choices.chances[t, k]
             chance[n] = match
-            n, matches = n + 1, matches + (sheets.option[s] == sheets.option[t])
+            n, matches = n + 1, matches + (choices.option[s] == choices.option[t])
             expected, variance = expected + match, variance + match * (1 - match)
         for s in range(start, stop):
-            answer_to[sheets.item[s]] = -1
+            answer_to[choices.item[s]] = -1
         out[0, pair], out[1, pair], out[2, pair] = n, matches, expected
         if variance > _LEAST_VARIANCE:
             out[3, pair] = (matches - expected) / math.sqrt(variance)

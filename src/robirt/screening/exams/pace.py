@@ -1,4 +1,8 @@
-"""Tests of a respondent's times against those of the others."""
+"""Tests of a respondent's times against those of the others.
+
+They rest on van der Linden's (2006) model: log t_j is normal with mean beta_j - speed and SD
+1 / alpha_j, so l_t = sum alpha_j^2 (log t_j - beta_j + speed)^2 is chi-square with n - 1 degrees.
+"""
 
 from dataclasses import dataclass
 from typing import Self

@@ -12,9 +12,9 @@ from robirt.arrays import Floats, Ints
 from robirt.data.matrix import sampled_rows
 from robirt.engine.blocks import map_blocks
 from robirt.progress import track
+from robirt.screening.exams.choices import ChosenOptions
 from robirt.screening.exams.empirical import FEWEST_NORMS, normal_point, normal_tail
 from robirt.screening.exams.matching import TILE, exact_tests, rough_omegas
-from robirt.screening.exams.sheets import Sheets
 
 _PANEL = 4 * TILE
 _ROWS_AT_ONCE = 4_096
@@ -23,7 +23,7 @@ _TRIM, _TRIMMED_SD = 3.0, 0.9866  # the SD of a standard normal within 3 of its 
 _MOST_UNDERSTATED = math.sqrt(2.0)
 
 
-class Tested(NamedTuple):
+class PairTests(NamedTuple):
     """Pairs of rows with their tests. For copying, the first is the source."""
 
     first: Ints
@@ -35,11 +35,11 @@ class Tested(NamedTuple):
     gbt_p: Floats
     p: Floats  # ``gbt_p``, allowing for how the two match everyone else
 
-    def take(self, pairs: Ints) -> "Tested":
-        return Tested(*map(itemgetter(pairs), self))
+    def take(self, pairs: Ints) -> "PairTests":
+        return PairTests(*map(itemgetter(pairs), self))
 
 
-class Usual(NamedTuple):
+class OmegaNorms(NamedTuple):
     """The centre and spread of each respondent's omega with the others: at least 0 and 1."""
 
     centre: Floats
@@ -53,27 +53,29 @@ class Usual(NamedTuple):
 class PairSearch:
     """``group`` numbers each row's group, or is -1 for a row that is compared with nobody."""
 
-    sheets: Sheets
+    choices: ChosenOptions
     directed: bool
     group: Ints
-    as_first: Usual
-    as_second: Usual
+    as_first: OmegaNorms
+    as_second: OmegaNorms
 
     @classmethod
-    def of(cls, sheets: Sheets, directed: bool, group: Ints | None, exact_model: bool) -> Self:
-        n = sheets.n_rows
-        answered = np.diff(sheets.starts) > 0
+    def of(
+        cls, choices: ChosenOptions, directed: bool, group: Ints | None, exact_model: bool
+    ) -> Self:
+        n = choices.n_rows
+        answered = np.diff(choices.starts) > 0
         group = np.where(answered, 0 if group is None else group, -1)
-        theory = Usual(np.zeros(n), np.ones(n))
-        search = cls(sheets, directed, group, theory, theory)
+        theory = OmegaNorms(np.zeros(n), np.ones(n))
+        search = cls(choices, directed, group, theory, theory)
         if exact_model or answered.sum() <= FEWEST_NORMS:
             return search
         panel = np.flatnonzero(answered)[sampled_rows(int(answered.sum()), _PANEL, 0)]
-        as_second = search._usual(panel, first=False)
-        as_first = search._usual(panel, first=True) if directed else as_second
+        as_second = search._omega_norms(panel, first=False)
+        as_first = search._omega_norms(panel, first=True) if directed else as_second
         return replace(search, as_first=as_first, as_second=as_second)
 
-    def _usual(self, panel: Ints, first: bool) -> Usual:
+    def _omega_norms(self, panel: Ints, first: bool) -> OmegaNorms:
         """Each respondent's own null, from their omega with a panel of the others.
 
         People who share a strength that the model lacks match each other more, and the others less.
@@ -82,14 +84,16 @@ class PairSearch:
 
         def describe(rows: Ints) -> Floats:
             if first:
-                parts = [rough_omegas(self.sheets, rows, t, self.directed) for t in _tiles(panel)]
+                parts = [rough_omegas(self.choices, rows, t, self.directed) for t in _tiles(panel)]
                 omega = np.hstack(parts)
             else:
-                omega = rough_omegas(self.sheets, panel, rows, self.directed).T.copy()
+                omega = rough_omegas(self.choices, panel, rows, self.directed).T.copy()
             omega[rows[:, None] == panel] = np.nan
             return _trimmed_moments(omega)
 
-        return Usual(*np.hstack(list(map_blocks(describe, _tiles(np.arange(len(self.group)))))))
+        return OmegaNorms(
+            *np.hstack(list(map_blocks(describe, _tiles(np.arange(len(self.group))))))
+        )
 
     @property
     def n_partners(self) -> Ints:
@@ -101,7 +105,7 @@ class PairSearch:
     def n_pairs(self) -> int:
         return int(self.n_partners.sum()) // (1 if self.directed else 2)
 
-    def below(self, level: float) -> Iterator[Tested]:
+    def below(self, level: float) -> Iterator[PairTests]:
         """The pairs whose ``p`` is at most ``level``, in parts; with a level of 1, every pair."""
         order = np.argsort(self.group, kind="stable")[np.count_nonzero(self.group < 0) :]
         groups = self.group[order]
@@ -116,13 +120,13 @@ class PairSearch:
         yield self._test(order[:0], order[:0])
         yield from track(found, "Comparing pairs", len(tasks))
 
-    def _test_tile(self, firsts: Ints, seconds: Ints, level: float) -> Tested:
+    def _test_tile(self, firsts: Ints, seconds: Ints, level: float) -> PairTests:
         """Only pairs whose omega leaves them a chance get the exact test."""
         if level < 0.5:
-            omega = rough_omegas(self.sheets, firsts, seconds, self.directed)
+            omega = rough_omegas(self.choices, firsts, seconds, self.directed)
             by_row, by_column = (
-                (usual.centre[rows] + normal_point(level) * usual.spread[rows]) / _MOST_UNDERSTATED
-                for usual, rows in ((self.as_first, firsts), (self.as_second, seconds))
+                (norms.centre[rows] + normal_point(level) * norms.spread[rows]) / _MOST_UNDERSTATED
+                for norms, rows in ((self.as_first, firsts), (self.as_second, seconds))
             )
             possible = (omega >= by_row[:, None] - 0.01) & (omega >= by_column - 0.01)
         else:
@@ -134,18 +138,18 @@ class PairSearch:
         tested = self._test(first[wanted], second[wanted])
         return tested if level >= 1 else tested.take(np.flatnonzero(tested.p <= level))
 
-    def _test(self, first: Ints, second: Ints) -> Tested:
+    def _test(self, first: Ints, second: Ints) -> PairTests:
         n_common, matches, expected, omega, gbt_p = exact_tests(
-            self.sheets, first, second, self.directed
+            self.choices, first, second, self.directed
         )
         z = normal_point(gbt_p)
         z = np.minimum(self.as_first.standardized(z, first), self.as_second.standardized(z, second))
         p = np.maximum(normal_tail(z), gbt_p)
-        return Tested(first, second, n_common, matches, expected, omega, gbt_p, p)
+        return PairTests(first, second, n_common, matches, expected, omega, gbt_p, p)
 
 
-def joined(parts: list[Tested]) -> Tested:
-    return Tested(*map(np.concatenate, zip(*parts, strict=True)))
+def joined(parts: list[PairTests]) -> PairTests:
+    return PairTests(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _tiles(rows: Ints) -> list[Ints]:

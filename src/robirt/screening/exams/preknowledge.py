@@ -1,4 +1,11 @@
-"""Sinharay's (2017) signed likelihood-ratio test of preknowledge of named items."""
+"""Sinharay's (2017) signed likelihood-ratio test of preknowledge of named items.
+
+With the ML estimates and greatest log-likelihoods l of the compromised, the secure and all items,
+
+    sign(theta_compromised - theta_secure) sqrt(2 (l_compromised + l_secure - l_all))
+
+is about standard normal without preknowledge.
+"""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""A block of respondents with what several statistics need, each worked out once."""
+"""Response patterns with what several statistics need of them, each worked out once."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ Value = TypeVar("Value")
 FEWEST_ANSWERS = 3
 
 
-class Standing(IntEnum):
+class PatternStatus(IntEnum):
     """Whether a pattern of answers can be judged."""
 
     JUDGED = 0
@@ -32,7 +32,7 @@ class Standing(IntEnum):
 
 
 @dataclass(frozen=True)
-class Model:
+class MeasurementModel:
     """The items, and with cross-loadings the scorer that finds their joint ML estimate."""
 
     items: ItemTable
@@ -110,7 +110,7 @@ class Moments(NamedTuple):
     p: Floats
 
 
-class Remembering:
+class Memoized:
     """Lets statistics share work. Unlike ``cached_property``, it takes no lock across threads."""
 
     def once(self, work: Callable[[Self], Value]) -> Value:
@@ -121,10 +121,13 @@ class Remembering:
         return kept[work]
 
 
-class Block(Remembering):
-    """Curves are taken at the ML estimates. A trait whose estimate is at a bound adds nothing."""
+class Patterns(Memoized):
+    """The response patterns of some respondents.
 
-    def __init__(self, responses: Responses, model: Model) -> None:
+    Curves are taken at the ML estimates. A trait whose estimate is at a bound adds nothing.
+    """
+
+    def __init__(self, responses: Responses, model: MeasurementModel) -> None:
         self.responses, self.model, self.items = responses, model, model.items
         self.lookup = responses.cell_lookup(model.items)
 
@@ -160,9 +163,9 @@ class Block(Remembering):
         return np.logical_or.reduce(self.inside, axis=1)
 
     @property
-    def standing(self) -> Ints:
-        """Each row's `Standing`."""
-        return self.once(_standing)
+    def status(self) -> Ints:
+        """Each row's `PatternStatus`."""
+        return self.once(_status)
 
     @property
     def agreement(self) -> Floats:
@@ -228,47 +231,47 @@ class Block(Remembering):
         return found
 
 
-def _answers(block: Block) -> Answers:
-    return block.responses.answers(block.lookup)
+def _answers(patterns: Patterns) -> Answers:
+    return patterns.responses.answers(patterns.lookup)
 
 
-def _options(block: Block) -> Answers:
-    places = np.arange(block.lookup.size, dtype=np.int32).reshape(block.lookup.shape)
-    return block.responses.answers(np.where(block.lookup >= 0, places, np.int32(-1)))
+def _options(patterns: Patterns) -> Answers:
+    places = np.arange(patterns.lookup.size, dtype=np.int32).reshape(patterns.lookup.shape)
+    return patterns.responses.answers(np.where(patterns.lookup >= 0, places, np.int32(-1)))
 
 
-def _by_trait(block: Block) -> list[Answers]:
-    items, (starts, cells) = block.items, block.answers
+def _by_trait(patterns: Patterns) -> list[Answers]:
+    items, (starts, cells) = patterns.items, patterns.answers
     if len(items.traits) == 1:
-        return [block.answers]
+        return [patterns.answers]
     trait = items.trait_of_item[items.item_of_cell].astype(np.int32)[cells]
     places = (np.flatnonzero(trait == t) for t in range(len(items.traits)))
     return [Answers(np.searchsorted(mine, starts), cells[mine]) for mine in places]
 
 
-def _theta(block: Block) -> Floats:
-    if block.model.joint is not None:
-        return block.model.joint(block.responses)["theta"]
+def _theta(patterns: Patterns) -> Floats:
+    if patterns.model.joint is not None:
+        return patterns.model.joint(patterns.responses)["theta"]
     # A cell's curves do not depend on its trait, so one table serves every scale.
-    estimator = ml_estimator(block.items, block.model.bounds)
-    return np.stack([estimator.locate(answers) for answers in block.by_trait], axis=1)
+    estimator = ml_estimator(patterns.items, patterns.model.bounds)
+    return np.stack([estimator.locate(answers) for answers in patterns.by_trait], axis=1)
 
 
-def _inside(block: Block) -> Bools:
-    return (block.theta > block.model.bounds[0]) & (block.theta < block.model.bounds[1])
+def _inside(patterns: Patterns) -> Bools:
+    return (patterns.theta > patterns.model.bounds[0]) & (patterns.theta < patterns.model.bounds[1])
 
 
-def _standing(block: Block) -> Ints:
-    at_one_end = ~block.estimated
+def _status(patterns: Patterns) -> Ints:
+    at_one_end = ~patterns.estimated
     if len(rows := np.flatnonzero(at_one_end)):
-        for answers in (answers.take(rows) for answers in block.by_trait):
-            total = row_sums(_ends(block.items)[answers.cells].astype(float), answers)
+        for answers in (answers.take(rows) for answers in patterns.by_trait):
+            total = row_sums(_ends(patterns.items)[answers.cells].astype(float), answers)
             at_one_end[rows] &= np.abs(total) == answers.counts
-    standing, counts = at_one_end.astype(np.uint8), block.answers.counts
-    standing[counts < FEWEST_ANSWERS] = Standing.TOO_FEW
-    standing[counts == 0] = Standing.NO_ANSWERS
-    return standing
+    status, counts = at_one_end.astype(np.uint8), patterns.answers.counts
+    status[counts < FEWEST_ANSWERS] = PatternStatus.TOO_FEW
+    status[counts == 0] = PatternStatus.NO_ANSWERS
+    return status
 
 
-def _moments(block: Block) -> Moments:
-    return Moments(*block.sums(item_moments, per_item=True, bounded=True))
+def _moments(patterns: Patterns) -> Moments:
+    return Moments(*patterns.sums(item_moments, per_item=True, bounded=True))

@@ -1,4 +1,4 @@
-"""The log-likelihood curves, tabulated for statistics that refit a respondent many times."""
+"""Log-likelihood curves on a grid of theta, for statistics that refit a respondent many times."""
 
 import math
 from functools import lru_cache
@@ -6,13 +6,13 @@ from functools import lru_cache
 import numpy as np
 
 from robirt.arrays import aligned_zeros
-from robirt.engine.peaks import REACH, Landscape
+from robirt.engine.peaks import REACH, LikelihoodGrid
 from robirt.model.items import ItemTable
 from robirt.scoring.estimate import Bounds
 
 
 @lru_cache(maxsize=8)
-def landscape(items: ItemTable, bounds: Bounds) -> Landscape:
+def likelihood_grid(items: ItemTable, bounds: Bounds) -> LikelihoodGrid:
     """Nodes close enough to place a peak to about 1e-6. Needs no cross-loadings."""
     low, high = bounds
     information = items.information(np.linspace(low, high, 25)).max()
@@ -24,4 +24,6 @@ def landscape(items: ItemTable, bounds: Bounds) -> Landscape:
     heights[:] = items.tabulate(lambda at: at.log_p, low + spacing * (np.arange(n_nodes) - REACH))
     trait_of_cell = items.trait_of_item[items.item_of_cell].astype(np.int64)
     last = n_nodes - REACH - 1
-    return Landscape(heights, trait_of_cell, len(items.traits), last, spacing, items.has_asymptotes)
+    return LikelihoodGrid(
+        heights, trait_of_cell, len(items.traits), last, spacing, items.has_asymptotes
+    )

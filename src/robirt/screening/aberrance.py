@@ -9,8 +9,8 @@ from robirt.arrays import Bools
 from robirt.engine.blocks import Columns
 from robirt.methods import Mixture
 from robirt.scoring.mixture.scorer import PosteriorScorer
-from robirt.screening.block import Block
-from robirt.screening.statistic import Criterion, Statistic, Survey
+from robirt.screening.patterns import Patterns
+from robirt.screening.statistic import Criterion, ScreeningContext, Statistic
 
 _UNUSUAL = "the pattern is unusual for an attentive respondent"
 _WORDS = {
@@ -31,24 +31,24 @@ _WORDS = {
 }
 
 
-class Behaviour(Statistic):
+class Aberrance(Statistic):
     """``aberrance`` is the log-odds of any aberrant behaviour, so large is suspect."""
 
     # The odds already allow for the trait, and one cut-off on them is the most powerful test.
     criteria = (Criterion("aberrance", _UNUSUAL, weight=0.85, pooled=True),)
     whole_numbers = ("onset",)
 
-    def __init__(self, survey: Survey) -> None:
-        self.scorer = PosteriorScorer(survey.learn(Mixture()), Mixture(), survey.model.bounds)
+    def __init__(self, context: ScreeningContext) -> None:
+        self.scorer = PosteriorScorer(context.learn(Mixture()), Mixture(), context.model.bounds)
         self.behaviours = self.scorer.labels["behaviour"]
         self.labels = {"behaviour": [*self.behaviours, None]}
-        # Rows that the mixture learned from exceed its twins' cut-off up to 15% too often.
-        self.optimism = min(0.15, 5 / max(len(survey.glimpse), 1) ** 0.5)
+        # Rows that the mixture learned from exceed its replicates' cut-off up to 15% too often.
+        self.optimism = min(0.15, 5 / max(len(context.pilot_sample), 1) ** 0.5)
 
-    def __call__(self, block: Block) -> Columns:
+    def __call__(self, patterns: Patterns) -> Columns:
         # The simulated respondents have no times, which have their own criteria.
-        found = self.scorer(replace(block.responses, times=None))
-        answered = block.answers.counts > 0
+        found = self.scorer(replace(patterns.responses, times=None))
+        answered = patterns.answers.counts > 0
         aberrance = np.where(answered, np.clip(found["aberrance"], -700, 700), np.nan)
         return {
             "p_aberrant": np.where(answered, found["p_aberrant"], np.nan),

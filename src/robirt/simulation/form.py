@@ -1,4 +1,4 @@
-"""The test as respondents see it, and the answer sheets that behaviours write on."""
+"""The test form as respondents see it, and the respondents whose answers a behaviour changes."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -67,8 +67,8 @@ class Form:
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
-    """The answers so far of some respondents: (respondents, answers), in presented order."""
+class Respondents:
+    """Their traits, and their answers so far: (respondents, answers), in presented order."""
 
     form: Form
     theta: Floats  # (respondents, traits)

@@ -1,4 +1,4 @@
-"""Answer sheets for comparison: what each respondent chose, and what the model expected."""
+"""The options that each respondent chose, and the chance of every option under the model."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ _LEVELS = np.linspace(-2.5, 2.5, 21)  # standardized trait values at which distr
 _PRIOR_PRECISION = np.array([0.25, 4.0])  # of a distractor's intercept and slope
 
 
-class Sheets(NamedTuple):
+class ChosenOptions(NamedTuple):
     """Row i's answers are ``starts[i]:starts[i + 1]`` of the other arrays."""
 
     starts: Ints
@@ -27,7 +27,7 @@ class Sheets(NamedTuple):
         return len(self.starts) - 1
 
 
-def answer_sheets(responses: Responses, items: ItemTable, theta: Floats) -> Sheets:
+def chosen_options(responses: Responses, items: ItemTable, theta: Floats) -> ChosenOptions:
     """``theta`` is (respondents, traits).
 
     Keyed items get a nested logit: the item model gives the chance of a wrong answer, and a
@@ -54,7 +54,7 @@ def answer_sheets(responses: Responses, items: ItemTable, theta: Floats) -> Shee
         chances[span] = own * shares[column[span], level[span]]
 
     list(map_blocks(fill, responses.blocks(dense=True) if len(column) else []))
-    return Sheets(starts, column, option, chances, len(cells))
+    return ChosenOptions(starts, column, option, chances, len(cells))
 
 
 def _option_shares(cells: Ints, column: Ints, option: Ints, level: Ints) -> Floats:
