@@ -14,6 +14,7 @@ from .methods import Mixture as Mixture
 from .model.items import Item as Item
 from .model.items import ItemTable as ItemTable
 from .model.items import Keying as Keying
+from .model.model import Model as Model
 from .model.times import TimeModel as TimeModel
 from .options import DataOptions as DataOptions
 from .reporting.plots import plot_information as plot_information

@@ -1,3 +1,4 @@
+import json
 import warnings
 from dataclasses import replace
 
@@ -109,7 +110,10 @@ def test_a_model_without_times_never_ignores_them_silently(exam, untimed):
         robirt.score(exam.to_numpy(), ITEMS, "ml", times=exam.times)
 
 
-def test_a_damaged_time_model_is_refused(exam, timed):
-    damaged = replace(timed.items, learned={**timed.items.learned, "times": {"items": 3}})
+def test_a_damaged_time_model_is_refused(exam, timed, tmp_path):
+    robirt.save_model(timed.items, damaged := tmp_path / "model.json")
+    saved = json.loads(damaged.read_text("utf-8"))
+    saved["learned"]["times"] = {"items": 3}
+    damaged.write_text(json.dumps(saved), "utf-8")
     with pytest.raises(InputError, match="damaged"):
         robirt.score(exam.to_numpy(), damaged, times=exam.times)

@@ -172,7 +172,7 @@ def test_what_cannot_be_identified_gives_no_scores(data):
 
 
 def test_a_fit_that_does_not_converge_gives_no_scores(monkeypatch):
-    monkeypatch.setattr(start, "Plan", partial(start.Plan, most_cycles=2))
+    monkeypatch.setattr(start, "Specification", partial(start.Specification, most_cycles=2))
     with pytest.raises(InputError, match="did not converge"):
         robirt.score(FRAME.head(100), method="eap")
 

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,8 @@ import pytest
 
 from robirt import InputError, Item, ItemTable
 from robirt.io import Encoder
+from robirt.model.model import Model
+from robirt.model.provenance import Settings
 from robirt.options import DataOptions
 
 FORMS = {
@@ -225,7 +226,7 @@ def test_options_are_scored_by_their_key(read, save):
 )
 def test_options_that_contradict_a_calibrated_model_are_refused(read, likert, options):
     told = {"reverse": "q1", "categories": "1..5", "scales": dict.fromkeys(likert.names, "A")}
-    model = replace(read([1, 2, 5], likert, **told).items, learned={"settings": {}})
+    model = Model.of(read([1, 2, 5], likert, **told).items).with_provenance(settings=Settings())
     assert read([1, 2, 3], model, model="grm", **told).items == model
     with pytest.raises(InputError, match="conflicts with the item table"):
         read([1, 2, 3], model, **options)

@@ -10,8 +10,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from robirt import InputError, Item, ItemTable, read_items, write_items
+from robirt import InputError, Item, read_items, write_items
 from robirt.model.items import Keying
+from robirt.model.model import Model
+from robirt.model.provenance import Provenance, Settings
 
 VERSION_1 = Path(__file__).with_name("model_version_1.json")
 
@@ -107,7 +109,7 @@ def test_format_version_1_is_read():
     assert items["calm"] == Item.from_thresholds("calm", "grm", 2, [-1, 0.5], 0, 1, "mood", labels)
     assert items["sum"].keying.scored() == [0, 0, 1, 0]
     assert items.covariance == ((1, 0.3), (0.3, 2))
-    assert items.learned == {"settings": {"robust": True}}
+    assert items.provenance == Provenance(Settings({"robust": True}))
 
 
 def test_newer_or_damaged_models_are_refused(save):
@@ -139,7 +141,7 @@ def item_tables(draw):
         asymptotes = {"3pl": (0.2, 1.0), "4pl": (0.1, 0.9)}.get(model, (0.0, 1.0))
         parameters = tuple(slopes.tolist()), tuple(intercepts.tolist()), *asymptotes
         items.append(Item(f"00{j}", model, *parameters, "AB"[j % 2] if scaled else None, keying))
-    table = ItemTable(items, dimensions, learned={"settings": {"x": rng.normal()}})
+    table = Model(items, dimensions, provenance=Provenance(Settings({"x": rng.normal()})))
     n, r = len(table.traits), draw(st.sampled_from([None, 0.0, 0.3]))
     return table if r is None else table.with_population(rng.normal(size=n), np.eye(n) * 2 + r)
 
@@ -155,7 +157,7 @@ def item_tables(draw):
 def test_written_items_read_back(tmp_path, items, suffix):
     write_items(items, tmp_path / "model.json")
     saved = read_items(tmp_path / "model.json")
-    assert (saved, saved.learned) == (items, items.learned)
+    assert saved == items
 
     extra = pl.DataFrame({"item": items.names[::-1], "se_a": 0.1})
     write_items(items, tmp_path / f"items.{suffix}", extra)

@@ -120,7 +120,7 @@ def test_four_missed_reversals_in_real_answers_are_found():
     scores = robirt.score(disturbed, items)
     distance = scores.theta - robirt.score(frame, items, "eap").theta
     assert np.sqrt(np.mean(distance[bad] ** 2)) < 0.45
-    assert sorted(scores.items.learned["mixture"]["rates"]["reversals"]) == missed
+    assert sorted(scores.items.attention.to_dict()["rates"]["reversals"]) == missed
 
 
 @pytest.mark.parametrize(("data", "table"), [("sat12", "sat12_2pl"), ("bfi2", "bfi2_n_grm")])

@@ -78,6 +78,30 @@ class Responses:
         return len(self.ticked) if self.starts is None else len(self.starts) - 1
 
     @property
+    def size(self) -> int:
+        """How many answers are held. On a fixed form, the blanks count too."""
+        return self.ticked.size
+
+    @property
+    def row_size(self) -> float:
+        return self.size / max(len(self), 1)
+
+    @property
+    def is_fixed_form(self) -> bool:
+        """Whether everyone has a place for every item, in one order. Such data are held dense."""
+        return self.starts is None
+
+    @property
+    def common_order(self) -> tuple[str, ...] | None:
+        """The items as everyone was shown them; None if that differs, or is unknown."""
+        return self.names if self.ordered and self.is_fixed_form else None
+
+    @property
+    def most_answers(self) -> int | None:
+        """The length of the longest test taken; None on a fixed form, where it is all the items."""
+        return None if self.starts is None else int(np.diff(self.starts).max())
+
+    @property
     def sparsity(self) -> int:
         """About how many respondents it takes to get one answer to an item."""
         return max(1, round(len(self) * len(self.names) / max(self.ticked.size, 1)))
@@ -91,7 +115,7 @@ class Responses:
 
     def blocks(self, size: int = ANSWERS_PER_BLOCK, *, dense: bool = False) -> list[slice]:
         """Row blocks of about ``size`` answers; with ``dense``, counting unanswered items too."""
-        row_size = len(self.names) if dense else self.ticked.size / max(len(self), 1)
+        row_size = len(self.names) if dense else self.row_size
         return row_blocks(len(self), row_size, size)
 
     def take(self, rows: slice | Ints) -> Self:
@@ -127,7 +151,7 @@ class Responses:
 
     def cell_lookup(self, items: ItemTable) -> Ints:
         """(columns, 256): the cell of ``items`` for each byte of ``ticked``, or -1 for none."""
-        return _cell_lookup(self.names, self.keyings, items)
+        return _cell_lookup(self.names, self.keyings, items.table)
 
     def answers(self, lookup: Ints, rows: slice = slice(None)) -> Answers:
         """The answers in ``rows`` that ``lookup``, from ``cell_lookup``, gives a cell."""
@@ -154,6 +178,27 @@ class Responses:
         assert self.times is not None
         columns = np.arange(len(self.names)) if self.columns is None else self.columns
         return self.times[lookup[columns, self.ticked] >= 0]
+
+    def positions_and_ticks(self, lookup: Ints) -> tuple[Ints, Ints]:
+        """For each answer of ``answers(lookup)``: where it was shown, from 1, and its tick."""
+        numbered = np.where(lookup >= 0, np.arange(lookup.size).reshape(lookup.shape), -1)
+        answers = self.answers(numbered.astype(lookup.dtype))
+        column, ticked = np.divmod(answers.cells.astype(int), lookup.shape[1])
+        if self.is_fixed_form:
+            return column + 1, ticked
+        return np.arange(len(column)) - answers.starts[answers.row_of_answer] + 1, ticked
+
+    def category_counts(self) -> dict[str, Floats]:
+        """How often each scored category of each item was chosen."""
+        sizes = np.array([max(keying.n_categories, 1) for keying in self.keyings])
+        first = np.cumsum(sizes) - sizes
+        lookup = np.full((len(sizes), 256), -1, np.int32)
+        for row, origin, keying in zip(lookup, first, self.keyings, strict=True):
+            row[: len(keying.scored())] = origin + np.array(keying.scored(), int)
+        counts = np.zeros(sizes.sum())
+        for rows in self.blocks():
+            counts += np.bincount(self.answers(lookup, rows).cells, minlength=len(counts))
+        return dict(zip(self.names, np.split(counts, first[1:]), strict=True))
 
     def ticked_matrix(self) -> Ints:
         """``ticked`` as (respondents, items). Call it on a block: the data may be sparse."""

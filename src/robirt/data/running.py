@@ -41,7 +41,7 @@ def apply_to_batches(
 
 def once_per_pattern(function: BlockFunction, block: Responses) -> Columns:
     """``function``, which must depend on each row's answers alone. Short tests repeat rows."""
-    if len(block) < 2000 or block.starts is not None or block.times is not None:
+    if len(block) < 2000 or not block.is_fixed_form or block.times is not None:
         return function(block)
     sizes = [len(keying.categories or ()) + 1 for keying in block.keyings]
     if math.prod(sizes) > 32 * len(block):  # few patterns would repeat

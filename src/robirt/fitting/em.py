@@ -16,7 +16,9 @@ from robirt.engine.blocks import share_out
 from robirt.fitting.acceleration import accelerate
 from robirt.fitting.expectation import Expected, expect_jointly, expect_separately
 from robirt.fitting.parameters import ItemParameters
+from robirt.model.attention import Attention
 from robirt.model.items import ItemTable
+from robirt.model.model import Model
 from robirt.progress import track
 from robirt.scoring.mixture.behaviours import Behaviours, Simplexes, normalized
 from robirt.scoring.mixture.evidence import haste
@@ -28,7 +30,7 @@ _PLATEAU_CYCLES, _PLATEAU_GAIN = 5, 0.5
 
 
 @dataclass(frozen=True)
-class Plan:
+class Specification:
     """What is estimated.
 
     A trait with no ``fixed`` item is standard normal. One with some has its mean and variance
@@ -50,8 +52,8 @@ class Plan:
 
 @dataclass(frozen=True)
 class Solution:
-    items: ItemTable  # with the population, and the mixture among what was learned
-    plan: Plan
+    items: Model
+    spec: Specification
     log_likelihood: float
     log_prior: float  # of the items
     n_respondents: int
@@ -70,63 +72,64 @@ class _State(NamedTuple):
     behaviours: Simplexes
 
 
-def solve(responses: Responses, start: ItemTable, plan: Plan, description: str) -> Solution:
+def solve(
+    responses: Responses, start: ItemTable, spec: Specification, description: str
+) -> Solution:
     """Run EM from ``start``. It begins again when an item needs a prior, or other nodes."""
     cycles = iter(track(count(1), description))
-    problem = _Problem(responses, start, plan)
+    problem = _Problem(responses, start, spec)
     while True:
-        slack = 0.05 if plan.robust or plan.correlated else 1e-9 * responses.ticked.size
+        slack = 0.05 if spec.robust or spec.correlated else 1e-9 * responses.size
         objectives = deque([-np.inf], maxlen=_PLATEAU_CYCLES + 1)
         for iterate in accelerate(problem.step, problem.pack(problem.start), problem.valid, slack):
             cycle, state = next(cycles), problem.unpack(iterate.point)
-            converged, running_off = iterate.change < plan.tolerance, problem.running_off(state)
+            converged, running_off = iterate.change < spec.tolerance, problem.running_off(state)
             objectives.append(iterate.objective)
             # Similar behaviours can trade shares for long, to no effect on the fit or the scores.
-            converged |= plan.robust and iterate.objective - objectives[0] < _PLATEAU_GAIN
-            starved = problem.starved()
-            if converged or running_off or starved or cycle >= plan.most_cycles:
+            converged |= spec.robust and iterate.objective - objectives[0] < _PLATEAU_GAIN
+            empty_cells = problem.empty_cells()
+            if converged or running_off or empty_cells or cycle >= spec.most_cycles:
                 break
             if cycle in (8, 16) and not problem.nodes_suit(problem.table(state)):
                 break
         items = problem.table(state)
-        if cycle >= plan.most_cycles or (
-            converged and not (running_off or starved) and problem.nodes_suit(items)
+        if cycle >= spec.most_cycles or (
+            converged and not (running_off or empty_cells) and problem.nodes_suit(items)
         ):
             return problem.solution(state, items, cycle, converged)
-        restrained, unchosen = plan.restrained | running_off, plan.unchosen + starved
-        plan = replace(plan, restrained=restrained, unchosen=unchosen)
-        problem = _Problem(responses, items, plan, start)
+        restrained, unchosen = spec.restrained | running_off, spec.unchosen + empty_cells
+        spec = replace(spec, restrained=restrained, unchosen=unchosen)
+        problem = _Problem(responses, items, spec, start)
 
 
 class _Problem:
     """One EM map, on fixed nodes."""
 
     def __init__(
-        self, responses: Responses, items: ItemTable, plan: Plan, origin: ItemTable | None = None
+        self,
+        responses: Responses,
+        items: ItemTable,
+        spec: Specification,
+        origin: ItemTable | None = None,
     ) -> None:
-        self.items, self.plan, self.origin = items, plan, origin or items
+        self.items, self.spec, self.origin = items, spec, origin or items
         self.parameters = ItemParameters(
-            items, plan.fixed, plan.fixed_slopes, plan.tied, plan.restrained
+            items, spec.fixed, spec.fixed_slopes, spec.tied, spec.restrained
         )
-        self.separable = items.is_separable and not plan.correlated
-        self.joint = plan.robust or not self.separable
+        self.separable = items.is_separable and not spec.correlated
+        self.joint = spec.robust or not self.separable
         self.projections = Projections.of(items)
         self.anchored: Bools = np.zeros(len(items.traits), bool)
-        self.anchored[items.trait_of_item[[name in plan.fixed for name in items.names]]] = True
-        self.anchored |= len(plan.fixed) == len(items)
-        self.most_answers = (
-            None if responses.starts is None else int(np.diff(responses.starts).max())
-        )
-        self.order = (
-            list(responses.names) if responses.ordered and responses.starts is None else None
-        )
+        self.anchored[items.trait_of_item[[name in spec.fixed for name in items.names]]] = True
+        self.anchored |= len(spec.fixed) == len(items)
+        self.most_answers, self.order = responses.most_answers, responses.common_order
         self.nodes = self._nodes_for(items)
         self._log_p: Floats | None = None
 
-        size = np.clip(responses.ticked.size // 16, 1 << (14 if self.joint else 16), 1 << 18)
+        size = np.clip(responses.size // 16, 1 << (14 if self.joint else 16), 1 << 18)
         bare = replace(responses, ids=None, extra=None)
         blocks = [bare.take(rows) for rows in bare.blocks(max(int(size), 40 * items.n_cells))]
-        self.tasks = [(b, haste(items, b) if plan.robust else None) for b in blocks]
+        self.tasks = [(b, haste(items, b) if spec.robust else None) for b in blocks]
         lookup = responses.cell_lookup(items)
         self.n_respondents = sum(int(np.count_nonzero(b.answers(lookup).counts)) for b in blocks)
         trait_of_lookup = items.trait_of_item[items.item_of_cell[lookup]]
@@ -137,14 +140,14 @@ class _Problem:
         if self.joint:
             self.behaviours = Behaviours(items, responses.ordered, max(self.n_respondents, 1))
         learned = {}
-        if self.behaviours and plan.robust:
+        if self.behaviours and spec.robust:
             learned = self.behaviours.parameters
         values = [group.start() for group in self.parameters.groups]
         self.start = _State(values, items.trait_mean, items.trait_covariance, learned)
 
     def _nodes_for(self, items: ItemTable) -> Floats:
         if self.joint:
-            return mixture_nodes(items, self.most_answers, 1.4 if self.plan.robust else 1.2)
+            return mixture_nodes(items, self.most_answers, 1.4 if self.spec.robust else 1.2)
         mean, sd = items.trait_mean, items.trait_sd
         spacing = min(
             quadrature.node_spacing(scale, sd.min(), self.most_answers)
@@ -185,14 +188,14 @@ class _Problem:
         running = self.parameters.by_item([group.running_off(values) for group, values in groups])
         return frozenset(self.items.names[j] for j in np.flatnonzero(running))
 
-    def starved(self) -> tuple[int, ...]:
+    def empty_cells(self) -> tuple[int, ...]:
         """The cells that only careless respondents chose, and that have no prior yet."""
-        if not (self.plan.robust and self.parameters.n_free):
+        if not (self.spec.robust and self.parameters.n_free):
             return ()
         cells = np.flatnonzero(self.latest[2].sum(axis=1) < PSEUDO_ANSWER).tolist()
         name = (self.items.names[j] for j in self.items.item_of_cell[cells])
-        free = [cell for cell, own in zip(cells, name, strict=True) if own not in self.plan.fixed]
-        return tuple(cell for cell in free if cell not in self.plan.unchosen)
+        free = [cell for cell, own in zip(cells, name, strict=True) if own not in self.spec.fixed]
+        return tuple(cell for cell in free if cell not in self.spec.unchosen)
 
     def step(self, point: Floats) -> tuple[Floats, float]:
         state = self.unpack(point)
@@ -204,7 +207,7 @@ class _Problem:
         self.latest = expected.log_likelihood, sum(p[0].sum() for p in priors), expected.counts
         objective = expected.log_likelihood + self.latest[1]
         objective += self._add_pseudo_answers(state, log_p, expected)
-        if self.behaviours and self.plan.robust:
+        if self.behaviours and self.spec.robust:
             objective += self.behaviours.log_prior(state.behaviours)
         values = self.parameters.maximize(state.values, log_p, expected.counts, self.nodes)
         mean, covariance = self._population(state, expected)
@@ -239,8 +242,8 @@ class _Problem:
     def _add_pseudo_answers(self, state: _State, log_p: Floats, expected: Expected) -> float:
         """Each unchosen category gets half a respondent, who answered that item alone."""
         log_prior = 0.0
-        expected.counts = expected.counts.copy() if self.plan.unchosen else expected.counts
-        for cell in self.plan.unchosen:
+        expected.counts = expected.counts.copy() if self.spec.unchosen else expected.counts
+        for cell in self.spec.unchosen:
             trait = self.items.trait_of_item[self.items.item_of_cell[cell]]
             joint = log_p[cell] + self._log_weights(state, trait)
             evidence = np.logaddexp.reduce(joint)
@@ -251,9 +254,9 @@ class _Problem:
         return log_prior
 
     def _population(self, state: _State, expected: Expected) -> tuple[Floats, Floats]:
-        if self.plan.hold_population:
+        if self.spec.hold_population:
             return state.mean, state.covariance
-        weight, centre = self.plan.population_weight + 1e-9, self.origin.trait_mean
+        weight, centre = self.spec.population_weight + 1e-9, self.origin.trait_mean
         n = expected.n + weight
         mean = (expected.first + weight * centre) / n
         second = expected.second + weight * (
@@ -261,7 +264,7 @@ class _Problem:
         )
         covariance = second / np.sqrt(np.outer(n, n)) - np.outer(mean, mean)
         sd = np.sqrt(np.maximum(np.diag(covariance), 1e-2))
-        correlation = _correlation(covariance if self.plan.correlated else state.covariance)
+        correlation = _correlation(covariance if self.spec.correlated else state.covariance)
         if (short := 2e-3 - np.linalg.eigvalsh(correlation)[0]) > 0:  # traits that are all but one
             correlation = _correlation(correlation + short * np.eye(len(sd)))
         return mean, correlation * np.outer(sd, sd)
@@ -293,24 +296,24 @@ class _Problem:
         covariance = _correlation(state.covariance) * np.outer(sd, sd)
         return _State(moved, state.mean * self.anchored, covariance, state.behaviours)
 
-    def table(self, state: _State) -> ItemTable:
-        items = self.parameters.table(state.values)
+    def table(self, state: _State) -> Model:
+        items = Model.of(self.parameters.table(state.values))
         covariance = (state.covariance + state.covariance.T) / 2
         items = items.with_population(state.mean, covariance)
-        if not (self.behaviours and self.plan.robust):
+        if not (self.behaviours and self.spec.robust):
             return items
         mixture = self.behaviours.to_json(state.behaviours) | {"answers": self.most_answers}
-        return replace(items, learned={**items.learned, "mixture": mixture | {"order": self.order}})
+        return replace(items, attention=Attention.from_dict(mixture | {"order": self.order}))
 
-    def solution(self, state: _State, items: ItemTable, cycles: int, converged: bool) -> Solution:
-        n_traits, plan = len(items.traits), self.plan
-        n_parameters = self.parameters.n_free + plan.correlated * n_traits * (n_traits - 1) // 2
-        n_parameters += 0 if plan.hold_population else 2 * int(self.anchored.sum())
-        if self.behaviours and plan.robust:
+    def solution(self, state: _State, items: Model, cycles: int, converged: bool) -> Solution:
+        n_traits, spec = len(items.traits), self.spec
+        n_parameters = self.parameters.n_free + spec.correlated * n_traits * (n_traits - 1) // 2
+        n_parameters += 0 if spec.hold_population else 2 * int(self.anchored.sum())
+        if self.behaviours and spec.robust:
             n_parameters += self.behaviours.n_parameters
         log_likelihood, log_prior, counts = self.latest
         return Solution(
-            items, plan, log_likelihood, float(log_prior), self.n_respondents, n_parameters, cycles,
+            items, spec, log_likelihood, float(log_prior), self.n_respondents, n_parameters, cycles,
             converged, self.nodes, counts, np.ones(n_traits),
         )  # fmt: skip
 

@@ -9,10 +9,12 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.data import Responses
 from robirt.engine import quadrature
-from robirt.fitting.em import Plan, Solution, solve
+from robirt.fitting.em import Solution, Specification, solve
 from robirt.fitting.structure import MOST_ITEMS
 from robirt.fitting.times import with_time_model
+from robirt.model.attention import Attention
 from robirt.model.items import ItemTable
+from robirt.model.model import Model
 from robirt.scoring.mixture.behaviours import Behaviours
 from robirt.scoring.mixture.variants import ATTENTIVE, Cells, Variant, searchable
 from robirt.scoring.plausibility import steps_from_ends
@@ -27,7 +29,7 @@ _PRIOR_PEOPLE = 5.0  # what a table's own population weighs against a sample's
 
 def learning_sample(responses: Responses) -> Responses:
     """On a long test each respondent tells more, so fewer will do."""
-    length = max(responses.ticked.size // max(len(responses), 1), 1)
+    length = max(int(responses.row_size), 1)
     return responses.sample(min(LEARNING_ROWS, max(_LEARNING_ANSWERS // length, _FEWEST_ROWS)))
 
 
@@ -36,7 +38,7 @@ def aberrant_share(items: ItemTable) -> float:
     return 1 - behaviours.shares(behaviours.parameters)[ATTENTIVE]
 
 
-def _without_spikes(responses: Responses, items: ItemTable) -> Responses:
+def _without_floor_and_ceiling(responses: Responses, items: ItemTable) -> Responses:
     """Leave out the rows at a floor or ceiling that a normal population could not account for.
 
     A clinical sample can have a separate group with no symptoms at all. Kept, it would stretch the
@@ -53,7 +55,7 @@ def _without_spikes(responses: Responses, items: ItemTable) -> Responses:
 
 def learn_mixture(responses: Responses, items: ItemTable, hold_population: bool) -> Solution:
     """Fit the behaviours and, unless ``hold_population``, the traits' means and SDs."""
-    plan = Plan(
+    spec = Specification(
         fixed=frozenset(items.names),
         robust=True,
         hold_population=hold_population or items.has_cross_loadings,
@@ -61,20 +63,20 @@ def learn_mixture(responses: Responses, items: ItemTable, hold_population: bool)
         tolerance=2e-3,
         most_cycles=40 if len(items) <= MOST_ITEMS else 8,
     )
-    if not plan.hold_population:
-        responses = _without_spikes(responses, items)
-    items = _with_item_sets(responses, with_time_model(items, responses), plan)
-    return solve(responses, items, plan, "Learning how people respond")
+    if not spec.hold_population:
+        responses = _without_floor_and_ceiling(responses, items)
+    items = _with_item_sets(responses, with_time_model(items, responses), spec)
+    return solve(responses, items, spec, "Learning how people respond")
 
 
-def _with_item_sets(responses: Responses, items: ItemTable, plan: Plan) -> ItemTable:
+def _with_item_sets(responses: Responses, items: ItemTable, spec: Specification) -> ItemTable:
     """Look for a set of items that some respondents mirror, or get right against the odds."""
     variants = searchable(items)
     if not variants or len(items) > MOST_ITEMS:
         return items
     behaviours = Behaviours(items, responses.ordered)
     usual = behaviours.to_json(behaviours.parameters)
-    sample, search = responses.sample(_SEARCH_ROWS), replace(plan, most_cycles=_SEARCH_CYCLES)
+    sample, search = responses.sample(_SEARCH_ROWS), replace(spec, most_cycles=_SEARCH_CYCLES)
 
     best, chosen = -np.inf, items
     # One at a time: side by side, mirrored easy items can take the place of known hard ones.
@@ -84,8 +86,9 @@ def _with_item_sets(responses: Responses, items: ItemTable, plan: Plan) -> ItemT
         # It starts ahead of the blind styles, which would otherwise learn its respondents first.
         start["shares"]["variants"][variant.key] = 0.25
         fit = solve(sample, _with(items, start), search, "Searching")
-        found = fit.items.learned["mixture"]
-        high = _telling(items, variant, found["rates"][variant.key])
+        assert fit.items.attention is not None
+        found = fit.items.attention.to_dict()
+        high = _dominant_rates(items, variant, found["rates"][variant.key])
         if high and fit.log_likelihood > best and not _is_subtest(sample, fit.items, variant, high):
             mixture = found | {"rates": found["rates"] | {variant.key: high}}
             best, chosen = fit.log_likelihood, _with(items, mixture)
@@ -96,10 +99,12 @@ def _with_item_sets(responses: Responses, items: ItemTable, plan: Plan) -> ItemT
 
 
 def _with(items: ItemTable, mixture: dict[str, Any]) -> ItemTable:
-    return replace(items, learned={**items.learned, "mixture": mixture})
+    return replace(Model.of(items), attention=Attention.from_dict(mixture))
 
 
-def _telling(items: ItemTable, variant: Variant, rates: dict[str, float]) -> dict[str, float]:
+def _dominant_rates(
+    items: ItemTable, variant: Variant, rates: dict[str, float]
+) -> dict[str, float]:
     """The high rates, if they account for most of the answers that the variant changes.
 
     Low rates on many items would describe any subgroup for which the items work a little

@@ -15,7 +15,7 @@ def report(fit: Calibration, start: Start) -> None:
     items = fit.items
     models = ", ".join(f"{n} {model}" for model, n in Counter(i.model for i in items).items())
     how = "allowing for careless respondents" if fit.robust else "by plain marginal ML"
-    if not fit.robust and "mixture" in items.learned:
+    if not fit.robust and items.attention is not None:
         how += ", since they show too little careless responding to gain from a robust fit"
     log.info(f"Calibrated {models} items on {fit.n_respondents:,} respondents, {how}.")
     for name, scale in items.scales.items():
@@ -23,7 +23,7 @@ def report(fit: Calibration, start: Start) -> None:
     for prior in fit.priors:
         (log.info if prior.startswith("3PL") else warn)(f"Prior used. {prior}")
 
-    estimated = [item for item in items if item.name not in start.plan.fixed]
+    estimated = [item for item in items if item.name not in start.spec.fixed]
     if against := [item.name for item in estimated if item.slope < -WEAK_SLOPE]:
         warn(
             f"These items run against their scale: {listing(against, 20)}. They are scored that "

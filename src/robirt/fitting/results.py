@@ -15,7 +15,7 @@ from robirt.errors import listing
 from robirt.fitting import item_fit, parameters, uncertainty
 from robirt.fitting.em import PSEUDO_ANSWER, Solution
 from robirt.methods import Mixture
-from robirt.model.items import ItemTable
+from robirt.model.model import Model
 from robirt.scoring.estimate import DEFAULT_BOUNDS
 from robirt.scoring.mixture.scorer import PosteriorScorer
 from robirt.tabular import Summary, Tabular
@@ -33,12 +33,12 @@ class Calibration(Tabular):
     set_aside: tuple[str, ...] = ()
 
     @property
-    def items(self) -> ItemTable:
+    def items(self) -> Model:
         return self.solution.items
 
     @property
     def robust(self) -> bool:
-        return self.solution.plan.robust
+        return self.solution.spec.robust
 
     @property
     def n_respondents(self) -> int:
@@ -69,23 +69,23 @@ class Calibration(Tabular):
     @property
     def priors(self) -> list[str]:
         """A sentence for each prior that was used."""
-        items, plan, used = self.items, self.solution.plan, []
-        models = {item.model for item in items if item.name not in plan.fixed}
+        items, spec, used = self.items, self.solution.spec, []
+        models = {item.model for item in items if item.name not in spec.fixed}
         if models & {"3pl", "4pl"}:
             upper = f", logit d ~ N{parameters.UPPER_LOGIT_PRIOR}" * ("4pl" in models)
             used.append(
                 f"3PL and 4PL items, by mean and SD: log a ~ N{parameters.LOG_SLOPE_PRIOR}, "
                 f"logit c ~ N{parameters.LOWER_LOGIT_PRIOR}{upper}."
             )
-        if plan.unchosen:
-            names = dict.fromkeys(items.names[j] for j in items.item_of_cell[list(plan.unchosen)])
+        if spec.unchosen:
+            names = dict.fromkeys(items.names[j] for j in items.item_of_cell[list(spec.unchosen)])
             used.append(
                 f"Nobody{' attentive' * self.robust} chose some category of {listing(names, 20)}. "
                 f"It keeps its place, with a prior of {PSEUDO_ANSWER} of an answer."
             )
-        if plan.restrained:
+        if spec.restrained:
             used.append(
-                f"The estimates of {listing(sorted(plan.restrained), 20)} ran off to infinity, "
+                f"The estimates of {listing(sorted(spec.restrained), 20)} ran off to infinity, "
                 f"so they have normal priors with SD {parameters.RESTRAINT_SLOPE_SD:g} (slope) and "
                 f"{parameters.RESTRAINT_INTERCEPT_SD:g} (intercepts). Does one repeat another item?"
             )
@@ -132,7 +132,7 @@ class Calibration(Tabular):
         weights = self._attentive(sample) * len(self.responses) / len(sample)
         errors: dict[str, dict[str, float]] = {}
         for scale in self.items.scales.values():
-            errors |= uncertainty.standard_errors(scale, self.solution.plan, sample, weights)
+            errors |= uncertainty.standard_errors(scale, self.solution.spec, sample, weights)
         rows = [
             {"item": name} | {f"se_{key}": value for key, value in errors[name].items()}
             for name in self.items.names
@@ -145,13 +145,13 @@ class Calibration(Tabular):
         import polars as pl
         from scipy.special import chdtrc
 
-        plan, weights, parts = self.solution.plan, self._attentive(self.responses), []
+        spec, weights, parts = self.solution.spec, self._attentive(self.responses), []
         for trait, scale in enumerate(self.items.scales.values()):
             infit, outfit = item_fit.mean_squares(scale, *self._expected_counts(trait))
             statistic, cells = item_fit.s_x2(scale, self.responses, weights)
             estimated = [
-                (i.n_categories - (i.name in plan.tied) + (i.lower > 0) + (i.upper < 1))
-                * (i.name not in plan.fixed)
+                (i.n_categories - (i.name in spec.tied) + (i.lower > 0) + (i.upper < 1))
+                * (i.name not in spec.fixed)
                 for i in scale
             ]
             df = np.where(cells > estimated, cells - estimated, np.nan)
@@ -181,7 +181,7 @@ class Calibration(Tabular):
             f"Log-likelihood {self.log_likelihood:.3f} with {self.n_parameters} parameters; "
             f"AIC {self.aic:.1f}; BIC {self.bic:.1f}."
         ]
-        if self.solution.plan.correlated:
+        if self.solution.spec.correlated:
             rows = [
                 (*row, *(f"{r:.3f}" for r in rs))
                 for row, rs in zip(rows, self.items.trait_correlations, strict=True)

@@ -1,4 +1,4 @@
-"""From raw responses to a starting item table and a plan, refusing what cannot be calibrated."""
+"""From raw responses to a starting item table and a spec, refusing what cannot be calibrated."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.data import Responses
 from robirt.errors import InputError, listing, warn
-from robirt.fitting.em import Plan
+from robirt.fitting.em import Specification
 from robirt.fitting.structure import MOST_ITEMS, Structure
 from robirt.model.items import MODELS, Item, ItemTable, Keying, logistic
 from robirt.scoring.blocks import answers_per_trait
@@ -22,7 +22,7 @@ _FOR_MORE = {"rasch": "pcm", "1pl": "gpcm", "2pl": "grm", "3pl": "grm", "4pl": "
 
 
 @dataclass(frozen=True)
-class Brief:
+class Assumptions:
     """What the user said about the calibration."""
 
     model: str | Mapping[str, str] | None = None
@@ -49,46 +49,35 @@ class Brief:
 @dataclass
 class Start:
     items: ItemTable
-    plan: Plan
+    spec: Specification
     set_aside: list[str]
     better_keys: dict[str, object] = field(default_factory=dict)
 
 
-def category_counts(responses: Responses) -> list[Floats]:
-    """How often each scored category of each column was chosen."""
-    sizes = np.array([max(keying.n_categories, 1) for keying in responses.keyings])
-    first = np.cumsum(sizes) - sizes
-    lookup = np.full((len(sizes), 256), -1, np.int32)
-    for row, origin, keying in zip(lookup, first, responses.keyings, strict=True):
-        row[: len(keying.scored())] = origin + np.array(keying.scored(), int)
-    counts = np.zeros(sizes.sum())
-    for rows in responses.blocks():
-        counts += np.bincount(responses.answers(lookup, rows).cells, minlength=len(counts))
-    return np.split(counts, first[1:])
-
-
-def unchosen_cells(items: ItemTable, counts: Mapping[str, Floats], plan: Plan) -> tuple[int, ...]:
+def unchosen_cells(
+    items: ItemTable, counts: Mapping[str, Floats], spec: Specification
+) -> tuple[int, ...]:
     return tuple(
         int(first + category)
         for name, first in zip(items.names, items.first_cell, strict=True)
-        if name not in plan.fixed
+        if name not in spec.fixed
         for category in np.flatnonzero(counts[name] == 0)
     )
 
 
-def prepare(responses: Responses, brief: Brief) -> Start:
-    counts = dict(zip(responses.names, category_counts(responses), strict=True))
+def prepare(responses: Responses, assumed: Assumptions) -> Start:
+    counts = responses.category_counts()
     if (most := int(max(c.sum() for c in counts.values()))) < FEWEST_RESPONDENTS:
         raise InputError(
             f"{most} respondents cannot identify item parameters: calibration needs at least "
             f"{FEWEST_RESPONDENTS}, and some hundreds to be accurate. Give --items instead."
         )
-    fixed = _fixed_items(brief.fixed)
+    fixed = _fixed_items(assumed.fixed)
     constant = [n for n, c in counts.items() if np.count_nonzero(c) < 2 and n not in fixed]
     if constant:
         warn(f"Set aside, because everyone gave the same answer or none: {listing(constant, 20)}.")
     members: dict[str | None, list[int]] = defaultdict(list)
-    scale_of = {name: _scale_of(name, brief, fixed) for name in responses.names}
+    scale_of = {name: _scale_of(name, assumed, fixed) for name in responses.names}
     for j, name in enumerate(responses.names):
         members[scale_of[name]].extend([] if name in constant else [j])
 
@@ -113,16 +102,16 @@ def prepare(responses: Responses, brief: Brief) -> Start:
         loadings = np.full(len(columns), 0.5)
         if 1 < len(columns) <= MOST_ITEMS:
             structure = Structure(responses, columns)
-            if not brief.declared:
+            if not assumed.declared:
                 _refuse_strangers(structure, counts)
-            _check_and_orient(structure, brief, label, anchors)
+            _check_and_orient(structure, assumed, label, anchors)
             loadings = np.where(structure.clear, structure.loadings, np.abs(structure.loadings))
             better_keys |= structure.better_keys()
         for j, name, loading in zip(columns, names, loadings.tolist(), strict=True):
             if name in fixed:
                 items[name] = replace(fixed[name], scale=scale)
                 continue
-            model, shares_slope = brief.model_for(name, len(counts[name]))
+            model, shares_slope = assumed.model_for(name, len(counts[name]))
             slope = 1.9 * loading / (1 - loading**2) ** 0.5
             slope = float(np.copysign(max(abs(slope), 0.3), slope))
             # Two items tell only the product of their slopes.
@@ -134,12 +123,12 @@ def prepare(responses: Responses, brief: Brief) -> Start:
             )
 
     table = ItemTable(tuple(items[name] for name in responses.names if name in items))
-    if brief.correlated:
+    if assumed.correlated:
         _check_overlap(responses, table)
     held = frozenset(fixed.keys() & items.keys())
-    plan = Plan(held, frozenset(fixed_slopes), frozenset(tied))
-    plan = replace(plan, unchosen=unchosen_cells(table, counts, plan))
-    return Start(table, plan, constant, better_keys)
+    spec = Specification(held, frozenset(fixed_slopes), frozenset(tied))
+    spec = replace(spec, unchosen=unchosen_cells(table, counts, spec))
+    return Start(table, spec, constant, better_keys)
 
 
 def _fixed_items(table: ItemTable | None) -> dict[str, Item]:
@@ -150,9 +139,9 @@ def _fixed_items(table: ItemTable | None) -> dict[str, Item]:
     return {item.name: item for scale in table.scales.values() for item in scale}
 
 
-def _scale_of(name: str, brief: Brief, fixed: Mapping[str, Item]) -> str | None:
-    if brief.scales and name in brief.scales:
-        return brief.scales[name]
+def _scale_of(name: str, assumed: Assumptions, fixed: Mapping[str, Item]) -> str | None:
+    if assumed.scales and name in assumed.scales:
+        return assumed.scales[name]
     if name in fixed:
         return fixed[name].scale
     if len(scales := {item.scale for item in fixed.values()}) > 1:
@@ -188,7 +177,9 @@ def _check_overlap(responses: Responses, items: ItemTable) -> None:
         )
 
 
-def _check_and_orient(structure: Structure, brief: Brief, label: str, anchors: list[Item]) -> None:
+def _check_and_orient(
+    structure: Structure, assumed: Assumptions, label: str, anchors: list[Item]
+) -> None:
     if found := structure.unordered_end():
         code, where = found
         message = (
@@ -196,12 +187,12 @@ def _check_and_orient(structure: Structure, brief: Brief, label: str, anchors: l
             "not behave as the step beyond the code beside it. If it means no answer, such as "
             f'"don\'t know" or "not shown", declare it with --missing {code}.'
         )
-        if not brief.order_given:
+        if not assumed.order_given:
             raise InputError(f"{message} If it is a true category, list it in --categories.")
         warn(message)
     if structure.several_traits and structure.without_runs.several_traits:
         message = f"The {len(structure.names)} items of {label} plainly measure several traits"
-        if not brief.declared:
+        if not assumed.declared:
             raise InputError(
                 f"{message}, so one score would mislead. Give each item's scale with --scales FILE "
                 "(columns item, scale, reverse), or choose one scale's items with --columns. To "
@@ -220,7 +211,7 @@ def _check_and_orient(structure: Structure, brief: Brief, label: str, anchors: l
         )
     elif structure.evenly_split:
         split = f"In {label}, {listing(structure.against, 20)} run against the other items"
-        if not brief.keyed:
+        if not assumed.keyed:
             raise InputError(
                 f"{split}. With about half each way, the direction of the trait is unknown. Name "
                 "the reversed items with --reverse, or in the reverse column of --scales. If the "

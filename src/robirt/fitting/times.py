@@ -10,6 +10,7 @@ from robirt.data import Responses
 from robirt.data.matrix import sampled_rows
 from robirt.data.times import Times
 from robirt.model.items import ItemTable
+from robirt.model.model import Model
 from robirt.model.times import TimeModel
 from robirt.scoring.rapid import FIRST_SHARE, rapid_chances, rapid_log_odds
 from robirt.scoring.speed import residuals
@@ -52,12 +53,13 @@ def fit_time_model(times: Times, robust: bool = True) -> TimeModel | None:
     return model
 
 
-def with_time_model(items: ItemTable, responses: Responses) -> ItemTable:
+def with_time_model(items: ItemTable, responses: Responses) -> Model:
     """The items with a time model learned from the responses, if they need and allow one."""
-    if responses.times is None or "times" in items.learned:
-        return items
-    model = fit_time_model(Times.from_responses(responses).on(items.names))
-    return replace(items, learned={**items.learned, "times": model.to_json()}) if model else items
+    model = Model.of(items)
+    if responses.times is None or model.times is not None:
+        return model
+    times = fit_time_model(Times.from_responses(responses).on(model.names))
+    return model if times is None else replace(model, times=times)
 
 
 def _parameters(model: TimeModel) -> Floats:

@@ -12,7 +12,7 @@ from robirt.data import Responses
 from robirt.engine import quadrature
 from robirt.engine.blocks import map_blocks
 from robirt.engine.jit import kernel
-from robirt.fitting.em import Plan
+from robirt.fitting.em import Specification
 from robirt.fitting.parameters import Group, ItemParameters
 from robirt.model.items import ItemTable
 
@@ -22,13 +22,13 @@ _STEP = 1e-5
 
 
 def standard_errors(
-    scale: ItemTable, plan: Plan, sample: Responses, weights: Floats
+    scale: ItemTable, spec: Specification, sample: Responses, weights: Floats
 ) -> dict[str, dict[str, float]]:
     """By item: the errors of ``a``, ``b`` (or ``b1``...), ``c`` and ``d``, where estimated.
 
     ``weights`` says how many respondents each row of ``sample`` stands for.
     """
-    parameters = ItemParameters(scale, plan.fixed, plan.fixed_slopes, plan.tied, plan.restrained)
+    parameters = ItemParameters(scale, spec.fixed, spec.fixed_slopes, spec.tied, spec.restrained)
     groups = [(group, group.start()) for group in parameters.groups]
     sizes = np.cumsum([0, *(values.size for _, values in groups)])
     places = [
@@ -43,7 +43,7 @@ def standard_errors(
     grid = quadrature.tabulate_grid(log_p, nodes, quadrature.normal_log_weights(nodes, mean, sd))
 
     # A scale that is held by fixed items has its own mean and log SD, as two more parameters.
-    anchored = bool(plan.fixed & set(scale.names))
+    anchored = bool(spec.fixed & set(scale.names))
     n = int(sizes[-1]) + 2
     z = (nodes - mean) / sd
     population = np.stack([z / sd, z**2 - 1])
@@ -89,7 +89,7 @@ def standard_errors(
         ]
     errors: dict[str, dict[str, float]] = {}
     for (group, values), blocks in zip(groups, covariances, strict=True):
-        errors |= _as_thresholds(scale, plan, group, values, blocks)
+        errors |= _as_thresholds(scale, spec, group, values, blocks)
     return errors
 
 
@@ -177,7 +177,7 @@ def _invert_free(
 
 
 def _as_thresholds(
-    scale: ItemTable, plan: Plan, group: Group, values: Floats, covariance: Floats
+    scale: ItemTable, spec: Specification, group: Group, values: Floats, covariance: Floats
 ) -> dict[str, dict[str, float]]:
     """The delta method, from intercepts and logits to the parameters of the item table."""
     items, steps = group.at(values), np.arange(1, 1 + group.n_steps)
@@ -192,13 +192,13 @@ def _as_thresholds(
     found = {}
     for row, j in enumerate(items.index.tolist()):
         own, item = jacobian[row], scale[j]
-        if item.name in plan.tied and item.model in ("rasch", "pcm"):
+        if item.name in spec.tied and item.model in ("rasch", "pcm"):
             # The slope is 1 by definition; what was estimated in its place is the trait's SD.
             own[:, 0] = 0.0
         variances = np.append(
             np.diag(own @ covariance[row] @ own.T), np.diag(covariance[row])[steps]
         )
-        labels = names + [f"d{k}" for k in steps] * plan.correlated
+        labels = names + [f"d{k}" for k in steps] * spec.correlated
         found[item.name] = {
             n: v**0.5 for n, v in zip(labels, variances.tolist(), strict=False) if v > 0
         }

@@ -9,6 +9,7 @@ import numpy as np
 from robirt.data.codes import as_categories, as_code, as_list, comparable, folded
 from robirt.errors import InputError, listing
 from robirt.model.items import Code, Item, ItemTable, Keying
+from robirt.model.model import provenance_of
 from robirt.options import DataOptions
 
 Value = TypeVar("Value")
@@ -104,18 +105,15 @@ class Declarations:
             return items
         self.check_scales_cover(items.names)
         self._check_categories(items)
-        states_reversal = (
-            "settings" in items.learned
-            or items.learned.get("stated", {}).get("reverse")
-            or any(item.keying.reverse for item in items)
-        )
-        changed = tuple(self._applied(item, items, bool(states_reversal)) for item in items)
+        provenance = provenance_of(items)
+        states_reversal = provenance.states_reversal or any(i.keying.reverse for i in items)
+        changed = tuple(self._applied(item, items, states_reversal) for item in items)
         if items.dimensions:
             return _with_named_dimensions(replace(items, items=changed), self.scales)
         plain = replace(items, items=changed, mean=None, covariance=None)
         if len(plain.traits) == len(items.traits):
             return replace(items, items=changed)
-        if "settings" in items.learned or items.mean or items.covariance:
+        if provenance.is_final or items.mean or items.covariance:
             raise _conflict("--scales", "the items were calibrated together as one scale")
         return plain
 

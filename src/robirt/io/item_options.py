@@ -6,6 +6,7 @@ from dataclasses import replace
 from robirt.data.codes import as_list, folded
 from robirt.errors import InputError, listing
 from robirt.model.items import MODELS, ItemTable
+from robirt.model.model import Model, provenance_of
 
 _SPELLINGS = {
     **{name: name for name in MODELS},
@@ -37,8 +38,7 @@ def with_options(items: ItemTable, scaling: float | None, model: str | None) -> 
         return items
     if not 0.1 <= scaling <= 10:
         raise InputError(f"--scaling is the constant D, usually 1.7 or 1.702, not {scaling:g}.")
-    stated = items.learned.get("stated", {})
-    own = stated.get("scaling", 1.0 if "settings" in items.learned else None)
+    own = provenance_of(items).known_scaling
     if own == scaling:
         return items
     if own is not None:
@@ -54,8 +54,7 @@ def with_options(items: ItemTable, scaling: float | None, model: str | None) -> 
         )
         for item in items
     )
-    learned = {**items.learned, "stated": {**stated, "scaling": float(scaling)}}
-    return replace(items, items=rescaled, learned=learned)
+    return Model.of(replace(items, items=rescaled)).with_provenance(scaling=float(scaling))
 
 
 def _check_model(items: ItemTable, model: str) -> None:

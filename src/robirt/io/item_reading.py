@@ -29,6 +29,7 @@ from robirt.io.sources import file_format, is_path, open_table, readable
 from robirt.io.table import Table, word
 from robirt.limits import MAX_ITEMS
 from robirt.model.items import MODELS, Item, ItemTable, Keying
+from robirt.model.model import Model
 
 _MODEL_WORDS = ("model", "itemmodel", "itemtype")
 _HEADER = "item,model,a,b1,b2,b3,b4"
@@ -82,12 +83,9 @@ def parse_items(source: Any, scaling: float | None, model: str | None) -> ItemTa
         )
     items = _items(columns, parameters, stated, given)
     n_traits = parameters.slopes.shape[1]
-    facts: dict[str, Any] = {"reverse": True} if table.find_role(REVERSE_WORDS) else {}
-    result = ItemTable(
-        items,
-        default_dimensions(n_traits) if n_traits > 1 else None,
-        learned={"stated": facts} if facts else {},
-    )
+    result = ItemTable(items, default_dimensions(n_traits) if n_traits > 1 else None)
+    if table.find_role(REVERSE_WORDS):
+        result = Model.of(result).with_provenance(lists_reversal=True)
     if len(constants := set(np.nan_to_num(columns.get("scaling", default=0)).tolist())) > 1:
         raise InputError(f"{table.origin}: the column 'scaling' must hold one value throughout.")
     scaling = constants.pop() or scaling

@@ -13,6 +13,7 @@ import polars as pl
 from robirt.io.model_file import model_text
 from robirt.io.output import FilePath, atomic_path, check_output, write_table
 from robirt.model.items import MODELS, Item, ItemTable
+from robirt.model.model import provenance_of
 
 
 def write_items(
@@ -47,7 +48,7 @@ def item_frame(items: ItemTable) -> pl.DataFrame:
         "scale": [item.scale for item in items],
         "key": [None if k.key is None else str(k.key) for k in keyings],
     }
-    calibrated = "settings" in items.learned
+    calibrated = provenance_of(items).is_final
     if calibrated or any(k.reverse or k.categories for k in keyings):
         columns["reverse"] = [int(k.reverse) for k in keyings]
     if calibrated:

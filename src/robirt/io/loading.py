@@ -12,6 +12,7 @@ from robirt.data.tokens import UNKNOWN, number_tokens
 from robirt.io.dataset import Dataset, Request
 from robirt.io.matrices import as_matrix, is_plain, read_matrix, settle_matrix, without_set_aside
 from robirt.model.items import Code, Item, ItemTable
+from robirt.model.model import provenance_of
 from robirt.options import DataOptions
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def load(
         if (
             defaults
             and source.size <= _FEW_CELLS
-            and "set_aside" not in items.learned
+            and not provenance_of(items).set_aside
             and (encode := _plain_encoder(items))
         ):
             return replace(encode(source), items=items)

@@ -11,6 +11,7 @@ from robirt.data.tokens import Vocabulary, recode
 from robirt.errors import InputError, listing, log
 from robirt.io.dataset import Dataset, Plan, Request
 from robirt.model.items import Code, ItemTable
+from robirt.model.model import provenance_of
 
 ORIGIN = "the responses"
 
@@ -34,7 +35,7 @@ def as_matrix(source: Any) -> NDArray[Any] | None:
 
 def without_set_aside(source: Any, items: ItemTable | None) -> Any:
     """An array like the one that was calibrated loses the columns that were set aside then."""
-    places = list(items.learned.get("set_aside", {}).values()) if items else []
+    places = provenance_of(items).set_aside_columns if items else []
     if items and places and (matrix := as_matrix(source)) is not None:
         width = len(items) + len(places)
         if matrix.shape[1] == width:

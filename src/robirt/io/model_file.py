@@ -1,15 +1,21 @@
-"""The saved model: every field of an ``ItemTable`` as versioned JSON, exact to the last bit."""
+"""The saved model: every field of a `Model` as versioned JSON, exact to the last bit."""
 
 import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from robirt import __version__
 from robirt.data.codes import as_categories
 from robirt.errors import InputError
 from robirt.io.sources import readable
+from robirt.model.attention import Attention
 from robirt.model.items import Item, ItemTable, Keying
+from robirt.model.model import Model
+from robirt.model.provenance import Provenance, Settings
+from robirt.model.times import TimeModel
 
 FORMAT, VERSION = "robirt model", 1
 
@@ -23,12 +29,44 @@ def model_text(items: ItemTable) -> str:
         "dimensions": items.dimensions,
         "mean": items.mean,
         "covariance": items.covariance,
-        "learned": dict(items.learned),
+        "learned": _learned(Model.of(items)),
     }
-    return json.dumps(model, indent=1, ensure_ascii=False, default=lambda v: v.tolist()) + "\n"
+    return json.dumps(model, indent=1, ensure_ascii=False, default=_plain) + "\n"
 
 
-def read_model(path: Path) -> ItemTable:
+def _plain(value: Any) -> Any:
+    return dict(value) if isinstance(value, Settings) else value.tolist()
+
+
+def _learned(model: Model) -> dict[str, Any]:
+    """What the model adds to its item table. A part that it lacks is left out."""
+    provenance = model.provenance
+    stated: dict[str, Any] = {}
+    if provenance.lists_reversal:
+        stated["reverse"] = True
+    if provenance.scaling is not None:
+        stated["scaling"] = provenance.scaling
+    parts = {
+        "stated": stated or None,
+        "times": model.times and _times_entry(model.times),
+        "mixture": model.attention and model.attention.to_dict(),
+        "set_aside": dict(provenance.set_aside) or None,
+        "settings": provenance.settings,
+    }
+    return {name: part for name, part in parts.items() if part is not None}
+
+
+def _times_entry(times: TimeModel) -> dict[str, Any]:
+    parameters = zip(times.names, times.alpha.tolist(), times.beta.tolist(), strict=True)
+    return {
+        "items": {name: {"alpha": alpha, "beta": beta} for name, alpha, beta in parameters},
+        "speed_sd": times.speed_sd,
+        "rapid_mean": times.rapid_mean,
+        "rapid_sd": times.rapid_sd,
+    }
+
+
+def read_model(path: Path) -> Model:
     with readable(path):
         content = path.read_bytes()
     try:
@@ -41,12 +79,16 @@ def read_model(path: Path) -> ItemTable:
                 "Upgrade robirt."
             )
         dimensions, mean, covariance = model["dimensions"], model["mean"], model["covariance"]
-        return ItemTable(
+        learned = model["learned"]
+        mixture, times = learned.get("mixture"), learned.get("times")
+        return Model(
             tuple(map(_item, model["items"])),
             tuple(map(_text, dimensions)) if dimensions else None,
             _floats(mean) if mean else None,
             tuple(map(_floats, covariance)) if covariance else None,
-            dict(model["learned"]),
+            None if mixture is None else Attention.from_dict(mixture),
+            None if times is None else _time_model(times),
+            _provenance(learned),
         )
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -74,6 +116,22 @@ def _item(fields: dict[str, Any]) -> Item:
         float(fields["upper"]),
         None if scale is None else _text(scale),
         Keying(categories, keying["reverse"], key),
+    )
+
+
+def _time_model(entry: dict[str, Any]) -> TimeModel:
+    alpha, beta = np.array([(item["alpha"], item["beta"]) for item in entry["items"].values()]).T
+    shared = (float(entry[name]) for name in ("speed_sd", "rapid_mean", "rapid_sd"))
+    return TimeModel(tuple(entry["items"]), alpha, beta, *shared)
+
+
+def _provenance(learned: dict[str, Any]) -> Provenance:
+    stated, set_aside = learned.get("stated", {}), learned.get("set_aside", {})
+    return Provenance(
+        settings=Settings(learned["settings"]) if "settings" in learned else None,
+        scaling=float(stated["scaling"]) if "scaling" in stated else None,
+        lists_reversal=bool(stated.get("reverse")),
+        set_aside=tuple((name, int(column)) for name, column in set_aside.items()),
     )
 
 

@@ -10,6 +10,7 @@ from robirt.errors import InputError, listing, log
 from robirt.io.dataset import Plan, Request
 from robirt.io.table import Table
 from robirt.model.items import ItemTable
+from robirt.model.model import provenance_of
 
 Guess = Callable[[Sequence[str]], list[str]]  # chooses item columns; it is given the certain ones
 
@@ -142,7 +143,7 @@ def _for_table(
     guess: Guess,
 ) -> tuple[dict[str, str], ItemTable]:
     pairs = _located(table, items.names, locate)
-    listed = listed and [c for c in listed if c not in items.learned.get("set_aside", ())]
+    listed = listed and [c for c in listed if c not in provenance_of(items).set_aside_items]
     unnamed = items.names == tuple(str(k) for k in range(1, len(items) + 1))
     if listed is not None and pairs.keys() >= set(listed) and not (unnamed and "0" in listed):
         return {column: pairs[column] for column in listed}, items

@@ -20,6 +20,7 @@ from robirt.io.selection import listed_columns
 from robirt.io.sources import array_table, is_path, open_table
 from robirt.io.table import as_text, word
 from robirt.model.items import Code, ItemTable
+from robirt.model.model import Model
 from robirt.model.times import TimeModel
 from robirt.options import DataOptions
 
@@ -87,7 +88,7 @@ def read_time_model(source: Any) -> TimeModel:
     if is_path(source) and Path(source).suffix.lower() == ".json":
         source = read_model(Path(source).expanduser())
     if isinstance(source, ItemTable):
-        if (model := TimeModel.saved_in(source)) is None:
+        if (model := Model.of(source).times) is None:
             raise InputError("The model has no times. Calibrate with --times, or leave it out.")
         return model
     words = (*NAME_WORDS, "alpha", "beta")

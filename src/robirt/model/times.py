@@ -1,15 +1,13 @@
-"""The parameters of the time model, and their place in a saved model."""
+"""The parameters of the time model."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from robirt.arrays import Floats
 from robirt.errors import InputError, listing
-from robirt.model.items import ItemTable
 from robirt.tabular import Summary, Tabular
 
 if TYPE_CHECKING:
@@ -36,7 +34,9 @@ class TimeModel(Tabular):
     def __post_init__(self) -> None:
         object.__setattr__(self, "names", tuple(self.names))
         for name in ("alpha", "beta"):
-            object.__setattr__(self, name, np.array(getattr(self, name), float))
+            values = np.array(getattr(self, name), float)
+            values.flags.writeable = False
+            object.__setattr__(self, name, values)
         if not self.alpha.shape == self.beta.shape == (len(self.names),):
             raise InputError("A time model needs one alpha and one beta for each item.")
         usable = (self.alpha > 1e-3) & (self.alpha < 1e3) & (np.abs(self.beta) < 30)
@@ -53,26 +53,16 @@ class TimeModel(Tabular):
         """The centre of each item's rapid guesses, kept clear of its engaged answers."""
         return np.minimum(self.rapid_mean, self.beta - _LEAST_HASTE)
 
-    def to_json(self) -> dict[str, Any]:
-        parameters = zip(self.names, self.alpha.tolist(), self.beta.tolist(), strict=True)
-        return {
-            "items": {name: {"alpha": alpha, "beta": beta} for name, alpha, beta in parameters},
-            "speed_sd": self.speed_sd,
-            "rapid_mean": self.rapid_mean,
-            "rapid_sd": self.rapid_sd,
-        }
+    @property
+    def _values(self) -> tuple[object, ...]:
+        by_item = self.names, tuple(self.alpha.tolist()), tuple(self.beta.tolist())
+        return *by_item, self.speed_sd, self.rapid_mean, self.rapid_sd
 
-    @classmethod
-    def saved_in(cls, items: ItemTable) -> Self | None:
-        saved: Mapping[str, Any] | None = items.learned.get("times")
-        if saved is None:
-            return None
-        try:
-            alpha, beta = np.array([(v["alpha"], v["beta"]) for v in saved["items"].values()]).T
-            shared = (float(saved[name]) for name in ("speed_sd", "rapid_mean", "rapid_sd"))
-            return cls(tuple(saved["items"]), alpha, beta, *shared)
-        except (LookupError, TypeError, ValueError, AttributeError):
-            raise InputError("The times in the saved model are damaged. Calibrate again.") from None
+    def __eq__(self, other: object) -> bool:
+        return self._values == other._values if isinstance(other, TimeModel) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._values)
 
     def to_polars(self) -> "pl.DataFrame":
         """``item, alpha, beta``, and the median seconds at average speed."""

@@ -9,10 +9,11 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.data.matrix import sampled_rows
 from robirt.fitting import item_fit
-from robirt.fitting.em import Plan, solve
+from robirt.fitting.em import Specification, solve
 from robirt.fitting.notes import WEAK_SLOPE
 from robirt.fitting.results import Calibration
 from robirt.fitting.structure import MOST_ITEMS, Structure
+from robirt.model.model import Model
 from robirt.reporting import words
 from robirt.reporting.analysis import Analysis
 from robirt.reporting.trace import Trace
@@ -75,8 +76,10 @@ class ItemReview:
         """One E-step, with nothing free, gives the expected counts that the fit statistics need."""
         items = self.analysis.mixture.items
         sample = self.analysis.responses.sample(self._rows_for(_FIT_ANSWERS))
-        plan = Plan(frozenset(items.names), robust=True, hold_population=True, most_cycles=1)
-        return Calibration(solve(sample, items, plan, "Checking the items"), sample)
+        spec = Specification(
+            frozenset(items.names), robust=True, hold_population=True, most_cycles=1
+        )
+        return Calibration(solve(sample, items, spec, "Checking the items"), sample)
 
     @cached_property
     def _trace(self) -> Trace:
@@ -106,7 +109,7 @@ class ItemReview:
         items, scorer = self.analysis.mixture.items, self.analysis.mixture.scorer
         assert isinstance(scorer, PosteriorScorer)
         missed, applies = np.zeros(len(items)), np.zeros(len(items), bool)
-        if "mixture" in items.learned:
+        if Model.of(items).attention is not None:
             behaviours, parameters = scorer.behaviours, scorer.parameters
             shares = behaviours.to_json(parameters)["shares"]["variants"]
             for variant, rates in zip(

@@ -7,7 +7,7 @@ import numpy as np
 
 from robirt.arrays import Ints
 from robirt.model.items import ItemTable
-from robirt.model.times import TimeModel
+from robirt.model.model import Model
 from robirt.reporting import words
 from robirt.reporting.overview import Overview
 from robirt.reporting.payload import packed, rounded, significant, size
@@ -31,7 +31,7 @@ def by_suspicion(overview: Overview) -> Ints:
 def people(overview: Overview, room: int) -> dict[str, Any]:
     """The listed respondents and the items that they answered, in at most ``room`` bytes."""
     analysis = overview.analysis
-    items, model = analysis.items, TimeModel.saved_in(analysis.mixture.items)
+    items, model = analysis.items, Model.of(analysis.mixture.items).times
     usual = dict(zip(model.names, np.exp(model.beta).tolist(), strict=True)) if model else {}
     listed: dict[str, Any] = {
         "grounds": overview.grounds[0],

@@ -79,7 +79,7 @@ def plot_weights(
         methods = [scores.method] if isinstance(scores.method, Weighted) else [Huber(), Bisquare()]
     if not (methods and all(isinstance(method, Weighted) for method in methods)):
         raise InputError("methods takes a list of weights, such as [Huber(1.5), Bisquare(4)].")
-    n_rows = max(1, int(_MOST_RESIDUALS * len(scores) / max(scores.responses.ticked.size, 1)))
+    n_rows = max(1, int(_MOST_RESIDUALS * len(scores) / max(scores.responses.size, 1)))
     sample = scores.take(sampled_rows(len(scores), n_rows, 0))
     # The residual is the one that the weights would use: for right/wrong items, the distance.
     weigher = ClassicalScorer(scores.items, methods[0], scores.scorer.bounds)

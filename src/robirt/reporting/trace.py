@@ -6,13 +6,11 @@ from typing import Self
 import numpy as np
 
 from robirt.arrays import Floats, Ints
-from robirt.data import Responses
 from robirt.model.items import Item
 from robirt.scoring.blocks import at_answers
 from robirt.scoring.results import Scores
 
 DISCOUNTED = 0.5  # an answer with less weight is shown as discounted
-_CODES = 256  # per column of a cell lookup
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class Trace:
         lookup = responses.cell_lookup(items)
         answers = responses.answers(lookup)
         item = items.item_of_cell[answers.cells]
-        position, ticked = _positions_and_ticks(responses, lookup)
+        position, ticked = responses.positions_and_ticks(lookup)
         mirrored = np.array([i.keying.reverse for i in items])[item]
 
         def as_printed(category: Floats) -> Floats:
@@ -75,12 +73,3 @@ def lapse(behaviour: str, onset: float, last: int) -> tuple[int, int] | None:
     if np.isnan(onset):
         return None
     return (1, int(onset)) if behaviour.startswith("early") else (int(onset), last)
-
-
-def _positions_and_ticks(responses: Responses, lookup: Ints) -> tuple[Ints, Ints]:
-    numbered = np.where(lookup >= 0, np.arange(lookup.size).reshape(lookup.shape), -1)
-    answers = responses.answers(numbered.astype(lookup.dtype))
-    column, ticked = np.divmod(answers.cells.astype(int), _CODES)
-    if responses.starts is None:
-        return column + 1, ticked
-    return np.arange(len(column)) - answers.starts[answers.row_of_answer] + 1, ticked

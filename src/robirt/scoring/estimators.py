@@ -1,10 +1,8 @@
 """Which estimator serves which method."""
 
-from functools import lru_cache
-
 from robirt.data import Answers
 from robirt.methods import EAP, MAP, ML, WLE, FourPLRobust, Method, Weighted
-from robirt.model.items import ItemTable
+from robirt.model.items import ItemTable, table_cache
 from robirt.scoring.estimate import DEFAULT_BOUNDS, Bounds, Estimate, Estimator
 from robirt.scoring.likelihood import ModeEstimator
 from robirt.scoring.posterior import PosteriorMeanEstimator
@@ -17,7 +15,7 @@ def ml_estimator(items: ItemTable, bounds: Bounds = DEFAULT_BOUNDS) -> ModeEstim
     return found
 
 
-@lru_cache(maxsize=32)
+@table_cache(maxsize=32)
 def estimator(items: ItemTable, method: Method, bounds: Bounds) -> Estimator:
     """The estimator for a one-dimensional table. Recent ones are kept, with their curve tables."""
     match method:

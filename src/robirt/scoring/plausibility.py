@@ -50,7 +50,7 @@ def check_items(items: ItemTable, sample: Responses) -> None:
         return
     if len(items) > _MOST_ITEMS:
         items = items.select(items.names[:_MOST_ITEMS])
-    sample = sample.sample(max(_ANSWERS * len(sample) // max(sample.ticked.size, 1), 40))
+    sample = sample.sample(max(_ANSWERS * len(sample) // max(sample.size, 1), 40))
     evidence, against = np.zeros((3, len(sample))), []
     for scale in items.scales.values():
         answers = sample.answers(sample.cell_lookup(scale))

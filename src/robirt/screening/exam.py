@@ -8,6 +8,7 @@ import numpy as np
 from robirt.data.times import Times
 from robirt.engine.blocks import Columns, gather_blocks
 from robirt.fitting.times import fit_time_model
+from robirt.model.model import Model
 from robirt.model.times import TimeModel
 from robirt.screening.exams.choices import chosen_options
 from robirt.screening.exams.pace import RapidTest, SpeedTest, TimeFitTest
@@ -29,7 +30,7 @@ def _time_norms(context: ScreeningContext) -> tuple[TimeModel, Times]:
     rows = min(len(context.pilot_sample) * context.pilot_sample.sparsity, 200_000)
     sample = context.pilot_sample if rows == len(context.pilot_sample) else context.sample(rows)
     times = Times.from_responses(sample).on(context.items.names)
-    model = TimeModel.saved_in(context.items) or fit_time_model(times)
+    model = Model.of(context.items).times or fit_time_model(times)
     model = model or TimeModel((), np.zeros(0), np.zeros(0))
     return model, times.on(model.names)
 

@@ -1,17 +1,16 @@
 """Log-likelihood curves on a grid of theta, for statistics that refit a respondent many times."""
 
 import math
-from functools import lru_cache
 
 import numpy as np
 
 from robirt.arrays import aligned_zeros
 from robirt.engine.peaks import REACH, LikelihoodGrid
-from robirt.model.items import ItemTable
+from robirt.model.items import ItemTable, table_cache
 from robirt.scoring.estimate import Bounds
 
 
-@lru_cache(maxsize=8)
+@table_cache(maxsize=8)
 def likelihood_grid(items: ItemTable, bounds: Bounds) -> LikelihoodGrid:
     """Nodes close enough to place a peak to about 1e-6. Needs no cross-loadings."""
     low, high = bounds

@@ -9,6 +9,7 @@ import numpy as np
 from robirt.arrays import Floats, Ints
 from robirt.engine.blocks import Columns, gather_blocks, row_blocks
 from robirt.errors import log
+from robirt.model.model import Model
 from robirt.screening import misfit
 from robirt.screening.bootstrap import ParametricBootstrap
 from robirt.screening.distribution import Distribution, Strata, matching_variable
@@ -87,7 +88,7 @@ def simulate_null(
     own_p = {c.name: null.p(c.name, drawn[c.name], stratum, simulated=True) for c in criteria}
     if not context.options.exact_model:
         # A robust calibration fits the items to the best-fitting core, which hides any overfit.
-        trimmed = "mixture" in context.items.learned
+        trimmed = Model.of(context.items).attention is not None
         null = _allow_for_misfit(null, real, drawn, None if trimmed else fit_indices)
     return null, own_p
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import lru_cache
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -12,7 +11,7 @@ from robirt.arrays import Bools, Floats, Ints
 from robirt.data import Answers, Responses
 from robirt.engine.pieces import Pieces, tabulate_pieces
 from robirt.engine.roots import each_at, sum_at
-from robirt.model.items import CurveFunction, Curves, ItemTable
+from robirt.model.items import CurveFunction, Curves, ItemTable, table_cache
 from robirt.scoring.blocks import BlockScorer
 from robirt.scoring.estimate import Bounds
 from robirt.scoring.estimators import ml_estimator
@@ -48,18 +47,18 @@ class MeasurementModel:
         return -reach, reach
 
 
-@lru_cache(maxsize=32)
+@table_cache(maxsize=32)
 def _pieces(items: ItemTable, curves: CurveFunction, bounds: Bounds, per_item: bool) -> Pieces:
     return tabulate_pieces(items, curves, bounds, per_item=per_item)
 
 
-@lru_cache(maxsize=8)
+@table_cache(maxsize=8)
 def directions(items: ItemTable) -> Floats:
     """(items, traits): an item's curves are functions of its row times the traits."""
     return items.loadings / np.array([item.slope or 1.0 for item in items])[:, None]
 
 
-@lru_cache(maxsize=8)
+@table_cache(maxsize=8)
 def _ends(items: ItemTable) -> Ints:
     """For each cell: 1 if it is the answer that points furthest up the trait, -1 down, else 0."""
     item, category = items.item_of_cell, items.category_of_cell

@@ -4,14 +4,13 @@ A category is drawn by inversion: it is the number of k for which P(X <= k | the
 uniform number.
 """
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from robirt.arrays import Floats, Ints
 from robirt.engine.jit import kernel
-from robirt.model.items import Curves, ItemTable
+from robirt.model.items import Curves, ItemTable, table_cache
 
 _TAIL = 14.0  # this far beyond its last intercept, a curve is flat to within 1e-6
 _POINTS, _FEWEST_POINTS, _TABLE_SIZE = 1024, 256, 1 << 23
@@ -30,7 +29,7 @@ class _Cumulative(NamedTuple):
     trait: Ints
 
 
-@lru_cache(maxsize=8)
+@table_cache(maxsize=8)
 def _cumulative(items: ItemTable) -> _Cumulative:
     n_steps = items.n_categories - 1
     n_points = int(np.clip(_TABLE_SIZE // n_steps.sum(), _FEWEST_POINTS, _POINTS))

@@ -11,6 +11,7 @@ from robirt.fitting.results import Calibration
 from robirt.fitting.start import FEWEST_RESPONDENTS
 from robirt.io import Dataset, load_batches, write_items
 from robirt.model.items import ItemTable
+from robirt.model.model import Model
 from robirt.options import DataOptions
 from robirt.tasks.model import fit_items, with_mixture
 
@@ -71,8 +72,8 @@ def save_model(model: "Calibration | ItemTable", path: str | Path | None, **sett
     numbers. Any other table format holds the item table with its standard errors and fit.
     """
     if path is None or Path(path).suffix.lower() != ".json":
-        items = model.items if isinstance(model, Calibration) else model
-        items = replace(items, learned={"settings": {}, **items.learned})  # its metric is known
+        items = Model.of(model.items if isinstance(model, Calibration) else model)
+        items = replace(items, provenance=items.provenance.finalized({}))
         write_items(items, path, model.diagnostics if isinstance(model, Calibration) else None)
         return
     if isinstance(model, Calibration):
@@ -84,5 +85,6 @@ def save_model(model: "Calibration | ItemTable", path: str | Path | None, **sett
         }
         responses = model.responses
         model = with_mixture(model.items, lambda most: Dataset(responses.sample(most)), True)
-    settings = {**model.learned.get("settings", {}), "robirt": robirt.__version__, **settings}
-    write_items(replace(model, learned={**model.learned, "settings": settings}), path)
+    model = Model.of(model)
+    provenance = model.provenance.finalized({"robirt": robirt.__version__, **settings})
+    write_items(replace(model, provenance=provenance), path)

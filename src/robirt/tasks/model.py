@@ -13,15 +13,17 @@ from robirt.fitting.learning import (
     learning_sample,
 )
 from robirt.fitting.results import Calibration
-from robirt.fitting.start import FEWEST_RESPONDENTS, Brief
+from robirt.fitting.start import FEWEST_RESPONDENTS, Assumptions
 from robirt.fitting.times import with_time_model
 from robirt.io import Dataset
 from robirt.methods import EAP, MAP, Method, Mixture
 from robirt.model.items import ItemTable
+from robirt.model.model import Model
 from robirt.options import DataOptions
 from robirt.scoring import plausibility
 from robirt.scoring.blocks import BlockScorer, SeparateScales
 from robirt.scoring.estimate import Bounds
+from robirt.scoring.mixture.behaviours import saved_mixture
 from robirt.scoring.mixture.scorer import PosteriorScorer
 from robirt.scoring.multidimensional.scorer import JointScorer
 from robirt.tasks.settings import with_prior
@@ -47,7 +49,7 @@ def fit_items(
         dataset = _enough(sample, procedure.ROBUST_ROWS, _MOST_SPARSE_ROWS)
     else:
         dataset = sample(rows or procedure.PLAIN_ROWS)
-    brief = Brief(
+    assumed = Assumptions(
         model=options.model,
         scales=dataset.scales,
         fixed=dataset.items,
@@ -57,12 +59,13 @@ def fit_items(
         robust=robust,
         correlated=correlated,
     )
-    return procedure.calibrate_items(dataset.responses, brief)
+    return procedure.calibrate_items(dataset.responses, assumed)
 
 
-def with_mixture(items: ItemTable, sample: Sampler, hold_population: bool) -> ItemTable:
+def with_mixture(items: ItemTable, sample: Sampler, hold_population: bool) -> Model:
     """The items with a mixture learned from the sample, unless they are a finished model."""
-    if items.learned.keys() & {"mixture", "settings"}:
+    items = Model.of(items)
+    if items.attention is not None or items.provenance.is_final:
         return items
     responses = learning_sample(sample(LEARNING_ROWS).responses)
     if len(responses) < FEWEST_RESPONDENTS:
@@ -82,9 +85,8 @@ def with_mixture(items: ItemTable, sample: Sampler, hold_population: bool) -> It
 
 
 def _check_order(items: ItemTable, responses: Responses) -> None:
-    learned = items.learned.get("mixture")
-    order = learned.get("order") if isinstance(learned, dict) else None
-    if isinstance(order, list) and responses.ordered and responses.starts is None:
+    order = (saved_mixture(items) or {}).get("order")
+    if isinstance(order, list) and responses.common_order is not None:
         shared = set(order) & set(responses.names)
         if [n for n in order if n in shared] != [n for n in responses.names if n in shared]:
             warn(
@@ -93,9 +95,9 @@ def _check_order(items: ItemTable, responses: Responses) -> None:
             )
 
 
-def _with_new_times(items: ItemTable, sample: Sampler) -> ItemTable:
+def _with_new_times(items: Model, sample: Sampler) -> Model:
     """A model that was finished without times learns those of the sample."""
-    if "times" in items.learned:
+    if items.times is not None:
         return items
     timed = with_time_model(items, sample(LEARNING_ROWS).responses)
     if timed is not items:
@@ -120,7 +122,7 @@ def complete_model(
     if first.items is None:
         items = fit_items(sample, options, mixture if robust is None else robust, correlated).items
     else:
-        items = first.items
+        items = Model.of(first.items)
         if correlated and items.is_separable:
             raise InputError(
                 "--correlated estimates correlations in a calibration. With --items, give "
@@ -132,8 +134,12 @@ def complete_model(
         # Behaviours are learned under the sample's own population, also when a prior is given:
         # they would otherwise take up whatever that prior gets wrong.
         learned = with_mixture(items, sample, hold_population=first.items is None)
-        items = learned if prior is None else replace(items, learned=learned.learned)
-        if first.responses.times is not None and "mixture" in items.learned:
+        items = (
+            learned
+            if prior is None
+            else replace(learned, mean=items.mean, covariance=items.covariance)
+        )
+        if first.responses.times is not None and items.attention is not None:
             items = _with_new_times(items, sample)
     return with_prior(items, prior)
 

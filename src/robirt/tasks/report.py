@@ -98,6 +98,8 @@ def _analyse(
         return complete_model(sampler(replace(dataset, items=items)), job.data, by, prior=prior)
 
     with _noting_warnings() as cautions:
+        items: ItemTable
+        learned: ItemTable
         if dataset.items is None:
             resists = isinstance(method, Mixture) if robust is None else robust
             fit = fit_items(sample, job.data, resists, correlated)

@@ -1,10 +1,10 @@
-"""The item table: items, the traits that they measure, and what a calibration learned."""
+"""The item table: items, the traits that they measure, and the population of those traits."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, lru_cache, wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from robirt.model.items.item import MODELS, Item
 DEFAULT_TRAIT = "theta"
 _VALUES_AT_ONCE = 1 << 16
 
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
 
 @dataclass(frozen=True)
 class ItemTable:
@@ -27,9 +30,6 @@ class ItemTable:
     measure the traits in ``dimensions``. ``mean`` and ``covariance`` describe the population,
     in the order of ``traits``; None stands for standard normal and uncorrelated.
 
-    ``learned`` holds what a saved model adds, as plain JSON values under the name of its owner:
-    ``"settings"``, ``"mixture"`` and ``"times"``.
-
     A *cell* is one category of one item. Curve tables have a row per cell, item by item.
     """
 
@@ -37,7 +37,6 @@ class ItemTable:
     dimensions: tuple[str, ...] | None = None
     mean: tuple[float, ...] | None = None
     covariance: tuple[tuple[float, ...], ...] | None = None
-    learned: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "items", tuple(self.items))
@@ -81,16 +80,25 @@ class ItemTable:
         return self._hash
 
     def __reduce__(self) -> tuple[Any, ...]:  # leaves the cached arrays behind
-        return type(self), (self.items, self.dimensions, self.mean, self.covariance, self.learned)
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
     def __repr__(self) -> str:
+        return f"<ItemTable: {self._description}>"
+
+    @property
+    def _description(self) -> str:
         models = Counter(item.model for item in self)
         kinds = ", ".join(f"{count} {model}" for model, count in models.items())
-        return f"<ItemTable: {kinds} items measuring {listing(self.traits)}>"
+        return f"{kinds} items measuring {listing(self.traits)}"
 
     @cached_property
     def _hash(self) -> int:
-        return hash((self.items, self.mean, self.covariance))
+        return hash((self.items, self.dimensions, self.mean, self.covariance))
+
+    @property
+    def table(self) -> "ItemTable":
+        """The items and their population alone, without what a `Model` adds."""
+        return self
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -249,3 +257,21 @@ class ItemTable:
         """Each item's Fisher information along its own trait: (items, points)."""
         points = np.atleast_1d(np.asarray(theta, dtype=float))
         return self.tabulate(lambda curves: curves.information, points)[self.first_cell]
+
+
+@dataclass(frozen=True)
+class table_cache:
+    """``lru_cache`` for a function of items. Models with the same ``table`` share its results."""
+
+    maxsize: int
+
+    def __call__(
+        self, function: Callable[Concatenate[ItemTable, Arguments], Result]
+    ) -> Callable[Concatenate[ItemTable, Arguments], Result]:
+        cached: Callable[..., Result] = lru_cache(self.maxsize)(function)
+
+        @wraps(function)
+        def shared(items: ItemTable, /, *args: Arguments.args, **named: Arguments.kwargs) -> Result:
+            return cached(items.table, *args, **named)
+
+        return shared

@@ -9,6 +9,7 @@ import numpy as np
 from robirt.arrays import Floats, aligned_zeros
 from robirt.errors import InputError
 from robirt.model.items import ItemTable
+from robirt.model.model import Model
 from robirt.scoring.mixture.layout import N_RATES, N_STYLES, Posterior, Tables
 from robirt.scoring.mixture.variants import ATTENTIVE, Cells, variants_for
 
@@ -90,7 +91,7 @@ class Behaviours:
     """
 
     def __init__(self, items: ItemTable, ordered: bool, n_respondents: int = 1) -> None:
-        saved = items.learned.get("mixture")
+        saved = saved_mixture(items)
         self.items, self.ordered, self.cells = items, ordered, Cells(items)
         self.variants = variants_for(items, _item_sets(saved))
         self.formats = sorted(set(items.n_categories.tolist()))
@@ -277,6 +278,11 @@ class Behaviours:
                 rates = np.array([found] if pooled else [found.get(n, v.rate) for n in names])
                 parameters[f"rates_{v.key}"] = np.stack([rates, 1 - rates], axis=1)
         return parameters
+
+
+def saved_mixture(items: ItemTable) -> dict[str, Any] | None:
+    attention = Model.of(items).attention
+    return None if attention is None else attention.to_dict()
 
 
 def _item_sets(saved: Any) -> Mapping[str, Collection[str]]:

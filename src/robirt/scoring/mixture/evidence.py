@@ -9,7 +9,7 @@ from robirt.data import Responses
 from robirt.data.times import Times, is_recorded, places
 from robirt.errors import warn
 from robirt.model.items import ItemTable
-from robirt.model.times import TimeModel
+from robirt.model.model import Model
 from robirt.scoring.mixture.layout import N_RATES, N_STRETCHES, N_STYLES, Evidence
 from robirt.scoring.rapid import rapid_log_odds
 
@@ -56,7 +56,7 @@ def haste(items: ItemTable, block: Responses) -> Haste | None:
     """The evidence in the block's times, for each of its answers; None when it has no times."""
     if block.times is None:
         return None
-    if (model := TimeModel.saved_in(items)) is None:
+    if (model := Model.of(items).times) is None:
         warn(
             "The response times are not used: the items have no time model, and none could be "
             "learned here. Calibrate with --times on more respondents, and save the model."

@@ -12,7 +12,7 @@ from robirt.methods import Method, Mixture
 from robirt.model.items import ItemTable
 from robirt.scoring.blocks import answers_per_trait
 from robirt.scoring.estimate import Bounds, Estimate, Status
-from robirt.scoring.mixture.behaviours import BEHAVIOURS, Behaviours
+from robirt.scoring.mixture.behaviours import BEHAVIOURS, Behaviours, saved_mixture
 from robirt.scoring.mixture.evidence import haste
 from robirt.scoring.mixture.inference import Engine, Inference, mixture_nodes
 from robirt.scoring.mixture.layout import DETAILS, MOMENTS, N_STYLES
@@ -29,9 +29,9 @@ class PosteriorScorer:
         self.items, self.method, self.bounds = items, method, bounds
         self.labels: Mapping[str, Sequence[str]] = {"behaviour": BEHAVIOURS}
         self._robust = isinstance(method, Mixture)
-        saved = items.learned.get("mixture")
+        saved = saved_mixture(items)
         # A model learned without an order of presentation assumes none when it scores.
-        self._ordered = not saved or (isinstance(saved, dict) and bool(saved.get("ordered")))
+        self._ordered = not saved or bool(saved.get("ordered"))
         self.behaviours = Behaviours(items, self._ordered)
         self.parameters = self.behaviours.parameters
         self._engines: dict[bool, Engine] = {}
@@ -44,10 +44,10 @@ class PosteriorScorer:
 
     def _engine(self, ordered: bool) -> Engine:
         if ordered not in self._engines:
-            items, saved = self.items, self.items.learned.get("mixture")
+            items, saved = self.items, saved_mixture(self.items)
             behaviours = self.behaviours if ordered == self._ordered else Behaviours(items, ordered)
             parameters = behaviours.parameters if self._robust else None
-            nodes = mixture_nodes(items, saved and saved.get("answers"), 1.4 if parameters else 1.0)
+            nodes = mixture_nodes(items, (saved or {}).get("answers"), 1.4 if parameters else 1.0)
             projections = Projections.of(items)
             log_p = items.tabulate(lambda at: at.log_p, nodes)
             self._engines[ordered] = Engine(

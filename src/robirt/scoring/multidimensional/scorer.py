@@ -1,7 +1,5 @@
 """ML, MAP, Huber and bisquare scores of several traits at once."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from robirt.arrays import Bools, Floats, Ints
@@ -10,7 +8,7 @@ from robirt.engine.blocks import Columns
 from robirt.engine.pieces import tabulate_pieces
 from robirt.errors import InputError
 from robirt.methods import MAP, ML, Method, Weighted
-from robirt.model.items import Curves, ItemTable
+from robirt.model.items import Curves, ItemTable, table_cache
 from robirt.scoring import weighted
 from robirt.scoring.blocks import ClassicalScorer, answers_per_trait
 from robirt.scoring.estimate import Bounds, Estimate, Status
@@ -104,7 +102,7 @@ class JointEstimator:
         return estimate
 
 
-@lru_cache(maxsize=8)
+@table_cache(maxsize=8)
 def joint_estimator(items: ItemTable, method: Method, bounds: Bounds) -> JointEstimator:
     return JointEstimator(items, method, bounds)
 

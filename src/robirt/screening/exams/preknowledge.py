@@ -8,7 +8,6 @@ is about standard normal without preknowledge.
 """
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -19,7 +18,7 @@ from robirt.data.codes import as_list, folded
 from robirt.engine.pieces import Pieces, tabulate_pieces
 from robirt.engine.roots import sum_at
 from robirt.errors import InputError, listing, warn
-from robirt.model.items import ItemTable
+from robirt.model.items import ItemTable, table_cache
 from robirt.scoring.estimate import Bounds
 from robirt.scoring.estimators import ml_estimator
 from robirt.screening.exams.empirical import EmpiricalNull
@@ -101,7 +100,7 @@ class PreknowledgeTest:
         return self.null.p(pooled, 1.0)
 
 
-@lru_cache(maxsize=4)
+@table_cache(maxsize=4)
 def _log_p(items: ItemTable, bounds: Bounds) -> Pieces:
     return tabulate_pieces(items, lambda at: at.log_p[None], bounds)
 

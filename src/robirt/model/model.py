@@ -1,0 +1,78 @@
+"""The fitted model: items, their population, attention, response times and provenance."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+from robirt.model.attention import Attention
+from robirt.model.items import ItemTable
+from robirt.model.provenance import Provenance
+from robirt.model.times import TimeModel
+
+_UNKNOWN = Provenance()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(ItemTable):
+    """An item table with all else that was fitted. It serves wherever an `ItemTable` does.
+
+    Two models are equal when every field is. One that adds nothing equals its ``table``.
+
+    Attributes
+    ----------
+    attention
+        The mixture of attentive and careless responding; None if none was fitted.
+    times
+        The model of response times; None if none was fitted.
+    provenance
+        How the model was made, and what its source stated.
+    """
+
+    attention: Attention | None = None
+    times: TimeModel | None = None
+    provenance: Provenance = _UNKNOWN
+
+    @classmethod
+    def of(cls, items: ItemTable) -> Self:
+        """``items`` itself if it is a model, or else a model with nothing added."""
+        if isinstance(items, cls):
+            return items
+        return cls(items.items, items.dimensions, items.mean, items.covariance)
+
+    @cached_property
+    def table(self) -> ItemTable:
+        return ItemTable(self.items, self.dimensions, self.mean, self.covariance)
+
+    @cached_property
+    def scales(self) -> dict[str, ItemTable]:
+        return self.table.scales
+
+    def with_provenance(self, **changes: Any) -> Self:
+        return replace(self, provenance=replace(self.provenance, **changes))
+
+    @property
+    def _additions(self) -> tuple[Attention | None, TimeModel | None, Provenance]:
+        return self.attention, self.times, self.provenance
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, ItemTable):
+            return NotImplemented
+        return self.table == other.table and self._additions == Model.of(other)._additions
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        if self._additions == (None, None, _UNKNOWN):
+            return hash(self.table)
+        return hash((self.table, *self._additions))
+
+    def __repr__(self) -> str:
+        parts = [name for name in ("attention", "times") if getattr(self, name) is not None]
+        fitted = f", with {' and '.join(parts)}" if parts else ""
+        return f"<Model: {self._description}{fitted}>"
+
+
+def provenance_of(items: ItemTable) -> Provenance:
+    return items.provenance if isinstance(items, Model) else _UNKNOWN

@@ -1,0 +1,51 @@
+"""A model is a value: equal, hashed, copied and saved with everything that was fitted."""
+
+import json
+import pickle
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import robirt
+from robirt.model.provenance import Provenance
+from robirt.scoring.estimators import ml_estimator
+
+SAVED = Path(__file__).parent / "io" / "model_version_1_learned.json"
+
+
+@pytest.fixture
+def model():
+    return robirt.read_items(SAVED)
+
+
+@pytest.mark.parametrize(
+    "part", [{"attention": None}, {"times": None}, {"provenance": Provenance()}]
+)
+def test_every_part_counts_in_equality(model, part):
+    again = robirt.read_items(SAVED)
+    assert (again, hash(again)) == (model, hash(model))
+    assert len({model, again, replace(model, **part), model.table}) == 3
+
+
+def test_a_model_that_adds_nothing_is_its_table(model):
+    assert len({robirt.Model.of(model.table), model.table}) == 1
+    assert model.table == robirt.Model.of(model.table)
+    assert model.table != model
+
+
+def test_copies_keep_what_was_fitted(model):
+    assert pickle.loads(pickle.dumps(model)) == model
+    short = model.select(model.names[:4])
+    assert (short.attention, short.times) == (model.attention, model.times)
+
+
+def test_format_1_is_written_as_it_was_read(model, tmp_path):
+    robirt.write_items(model, tmp_path / "model.json")
+    written, saved = (json.loads(p.read_text("utf-8")) for p in (tmp_path / "model.json", SAVED))
+    assert written | {"written_by": ""} == saved | {"written_by": ""}
+
+
+def test_curve_tables_depend_on_the_items_alone():
+    items = robirt.random_items(5, seed=1)
+    assert ml_estimator(robirt.Model.of(items).with_provenance(scaling=1.7)) is ml_estimator(items)
