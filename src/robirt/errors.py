@@ -16,6 +16,10 @@ class InputError(ValueError):
     """The data or the options cannot be used. The message names the place and the remedy."""
 
 
+class UnknownKeywordError(InputError, TypeError):
+    """A function was given a keyword that it does not take."""
+
+
 class RobirtWarning(UserWarning):
     """The result stands, but the user should look at something."""
 

@@ -1,4 +1,7 @@
-"""The options that describe the data. They are the same for every command and function."""
+"""The options that commands and functions share, each declared and described once.
+
+A group's fields are a command's options and a function's keywords, and its docstring is their help.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -78,3 +81,166 @@ class DataOptions:
     def sources(self) -> list[Any]:
         """The options that may name a file to read."""
         return [self.scales, self.key, self.covariance, self.times, self.positions, self.rename]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TimeFileOptions:
+    """How to read response times that come without answers.
+
+    Parameters
+    ----------
+    id
+        The column that identifies respondents. By default one with a name such as id.
+    columns
+        The columns of times: names, or ranges such as q1..q20. By default all but the id.
+    missing
+        Codes that mean no time, such as -99.
+    long
+        The id, item and time columns of long data, when they have unusual names.
+    sheet
+        The worksheet, by name or by number from 1.
+    encoding
+        The text encoding, such as cp1252. By default it is detected.
+    """
+
+    id: str | None = None
+    columns: Any = None
+    missing: Any = None
+    long: Any = None
+    sheet: str | None = None
+    encoding: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CalibrationOptions:
+    """How to calibrate the items.
+
+    Parameters
+    ----------
+    robust
+        Whether a calibration allows for careless respondents. Without that it is plain marginal ML,
+        as in other programs. By default it does, except for scores by a method other than the
+        mixture; the screen leaves gross misfits out of a plain calibration.
+    correlated
+        Calibrate the scales together with their correlations.
+    """
+
+    robust: bool | None = None
+    correlated: bool = False
+
+    def is_robust(self, by_default: bool = True) -> bool:
+        return by_default if self.robust is None else self.robust
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitOptions(CalibrationOptions):
+    """How to get from the data to the model that scores them.
+
+    Parameters
+    ----------
+    prior
+        The mean and SD of the trait in the population, for map, eap and the mixture.
+    """
+
+    prior: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodOptions:
+    """The settings of a scoring method. None leaves one as the method has it.
+
+    Parameters
+    ----------
+    tuning
+        The constant of the weights: by default 1 for huber and 4 for bisquare.
+    residual
+        What the weights depend on: standardized, or distance (the default for right/wrong items).
+    se
+        The form of standard error. For the weights: default, sandwich, model or paper. For ml and
+        map: observed or expected.
+    p_star
+        4pl-robust: the chance of success below which people guess (0.10).
+    p_star_star
+        4pl-robust: the chance of a slip (0.02).
+    options
+        4pl-robust: the number of options of an item (5).
+    """
+
+    tuning: float | None = None
+    residual: str | None = None
+    se: str | None = None
+    p_star: float | None = None
+    p_star_star: float | None = None
+    options: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreOptions:
+    """What scores by any method share.
+
+    Parameters
+    ----------
+    bounds
+        The lowest and highest score.
+    level
+        The coverage of the intervals.
+    """
+
+    bounds: tuple[float, float] = (-6.0, 6.0)
+    level: float = 0.95
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOptions:
+    """How scores are laid out as a table.
+
+    Parameters
+    ----------
+    wide
+        One row per respondent, with a column per scale.
+    t_scores
+        Add T-scores, 50 + 10 theta.
+    """
+
+    wide: bool = False
+    t_scores: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class CarryOptions:
+    """What a result keeps of its input.
+
+    Parameters
+    ----------
+    carry
+        Columns of the input to copy to the result, such as age,group.
+    """
+
+    carry: Any = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ThreadOptions:
+    """How to run on this machine.
+
+    Parameters
+    ----------
+    threads
+        How many threads to use. By default, one per core.
+    """
+
+    threads: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkerOptions(ThreadOptions):
+    """How to run, on this machine or on a cluster.
+
+    Parameters
+    ----------
+    scheduler
+        The address of a Dask scheduler to run on or, in Python, a Dask client. Scores and flags
+        that go to a .parquet output are then a folder of parts.
+    """
+
+    scheduler: Any = None

@@ -128,7 +128,7 @@ def test_items_without_parameters_are_named():
         (np.ones((20, 3)), {"threshold": -1}, "positive time"),
         (np.ones((20, 3)), {"threshold": 2, "cap": 5}, "replaces"),
         (np.ones((20, 3)), {"percent": 0}, "--percent"),
-        (np.ones((20, 3)), {"key": "key.csv"}, "does not apply"),
+        (np.ones((20, 3)), {"key": "key.csv"}, "no option 'key'"),
         (np.ones((20, 3)), {"items": ITEMS}, "has no times"),
         ([[1.0]], {"items": {"item": ["a"], "alpha": [0], "beta": [3]}}, "positive alpha"),
         ({"id": [1, 1], "item": ["a", "a"], "rt": [2, 3]}, {}, "twice"),

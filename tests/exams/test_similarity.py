@@ -137,7 +137,7 @@ def test_empty_perfect_and_disjoint_rows_do_not_stop_the_rest():
         (1, {}, "no pair"),
         (5, {"group": [1, 2]}, "a label for each"),
         (5, {"alpha": 2}, "--alpha"),
-        (5, {"grup": 2}, "no setting grup"),
+        (5, {"grup": 2}, "no option 'grup'"),
         (3200, {"all_pairs": True, "exact_model": True}, "limit"),
     ],
 )

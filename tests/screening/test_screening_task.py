@@ -159,7 +159,7 @@ def test_a_copied_row_is_flagged_but_a_common_pattern_is_not():
         ({"abias_rule": "50"}, "rule '50'"),
         ({"min_duration": 30}, "--duration"),
         ({"pair_correlation": 2}, "--pair-correlation"),
-        ({"method": "ml"}, "no setting method"),
+        ({"method": "ml"}, "no option 'method'"),
     ],
 )
 def test_bad_settings(settings, words):

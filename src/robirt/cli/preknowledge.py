@@ -1,7 +1,14 @@
 from pathlib import Path
 
 import robirt
-from robirt.cli.shared import Data, Output, Robust, check_outputs, keywords
+from robirt.cli.shared import (
+    Calibrating,
+    Data,
+    Output,
+    Threads,
+    check_outputs,
+    keywords,
+)
 from robirt.errors import log
 
 
@@ -16,8 +23,8 @@ def preknowledge(
     alpha: float = 0.05,
     exact_model: bool = False,
     bounds: tuple[float, float] = (-6.0, 6.0),
-    robust: Robust = True,
-    threads: int | None = None,
+    running: Threads = None,
+    calibrating: Calibrating = None,
     data: Data = None,
 ) -> None:
     """Test who does better on some named items than on the rest, and score the rest alone.
@@ -40,10 +47,6 @@ def preknowledge(
         Take the statistic to be standard normal. By default its null is widened to the sample.
     bounds
         The lowest and highest trait estimate.
-    robust
-        Whether a calibration allows for careless respondents.
-    threads
-        How many threads to use. By default, one per core.
     """
     from robirt.io import write_table
 
@@ -56,9 +59,7 @@ def preknowledge(
         alpha=alpha,
         exact_model=exact_model,
         bounds=bounds,
-        robust=bool(robust),
-        threads=threads,
-        **keywords(data),
+        **keywords(running, calibrating, data),
     )
     write_table(result.to_polars(), output)
     log.info(result)

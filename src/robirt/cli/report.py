@@ -1,8 +1,17 @@
 from pathlib import Path
 
 import robirt
-from robirt.cli.screen import Screen
-from robirt.cli.shared import Data, Output, Robust, Scoring, keywords
+from robirt.cli.shared import (
+    Data,
+    Fitting,
+    MethodName,
+    MethodSettings,
+    Output,
+    Scoring,
+    Screen,
+    Workers,
+    keywords,
+)
 from robirt.errors import InputError, log
 
 _DEFAULT_OUTPUT = Path("report.html")
@@ -15,12 +24,12 @@ def report(
     items: Path | None = None,
     output: Output = None,
     title: str | None = None,
-    robust: Robust = None,
-    correlated: bool = False,
-    threads: int | None = None,
-    scheduler: str | None = None,
+    workers: Workers = None,
+    method: MethodName = "mixture",
+    settings: MethodSettings = None,
     scoring: Scoring = None,
-    screen: Screen = None,
+    fitting: Fitting = None,
+    screening: Screen = None,
     data: Data = None,
 ) -> None:
     """Write one HTML page on the quality of the data, the respondents and the items.
@@ -35,28 +44,12 @@ def report(
         The page to write. By default report.html, if no such file exists.
     title
         The page's heading.
-    robust
-        Whether a calibration allows for careless respondents. By default it does for the mixture.
-    correlated
-        Calibrate the scales together with their correlations.
-    threads
-        How many threads to use. By default, one per core.
-    scheduler
-        The address of a Dask scheduler, to score and screen on its cluster.
     """
     if output is None and _DEFAULT_OUTPUT.exists():
         raise InputError(f"{_DEFAULT_OUTPUT} exists. Name the page to write with -o.")
     output = output or _DEFAULT_OUTPUT
-    settings = (vars(screen) if screen else {}) | keywords(scoring, data)
-    settings |= {} if title is None else {"title": title}
-    result = robirt.report(
-        responses,
-        items,
-        output,
-        robust=robust,
-        correlated=correlated,
-        threads=threads,
-        scheduler=scheduler,
-        **settings,
-    )
+    # Both have --bounds, and it is ``scoring`` that receives it, so that comes later.
+    options = keywords(workers, screening, settings, scoring, fitting, data)
+    options |= {} if title is None else {"title": title}
+    result = robirt.report(responses, items, output, method=method, **options)
     log.info(f"{result}\nWrote {output}. Open it in a browser.")

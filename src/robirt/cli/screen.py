@@ -1,19 +1,24 @@
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING
 
 import robirt
-from robirt.cli.shared import Data, Output, Robust, check_outputs, keywords
+from robirt.cli.shared import (
+    Calibrating,
+    Carry,
+    Data,
+    Output,
+    Screen,
+    Workers,
+    check_outputs,
+    keywords,
+    on_cluster,
+)
 from robirt.errors import log
-from robirt.screening.options import ScreenOptions
 
 if TYPE_CHECKING:
     import polars as pl
-
-Screen = Annotated[ScreenOptions | None, Parameter(name="*", group="The screen")]
 
 
 def screen(
@@ -25,12 +30,10 @@ def screen(
     annotated: Path | None = None,
     cleaned: Path | None = None,
     shifts: Path | None = None,
-    carry: str | None = None,
-    robust: Robust = None,
-    correlated: bool = False,
-    threads: int | None = None,
-    scheduler: str | None = None,
-    options: Screen = None,
+    carried: Carry = None,
+    workers: Workers = None,
+    screening: Screen = None,
+    calibrating: Calibrating = None,
     data: Data = None,
 ) -> None:
     """Flag the respondents whose answers are suspect, and say why.
@@ -49,42 +52,22 @@ def screen(
         Also write the data without the flagged rows to this file.
     shifts
         Also write how far each answer moves the estimate when it counts twice to this file.
-    carry
-        Columns of the input to copy to the flags, such as age,group.
-    robust
-        Calibrate with the mixture, or with --no-robust on everyone. By default, gross misfits are
-        left out of a plain calibration.
-    correlated
-        Calibrate the scales together with their correlations.
-    threads
-        How many threads to use. By default, one per core.
-    scheduler
-        The address of a Dask scheduler to run on. A .parquet output is then a folder of parts.
     """
     from robirt.io import write_table
 
     check_outputs([output, annotated, cleaned, shifts], [responses, items], data)
-    settings = keywords(data) | vars(options or ScreenOptions())
+    options = keywords(carried, workers, screening, calibrating, data)
     counts: Counter[str] = Counter()
     kept: list[robirt.Screening] = []
 
     def tables() -> Iterator["pl.DataFrame"]:
-        for result in robirt.screen_batches(
-            responses,
-            items,
-            robust=robust,
-            correlated=correlated,
-            carry=carry or (),
-            threads=threads,
-            scheduler=scheduler,
-            **settings,
-        ):
+        for result in robirt.screen_batches(responses, items, **options):
             counts.update(result.counts())
             if annotated or cleaned or shifts:
                 kept.append(result)
             yield result.to_polars()
 
-    write_table(tables(), output, partitioned=bool(scheduler))
+    write_table(tables(), output, partitioned=on_cluster(workers))
     log.info("Screened: " + ", ".join(f"{n:,} {name}" for name, n in counts.items()) + ".")
     if annotated:
         write_table((result.annotated() for result in kept), annotated)

@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""The option groups as commands take them."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,62 +6,66 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from robirt.options import DataOptions
+from robirt.options import (
+    CalibrationOptions,
+    CarryOptions,
+    DataOptions,
+    FitOptions,
+    MethodOptions,
+    ScoreOptions,
+    TableOptions,
+    ThreadOptions,
+    TimeFileOptions,
+    WorkerOptions,
+)
+from robirt.screening.options import ScreenOptions
 
-Data = Annotated[
-    DataOptions | None, Parameter(name="*", group="The data", allow_leading_hyphen=True)
-]
-Output = Annotated[Path | None, Parameter(alias="-o")]
-Robust = Annotated[bool | None, Parameter(negative="--no-robust")]
+_Robust = Annotated[bool | None, Parameter(negative="--no-robust")]
 
 
 @dataclass(frozen=True, kw_only=True)
-class MethodOptions:
-    """How to score.
-
-    Parameters
-    ----------
-    method
-        mixture, ml, wle, map, eap, huber, bisquare or 4pl-robust.
-    tuning
-        The constant of the weights: by default 1 for huber and 4 for bisquare.
-    residual
-        What the weights depend on: standardized, or distance (the default for right/wrong items).
-    se
-        The form of standard error. For the weights: default, sandwich, model or paper. For ml and
-        map: observed or expected.
-    p_star
-        4pl-robust: the chance of success below which people guess (0.10).
-    p_star_star
-        4pl-robust: the chance of a slip (0.02).
-    options
-        4pl-robust: the number of options of an item (5).
-    bounds
-        The lowest and highest score.
-    prior
-        The mean and SD of the trait in the population.
-    level
-        The coverage of the intervals.
-    """
-
-    method: str = "mixture"
-    tuning: float | None = None
-    residual: str | None = None
-    se: str | None = None
-    p_star: float | None = None
-    p_star_star: float | None = None
-    options: int | None = None
-    bounds: tuple[float, float] = (-6.0, 6.0)
-    prior: tuple[float, float] | None = None
-    level: float = 0.95
+class _CalibrationFlags(CalibrationOptions):
+    robust: _Robust = None
 
 
-Scoring = Annotated[MethodOptions | None, Parameter(name="*", group="The method")]
+@dataclass(frozen=True, kw_only=True)
+class _FitFlags(FitOptions):
+    robust: _Robust = None
 
 
-def keywords(*groups: DataOptions | MethodOptions | None) -> dict[str, Any]:
-    """The options that were given, as the library's keyword arguments."""
+_UNGROUPED = Parameter(name="*")
+_DATA = Parameter(name="*", group="The data", allow_leading_hyphen=True)
+_METHOD = Parameter(name="*", group="The method")
+_MODEL = Parameter(name="*", group="The model")
+
+Calibrating = Annotated[_CalibrationFlags | None, _MODEL]
+Carry = Annotated[CarryOptions | None, _UNGROUPED]
+Data = Annotated[DataOptions | None, _DATA]
+Fitting = Annotated[_FitFlags | None, _MODEL]
+Layout = Annotated[TableOptions | None, _UNGROUPED]
+MethodSettings = Annotated[MethodOptions | None, _METHOD]
+Scoring = Annotated[ScoreOptions | None, _METHOD]
+Screen = Annotated[ScreenOptions | None, Parameter(name="*", group="The screen")]
+Threads = Annotated[ThreadOptions | None, _UNGROUPED]
+TimeFile = Annotated[TimeFileOptions | None, _DATA]
+Workers = Annotated[WorkerOptions | None, _UNGROUPED]
+
+MethodName = Annotated[
+    str,
+    Parameter(
+        group="The method", help="mixture, ml, wle, map, eap, huber, bisquare or 4pl-robust."
+    ),
+]
+Output = Annotated[Path | None, Parameter(alias="-o")]
+
+
+def keywords(*groups: object) -> dict[str, Any]:
+    """The groups that were given, as the library's keyword arguments."""
     return {name: value for group in groups if group for name, value in vars(group).items()}
+
+
+def on_cluster(workers: WorkerOptions | None) -> bool:
+    return bool(workers and workers.scheduler)
 
 
 def check_outputs(outputs: list[Path | None], inputs: list[Any], data: DataOptions | None) -> None:

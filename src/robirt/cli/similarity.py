@@ -1,7 +1,14 @@
 from pathlib import Path
 
 import robirt
-from robirt.cli.shared import Data, Output, Robust, check_outputs, keywords
+from robirt.cli.shared import (
+    Calibrating,
+    Data,
+    Output,
+    Threads,
+    check_outputs,
+    keywords,
+)
 from robirt.errors import log
 
 
@@ -17,8 +24,8 @@ def similarity(
     all_pairs: bool = False,
     exact_model: bool = False,
     bounds: tuple[float, float] = (-6.0, 6.0),
-    robust: Robust = True,
-    threads: int | None = None,
+    running: Threads = None,
+    calibrating: Calibrating = None,
     data: Data = None,
 ) -> None:
     """Find the pairs whose answers match too well. With --key, the chosen options are compared.
@@ -44,10 +51,6 @@ def similarity(
         to how they match all the others.
     bounds
         The lowest and highest trait estimate.
-    robust
-        Whether a calibration allows for careless respondents.
-    threads
-        How many threads to use. By default, one per core.
     """
     from robirt.io import write_table
 
@@ -61,9 +64,7 @@ def similarity(
         all_pairs=all_pairs,
         exact_model=exact_model,
         bounds=bounds,
-        robust=bool(robust),
-        threads=threads,
-        **keywords(data),
+        **keywords(running, calibrating, data),
     )
     write_table(result.to_polars(), output)
     log.info(result)

@@ -5,7 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import robirt
-from robirt.cli.shared import Output, check_outputs
+from robirt.cli.shared import (
+    Output,
+    Threads,
+    check_outputs,
+    keywords,
+)
 from robirt.errors import InputError, log
 
 if TYPE_CHECKING:
@@ -111,8 +116,8 @@ def simulate(
     disturbed: Path | None = None,
     times: Path | None = None,
     save_items: Path | None = None,
-    threads: int | None = None,
     source: Items = None,
+    running: Threads = None,
 ) -> None:
     """Simulate answers, honest and aberrant, with the truth behind them.
 
@@ -147,8 +152,6 @@ def simulate(
         Also simulate response times, and write them to this file.
     save_items
         Also write the items, with their categories and keying: .csv, or .json to keep correlations.
-    threads
-        How many threads to use. By default, one per core.
     """
     from robirt.data.codes import as_list
     from robirt.io import write_table
@@ -166,7 +169,7 @@ def simulate(
         randomized=randomized,
         times=times is not None,
         seed=seed,
-        threads=threads,
+        **keywords(running),
     )
     if save_items:
         robirt.write_items(sample.items, save_items)

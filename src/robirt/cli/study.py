@@ -1,7 +1,13 @@
 from pathlib import Path
 
 import robirt
-from robirt.cli.shared import Output, check_outputs
+from robirt.cli.shared import (
+    Output,
+    Scoring,
+    Workers,
+    check_outputs,
+    keywords,
+)
 from robirt.cli.simulate import ItemOptions, Items, Numbers
 from robirt.errors import log
 
@@ -13,16 +19,14 @@ def study(
     theta: Numbers = None,
     replications: int = 1000,
     sample_size: int = 2000,
-    bounds: tuple[float, float] = (-6.0, 6.0),
     prior: tuple[float, float] | None = None,
-    level: float = 0.95,
     alpha: float = 0.05,
     seed: int = 0,
     output: Output = None,
     detection: Path | None = None,
-    threads: int | None = None,
-    scheduler: str | None = None,
     source: Items = None,
+    scoring: Scoring = None,
+    workers: Workers = None,
 ) -> None:
     """Find which method and tuning constant suit a test, by simulation.
 
@@ -40,12 +44,8 @@ def study(
         The number of respondents for each condition and true value.
     sample_size
         The size of the sample from which the mixture and the screen learn.
-    bounds
-        The lowest and highest score.
     prior
         The mean and SD of the prior, for map, eap and the mixture.
-    level
-        The coverage that the intervals aim at.
     alpha
         The level of the tests behind the false-positive rates and power.
     seed
@@ -54,10 +54,6 @@ def study(
         The file for the table: .csv, .tsv, .parquet, .xlsx or .json. By default, standard output.
     detection
         Also screen the respondents, and write each statistic's error rate and power to this file.
-    threads
-        How many threads to use. By default, one per core.
-    scheduler
-        The address of a Dask scheduler to run on.
     """
     from robirt.data.codes import as_list
     from robirt.io import write_table
@@ -72,13 +68,10 @@ def study(
         replications=replications,
         sample_size=sample_size,
         screen=detection is not None,
-        bounds=bounds,
         prior=prior,
-        level=level,
         alpha=alpha,
         seed=seed,
-        threads=threads,
-        scheduler=scheduler,
+        **keywords(scoring, workers),
     )
     if detection:
         write_table(result.detection(), detection)

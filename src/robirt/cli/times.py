@@ -4,7 +4,13 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import robirt
-from robirt.cli.shared import Output, check_outputs
+from robirt.cli.shared import (
+    Output,
+    Threads,
+    TimeFile,
+    check_outputs,
+    keywords,
+)
 from robirt.errors import log
 
 
@@ -22,13 +28,8 @@ def times(
     percent: float | None = None,
     cap: float | None = None,
     robust: Annotated[bool, Parameter(negative="--no-robust")] = True,
-    id: str | None = None,
-    columns: str | None = None,
-    missing: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
-    long: str | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    threads: int | None = None,
+    running: Threads = None,
+    layout: TimeFile = None,
 ) -> None:
     """Find each respondent's speed, time-based fit, rapid answers and effort.
 
@@ -57,20 +58,6 @@ def times(
         The highest such threshold, in seconds (10); inf for none.
     robust
         Whether the calibration sets rapid guesses and interruptions aside.
-    id
-        The column that identifies respondents. By default one with a name such as id.
-    columns
-        The columns of times: names, or ranges such as q1..q20. By default all but the id.
-    missing
-        Codes that mean no time, such as -99.
-    long
-        The id, item and time columns of long data, when they have unusual names.
-    sheet
-        The worksheet, by name or by number from 1.
-    encoding
-        The text encoding, such as cp1252. By default it is detected.
-    threads
-        How many threads to use. By default, one per core.
     """
     from robirt.io import write_table
 
@@ -84,13 +71,7 @@ def times(
         percent=percent,
         cap=cap,
         robust=robust,
-        threads=threads,
-        id=id,
-        columns=columns,
-        missing=missing,
-        long=long,
-        sheet=sheet,
-        encoding=encoding,
+        **keywords(running, layout),
     )
     write_table(result.to_polars(), output)
     if save_items:

@@ -27,6 +27,7 @@ from robirt.io.item_options import given_models, model_name, with_options
 from robirt.io.model_file import read_model
 from robirt.io.sources import file_format, is_path, open_table, readable
 from robirt.io.table import Table, word
+from robirt.keywords import accepts
 from robirt.limits import MAX_ITEMS
 from robirt.model.items import MODELS, Item, ItemTable, Keying
 from robirt.model.model import Model
@@ -36,6 +37,7 @@ _HEADER = "item,model,a,b1,b2,b3,b4"
 _CLUES = Clues({*NAME_WORDS, *_MODEL_WORDS, *PARAMETER_WORDS}, (), _HEADER, plain=True)
 
 
+@accepts()
 def read_items(
     source: Any, *, scaling: float | None = None, model: str | None = None, covariance: Any = None
 ) -> ItemTable:

@@ -12,10 +12,12 @@ import polars as pl
 
 from robirt.io.model_file import model_text
 from robirt.io.output import FilePath, atomic_path, check_output, write_table
+from robirt.keywords import accepts
 from robirt.model.items import MODELS, Item, ItemTable
 from robirt.model.model import provenance_of
 
 
+@accepts()
 def write_items(
     items: ItemTable, path: FilePath | None = None, extra: pl.DataFrame | None = None
 ) -> None:

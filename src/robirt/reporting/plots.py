@@ -12,6 +12,7 @@ import numpy as np
 
 from robirt.data.matrix import sampled_rows
 from robirt.errors import InputError, listing
+from robirt.keywords import accepts
 from robirt.methods import Bisquare, Huber, Weighted
 from robirt.model.items import ItemTable
 from robirt.reporting import curves, words
@@ -34,6 +35,7 @@ _MOST_DOTS, _MOST_RESIDUALS, _POINTS = 20_000, 500_000, 241
 _MEASURES = {"bias": "Bias", "rmse": "RMSE", "coverage": "Coverage"}
 
 
+@accepts()
 def plot_scores(
     classical: Scores,
     robust: Scores,
@@ -67,6 +69,7 @@ def plot_scores(
     return ax
 
 
+@accepts()
 def plot_weights(
     scores: Scores, methods: Sequence[Weighted] | None = None, *, ax: "Axes | None" = None
 ) -> "Axes":
@@ -102,6 +105,7 @@ def plot_weights(
     return ax
 
 
+@accepts()
 def plot_respondent(scores: Scores, id: object, *, ax: "Axes | None" = None) -> "Axes":
     """One respondent's answers in presented order, against what their score leads one to expect.
 
@@ -136,6 +140,7 @@ def plot_respondent(scores: Scores, id: object, *, ax: "Axes | None" = None) -> 
     return ax
 
 
+@accepts()
 def plot_item(items: ItemTable, item: str, *, ax: "Axes | None" = None) -> "Axes":
     """The chance of each answer to the named item, along the trait that it measures."""
     j = _place(item, items.names, "item")
@@ -148,6 +153,7 @@ def plot_item(items: ItemTable, item: str, *, ax: "Axes | None" = None) -> "Axes
     return ax
 
 
+@accepts()
 def plot_information(
     items: ItemTable, *, scale: str | None = None, ax: "Axes | None" = None
 ) -> "Axes":
@@ -163,6 +169,7 @@ def plot_information(
     return ax
 
 
+@accepts()
 def plot_study(
     study: "Study",
     measure: str = "rmse",

@@ -1,7 +1,7 @@
 """Scores, and the tables made from them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +12,12 @@ from robirt.arrays import Floats, Ints
 from robirt.data import Responses
 from robirt.engine.blocks import Columns
 from robirt.errors import InputError, listing
+from robirt.keywords import accepts
 from robirt.methods import Method, Weighted
 from robirt.model.items import Curves, ItemTable
+from robirt.options import (
+    TableOptions,
+)
 from robirt.scoring import weighted
 from robirt.scoring.blocks import BlockScorer, at_answers
 from robirt.scoring.estimate import Status
@@ -23,6 +27,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 STATUSES = tuple(status.name.lower() for status in Status)
+LONG_TABLE = TableOptions()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +42,7 @@ class Scores(Tabular):
     responses: Responses
     scorer: BlockScorer
     level: float = 0.95
+    layout: TableOptions = LONG_TABLE
 
     def __len__(self) -> int:
         return len(self.responses)
@@ -101,6 +107,11 @@ class Scores(Tabular):
         return self._per_respondent("p_aberrant")
 
     @property
+    def aberrance(self) -> Floats:
+        """The log-odds of ``p_aberrant``, which still ranks those for whom that rounds to 1."""
+        return self._per_respondent("aberrance")
+
+    @property
     def behaviour(self) -> NDArray[np.str_]:
         return self._per_respondent("behaviour")
 
@@ -109,12 +120,16 @@ class Scores(Tabular):
         """Where the likeliest behaviour began (an early lapse: ended), from 1; NaN if nowhere."""
         return self._per_respondent("onset")
 
-    def to_polars(self, *, wide: bool = False, t_scores: bool = False) -> "pl.DataFrame":
+    @accepts(TableOptions)
+    def to_polars(self, **layout: Any) -> "pl.DataFrame":
         """A row per respondent and scale or, with ``wide``, per respondent.
 
-        ``t_scores`` adds ``t_score = 50 + 10 theta`` and its standard error.
+        ``t_scores`` adds ``t_score = 50 + 10 theta`` and its standard error. By default, both
+        are as they were given to `score`.
         """
         import polars as pl
+
+        chosen = replace(self.layout, **layout)
 
         def series(name: str, values: NDArray[Any]) -> pl.Series:
             if labels := {"status": STATUSES, **self.scorer.labels}.get(name):
@@ -124,7 +139,9 @@ class Scores(Tabular):
 
         names = ("theta", "se", "lower", "upper", "status", "n_answered")
         by_trait = {n: self.columns[n] if n in self.columns else getattr(self, n) for n in names}
-        t_columns = {"t_score": 50 + 10 * self.theta, "t_se": 10 * self.se} if t_scores else {}
+        t_columns = (
+            {"t_score": 50 + 10 * self.theta, "t_se": 10 * self.se} if chosen.t_scores else {}
+        )
         n_traits = len(self.traits)
         by_trait = {n: v.reshape(len(self), n_traits) for n, v in (by_trait | t_columns).items()}
         personal = [series(n, v) for n, v in self.columns.items() if n not in by_trait]
@@ -133,7 +150,7 @@ class Scores(Tabular):
             personal = [column.scatter(blank, None) for column in personal]
         personal += [] if self.responses.extra is None else self.responses.extra.get_columns()
         ids = self.ids
-        if wide:
+        if chosen.wide:
             middle = [
                 series(name, values[:, t]).alias(trait if name == "theta" else f"{trait}_{name}")
                 for t, trait in enumerate(self.traits)
@@ -211,7 +228,7 @@ class Scores(Tabular):
     def take(self, rows: slice | Ints) -> "Scores":
         """The scores of some respondents."""
         columns = {name: values[rows] for name, values in self.columns.items()}
-        return Scores(columns, self.responses.take(rows), self.scorer, self.level)
+        return replace(self, columns=columns, responses=self.responses.take(rows))
 
     def counts(self) -> dict[str, int]:
         """How many scores have each status, and how many respondents are likely aberrant."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from robirt.arrays import Floats
 from robirt.errors import InputError, listing
+from robirt.keywords import accepts
 from robirt.limits import MAX_CATEGORIES, MAX_ITEMS
 from robirt.model.items import MODELS, Item, ItemTable, Keying, logistic
 from robirt.simulation.checks import checked_count, checked_seed, checked_share
@@ -17,6 +18,7 @@ _FIXED_SLOPES = {"rasch": 1.0, "pcm": 1.0, "1pl": 1.3}
 _MEDIAN_SLOPES = {"grm": 1.7, "gpcm": 1.1}
 
 
+@accepts()
 def random_items(
     n_items: int,
     categories: int | Sequence[int] | None = None,

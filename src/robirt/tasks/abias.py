@@ -7,6 +7,7 @@ import numpy as np
 
 from robirt.arrays import Floats
 from robirt.errors import InputError
+from robirt.keywords import accepts
 from robirt.limits import MAX_THETA
 from robirt.model.items import ItemTable
 from robirt.scoring.estimate import DEFAULT_BOUNDS
@@ -18,6 +19,7 @@ from robirt.tasks.settings import checked_bounds
 from robirt.tasks.simulate import as_item_table
 
 
+@accepts()
 def sign_process(
     items: Any, replications: int = 500, *, seed: int = 0, bounds: Sequence[float] = DEFAULT_BOUNDS
 ) -> SignProcess:
@@ -35,6 +37,7 @@ def sign_process(
     return SignProcess.simulate(model, replications, checked_seed(seed))
 
 
+@accepts()
 def ml_bias(
     items: Any,
     theta: Any,

@@ -5,29 +5,30 @@ from pathlib import Path
 from typing import Any
 
 import robirt
-from robirt.engine.blocks import using_workers
 from robirt.errors import InputError
 from robirt.fitting.results import Calibration
 from robirt.fitting.start import FEWEST_RESPONDENTS
 from robirt.io import Dataset, load_batches, write_items
+from robirt.keywords import accepts, pick
 from robirt.model.items import ItemTable
 from robirt.model.model import Model
-from robirt.options import DataOptions
+from robirt.options import (
+    CalibrationOptions,
+    DataOptions,
+    WorkerOptions,
+)
 from robirt.tasks.model import fit_items, with_mixture
+from robirt.tasks.settings import workers
 
 
+@accepts(CalibrationOptions, DataOptions, WorkerOptions)
 def calibrate(
-    responses: Any,
-    items: Any = None,
-    *,
-    robust: bool = True,
-    correlated: bool = False,
-    sample: int | None = None,
-    threads: int | None = None,
-    scheduler: Any = None,
-    **data: Any,
+    responses: Any, items: Any = None, *, sample: int | None = None, **options: Any
 ) -> Calibration:
     """Estimate item parameters by marginal maximum likelihood.
+
+    ``model`` is a name, one name for right/wrong items and one for the rest (``"3pl,gpcm"``), or a
+    mapping from items to names; by default, 2PL and graded.
 
     Parameters
     ----------
@@ -36,19 +37,9 @@ def calibrate(
     items
         Items to hold fixed. The other items are placed on their scale, and the trait's mean and
         variance are estimated.
-    robust
-        Fit the items together with the mixture, so that careless answers do not distort them.
-        False gives plain marginal ML, which matches other programs.
-    correlated
-        Estimate the correlations between the scales too.
     sample
         The most respondents to use, drawn with a fixed seed: by default 50,000 for a robust fit
         and a million for a plain one.
-    threads, scheduler
-        As for `score`.
-    **data
-        The options of `DataOptions`. ``model`` is a name, one name for right/wrong items and one
-        for the rest (``"3pl,gpcm"``), or a mapping from items to names; by default, 2PL and graded.
 
     Examples
     --------
@@ -59,10 +50,10 @@ def calibrate(
     """
     if sample is not None and sample < FEWEST_RESPONDENTS:
         raise InputError(f"--sample must be at least {FEWEST_RESPONDENTS}, not {sample}.")
-    options = DataOptions(**data)
-    with using_workers(threads, scheduler):
-        batches = load_batches(responses, items, options, partial=items is not None)
-        return fit_items(batches.sample, options, robust, correlated, sample)
+    fit, data = pick(CalibrationOptions, options), pick(DataOptions, options)
+    with workers(options):
+        batches = load_batches(responses, items, data, partial=items is not None)
+        return fit_items(batches.sample, data, fit.is_robust(), fit.correlated, sample)
 
 
 def save_model(model: "Calibration | ItemTable", path: str | Path | None, **settings: Any) -> None:

@@ -1,6 +1,7 @@
 """Preknowledge of named items, answer similarity and copying."""
 
-from dataclasses import fields, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,13 +9,13 @@ import numpy as np
 from robirt.arrays import Ints
 from robirt.data import Responses
 from robirt.data.running import apply
-from robirt.engine.blocks import using_workers
-from robirt.errors import InputError, listing, warn
+from robirt.errors import InputError, warn
 from robirt.io import load
 from robirt.io.table import as_text
+from robirt.keywords import accepts, pick
 from robirt.methods import ML, Method, resolve_method
 from robirt.model.items import ItemTable
-from robirt.options import DataOptions
+from robirt.options import CalibrationOptions, DataOptions, FitOptions, ThreadOptions
 from robirt.scoring.estimate import DEFAULT_BOUNDS, Bounds
 from robirt.screening.exams.choices import chosen_options
 from robirt.screening.exams.empirical import normal_tail
@@ -23,7 +24,7 @@ from robirt.screening.exams.preknowledge import Contrast, PreknowledgeTest
 from robirt.screening.exams.results import Pairs, PreknowledgeEvidence, frame
 from robirt.tasks.model import block_scorer, complete_model
 from robirt.tasks.score import sampler, score_responses
-from robirt.tasks.settings import checked_alpha, checked_bounds
+from robirt.tasks.settings import checked_alpha, checked_bounds, workers
 
 if TYPE_CHECKING:
     import polars as pl
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 MOST_LISTED_PAIRS = 5_000_000
 
 
+@accepts(CalibrationOptions, DataOptions, ThreadOptions)
 def preknowledge(
     responses: Any,
     items: Any = None,
@@ -40,15 +42,13 @@ def preknowledge(
     alpha: float = 0.05,
     exact_model: bool = False,
     bounds: Bounds = DEFAULT_BOUNDS,
-    robust: bool = True,
-    threads: int | None = None,
-    **data: Any,
+    **options: Any,
 ) -> PreknowledgeEvidence:
     """Test who does better on some named items than on the rest, and score the rest alone.
 
     Parameters
     ----------
-    responses, items, bounds, robust, threads, **data
+    responses, items, bounds
         As for `score`.
     compromised
         The items that may have been known beforehand: names, or ranges such as ``"q1..q20"``.
@@ -70,8 +70,8 @@ def preknowledge(
     True
     """
     alpha, bounds, method = checked_alpha(alpha), checked_bounds(bounds), resolve_method(method)
-    with using_workers(threads):
-        answers, table = _prepared(responses, items, robust, data)
+    with workers(options):
+        answers, table = _prepared(responses, items, options)
         test = PreknowledgeTest.of(table, compromised, bounds)
         found = Contrast(**apply(lambda block: test(block)._asdict(), answers))
         secure = table.select(name for name in table.names if name not in test.compromised)
@@ -98,6 +98,7 @@ def preknowledge(
     return PreknowledgeEvidence(frame(columns), names, alpha, n, int((p <= alpha).sum()))
 
 
+@accepts(CalibrationOptions, DataOptions, ThreadOptions)
 def similarity(
     responses: Any,
     items: Any = None,
@@ -108,9 +109,7 @@ def similarity(
     all_pairs: bool = False,
     exact_model: bool = False,
     bounds: Bounds = DEFAULT_BOUNDS,
-    robust: bool = True,
-    threads: int | None = None,
-    **data: Any,
+    **options: Any,
 ) -> Pairs:
     """Find the pairs whose answers match too well, by omega and the generalized binomial test.
 
@@ -118,7 +117,7 @@ def similarity(
 
     Parameters
     ----------
-    responses, items, bounds, robust, threads, **data
+    responses, items, bounds
         As for `score`.
     copying
         Test each ordered pair of a source and a copier, taking the source's answers as given.
@@ -142,9 +141,9 @@ def similarity(
     3
     """
     alpha, bounds = checked_alpha(alpha), checked_bounds(bounds)
-    with using_workers(threads):
+    with workers(options):
         extra = [group] if isinstance(group, str) else []
-        answers, table = _prepared(responses, items, robust, data, extra)
+        answers, table = _prepared(responses, items, options, extra)
         labels, numbers = (None, None) if group is None else _groups(group, answers)
         theta = score_responses(block_scorer(table, ML(), bounds), answers).theta
         choices = chosen_options(answers, table, theta.reshape(len(answers), len(table.traits)))
@@ -178,14 +177,12 @@ def similarity(
 
 
 def _prepared(
-    source: Any, items: Any, robust: bool, data: dict[str, Any], extra: Any = ()
+    source: Any, items: Any, options: Mapping[str, Any], extra: Any = ()
 ) -> tuple[Responses, ItemTable]:
     """The responses, and their items as given or calibrated. Times serve the calibration only."""
-    if unknown := sorted(data.keys() - {option.name for option in fields(DataOptions)}):
-        raise InputError(f"There is no setting {listing(unknown)}. See the function's help.")
-    options = DataOptions(**data)
-    dataset = load(source, items, options, extra)
-    table = complete_model(sampler(dataset), options, ML(), robust=robust)
+    fit, data = pick(FitOptions, options), pick(DataOptions, options)
+    dataset = load(source, items, data, extra)
+    table = complete_model(sampler(dataset), data, ML(), replace(fit, robust=fit.is_robust()))
     return replace(dataset.responses, times=None), table
 
 

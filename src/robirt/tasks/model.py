@@ -1,6 +1,6 @@
 """Getting from what the user gave to a complete model, and from a model to its scorer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 from robirt.data import Responses
@@ -19,7 +19,7 @@ from robirt.io import Dataset
 from robirt.methods import EAP, MAP, Method, Mixture
 from robirt.model.items import ItemTable
 from robirt.model.model import Model
-from robirt.options import DataOptions
+from robirt.options import DataOptions, FitOptions
 from robirt.scoring import plausibility
 from robirt.scoring.blocks import BlockScorer, SeparateScales
 from robirt.scoring.estimate import Bounds
@@ -32,6 +32,7 @@ from robirt.tasks.settings import with_prior
 Sampler = Callable[[int], Dataset]
 
 _MOST_SPARSE_ROWS = 300_000
+_USUAL_FIT = FitOptions()
 
 
 def _enough(sample: Sampler, rows: int, most: int) -> Dataset:
@@ -109,21 +110,15 @@ def _with_new_times(items: Model, sample: Sampler) -> Model:
 
 
 def complete_model(
-    sample: Sampler,
-    options: DataOptions,
-    method: Method,
-    *,
-    prior: Sequence[float] | None = None,
-    robust: bool | None = None,
-    correlated: bool = False,
-) -> ItemTable:
+    sample: Sampler, options: DataOptions, method: Method, fit: FitOptions = _USUAL_FIT
+) -> Model:
     """The items that ``method`` scores from: calibrated if none were given, with what it learns."""
     first, mixture = sample(plausibility.ROWS), isinstance(method, Mixture)
     if first.items is None:
-        items = fit_items(sample, options, mixture if robust is None else robust, correlated).items
+        items = fit_items(sample, options, fit.is_robust(mixture), fit.correlated).items
     else:
         items = Model.of(first.items)
-        if correlated and items.is_separable:
+        if fit.correlated and items.is_separable:
             raise InputError(
                 "--correlated estimates correlations in a calibration. With --items, give "
                 "--covariance, or run calibrate --items ITEMS --correlated first."
@@ -136,12 +131,12 @@ def complete_model(
         learned = with_mixture(items, sample, hold_population=first.items is None)
         items = (
             learned
-            if prior is None
+            if fit.prior is None
             else replace(learned, mean=items.mean, covariance=items.covariance)
         )
         if first.responses.times is not None and items.attention is not None:
             items = _with_new_times(items, sample)
-    return with_prior(items, prior)
+    return with_prior(items, fit.prior)
 
 
 def block_scorer(items: ItemTable, method: Method, bounds: Bounds) -> BlockScorer:

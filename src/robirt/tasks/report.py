@@ -1,33 +1,39 @@
 """The report: scores, the screen and a review of the items, all from one model."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-from robirt.engine.blocks import using_workers
-from robirt.errors import InputError, RobirtWarning, listing, quietly
+from robirt.errors import RobirtWarning, quietly
 from robirt.io import check_output, load
 from robirt.io.output import FilePath
-from robirt.methods import Method, Mixture, resolve_method
+from robirt.keywords import accepts, pick
+from robirt.methods import Method, Mixture
 from robirt.model.items import ItemTable
-from robirt.options import DataOptions
+from robirt.options import (
+    DataOptions,
+    FitOptions,
+    MethodOptions,
+    ScoreOptions,
+    WorkerOptions,
+)
 from robirt.reporting.analysis import Analysis, compared_methods
 from robirt.reporting.overview import Overview
 from robirt.reporting.results import EXTENSIONS, Report
-from robirt.scoring.estimate import DEFAULT_BOUNDS
 from robirt.scoring.results import Scores
 from robirt.screening.options import ScreenOptions
 from robirt.tasks.model import block_scorer, complete_model, fit_items, with_mixture
-from robirt.tasks.score import DEFAULT_METHOD, METHOD_SETTINGS, sampler, score_responses
+from robirt.tasks.score import DEFAULT_METHOD, chosen_method, sampler, score_responses
 from robirt.tasks.screen import ScreenJob
-from robirt.tasks.settings import checked_level, with_prior
+from robirt.tasks.settings import checked_level, with_prior, workers
 
 DEFAULT_TITLE = "Response quality report"
 
 
+@accepts(MethodOptions, ScoreOptions, FitOptions, ScreenOptions, DataOptions, WorkerOptions)
 def report(
     responses: Any,
     items: Any = None,
@@ -35,27 +41,18 @@ def report(
     *,
     method: str | Method = DEFAULT_METHOD,
     title: str = DEFAULT_TITLE,
-    bounds: Sequence[float] = DEFAULT_BOUNDS,
-    prior: Sequence[float] | None = None,
-    level: float = 0.95,
-    robust: bool | None = None,
-    correlated: bool = False,
-    threads: int | None = None,
-    scheduler: Any = None,
-    **settings: Any,
+    **options: Any,
 ) -> Report:
     """Score and screen the respondents, review the items, and write one self-contained page.
 
     Parameters
     ----------
-    responses, items, method, bounds, prior, level, robust, correlated, threads, scheduler
+    responses, items, method
         As for `score`.
     output
         The HTML file to write. Without it, nothing is written until ``save`` is called.
     title
         The page's heading.
-    **settings
-        Those of the method, of `ScreenOptions` and of `DataOptions`.
 
     Examples
     --------
@@ -66,36 +63,28 @@ def report(
     >>> result.methods.startswith("The answers of 300 respondents to 20 items")
     True
     """
-    known = {field.name for kind in (ScreenOptions, DataOptions) for field in fields(kind)}
-    if unknown := sorted(settings.keys() - known - set(METHOD_SETTINGS)):
-        raise InputError(f"report has no setting {listing(unknown)}. See help(robirt.report).")
-    own = {name: settings.pop(name) for name in METHOD_SETTINGS if name in settings}
-    method, level = resolve_method(method, **own), checked_level(level)
-    job = ScreenJob.of(responses, items, (), settings | {"bounds": bounds})
+    method, level = chosen_method(method, options), checked_level(pick(ScoreOptions, options).level)
+    job = ScreenJob.of(responses, items, options)
     check_output(output, [responses, items, *job.data.sources], EXTENSIONS)
-    with using_workers(threads, scheduler):
-        analysis = _analyse(job, method, prior, level, robust, correlated)
+    with workers(options):
+        analysis = _analyse(job, method, level)
         result = Report(Overview(analysis), str(title))
         if output is not None:
             result.save(output)
     return result
 
 
-def _analyse(
-    job: ScreenJob,
-    method: Method,
-    prior: Sequence[float] | None,
-    level: float,
-    robust: bool | None,
-    correlated: bool,
-) -> Analysis:
+def _analyse(job: ScreenJob, method: Method, level: float) -> Analysis:
     """The same models as `score` and `screen` would reach, with each step taken once."""
     dataset = load(job.source, job.items, job.data, job.extra)
     sample, fit = sampler(dataset), None
+    prior, robust, correlated = job.fit.prior, job.fit.robust, job.fit.correlated
 
     @cache
-    def model(items: ItemTable, by: Method, prior: tuple[float, ...] | None = None) -> ItemTable:
-        return complete_model(sampler(replace(dataset, items=items)), job.data, by, prior=prior)
+    def model(items: ItemTable, by: Method, prior: Any = None) -> ItemTable:
+        return complete_model(
+            sampler(replace(dataset, items=items)), job.data, by, FitOptions(prior=prior)
+        )
 
     with _noting_warnings() as cautions:
         items: ItemTable
@@ -106,7 +95,7 @@ def _analyse(
             items = fit.items
             learned = with_mixture(with_prior(items, prior), sample, hold_population=True)
         else:
-            items = job.model(sample, robust, correlated)
+            items = job.model(sample)
             learned = (
                 model(items, Mixture()) if prior is None else model(items, Mixture(), tuple(prior))
             )
@@ -123,7 +112,7 @@ def _analyse(
     judged_by = items
     if recalibrated := fit is not None and robust is None:  # the screen's default is its own
         with quietly():
-            judged_by = job.model(sample, robust, correlated)
+            judged_by = job.model(sample)
             model(judged_by, Mixture())
     elif fit is not None and robust:
         judged_by = learned if prior is None else with_mixture(items, sample, hold_population=True)

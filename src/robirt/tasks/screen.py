@@ -1,21 +1,21 @@
 """Screening: ``screen`` for a data set, ``screen_batches`` for any size."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from robirt.data import Responses
-from robirt.data.codes import as_list
 from robirt.data.running import apply, apply_to_batches
-from robirt.engine.blocks import Columns, using_workers
-from robirt.errors import InputError, listing, log, quietly
+from robirt.engine.blocks import Columns
+from robirt.errors import InputError, log, quietly
 from robirt.io import Dataset, load, load_batches
+from robirt.keywords import accepts, pick
 from robirt.methods import ML, Method, Mixture
 from robirt.model.items import ItemTable
-from robirt.options import DataOptions
+from robirt.options import CalibrationOptions, CarryOptions, DataOptions, FitOptions, WorkerOptions
 from robirt.screening.options import ScreenOptions
 from robirt.screening.patterns import MeasurementModel
 from robirt.screening.registry import statistic_names
@@ -25,37 +25,23 @@ from robirt.screening.statistic import ScreeningContext
 from robirt.simulation.checks import checked_seed
 from robirt.tasks.model import Sampler, block_scorer, complete_model
 from robirt.tasks.score import sampler
-from robirt.tasks.settings import checked_alpha, checked_bounds
+from robirt.tasks.settings import carried, checked_alpha, checked_bounds, workers
 
 if TYPE_CHECKING:
     import polars as pl
 
 _FEWEST_TO_PURIFY, _CALIBRATION_ROWS, _MOST_CALIBRATION_ROWS = 150, 50_000, 300_000
+_GROUPS = (ScreenOptions, CalibrationOptions, CarryOptions, DataOptions, WorkerOptions)
 
 
-def screen(
-    responses: Any,
-    items: Any = None,
-    *,
-    robust: bool | None = None,
-    correlated: bool = False,
-    carry: str | Sequence[str] = (),
-    threads: int | None = None,
-    scheduler: Any = None,
-    **settings: Any,
-) -> Screening:
+@accepts(*_GROUPS)
+def screen(responses: Any, items: Any = None, **options: Any) -> Screening:
     """Flag the respondents whose answers are suspect, and say why.
 
     Parameters
     ----------
-    responses, items, correlated, carry, threads, scheduler
+    responses, items
         As for `score`.
-    robust
-        How items are calibrated when none are given: with the mixture (True), on everyone (False),
-        or by default without those who misfit a first calibration grossly.
-    **settings
-        Those of `ScreenOptions`, such as ``statistics``, ``alpha`` (0.05) and ``seed``, and those
-        of `DataOptions`, which describe the data.
 
     Examples
     --------
@@ -66,29 +52,20 @@ def screen(
     >>> bool(result.flag[survey.aberrant].mean() > 0.9)
     True
     """
-    job = ScreenJob.of(responses, items, carry, settings)
-    with using_workers(threads, scheduler):
+    job = ScreenJob.of(responses, items, options)
+    with workers(options):
         dataset = load(responses, items, job.data, job.extra)
-        screener = job.screener(sampler(dataset), lambda: [dataset], robust, correlated)
+        screener = job.screener(sampler(dataset), lambda: [dataset])
         return job.result(screener, dataset.responses)
 
 
-def screen_batches(
-    responses: Any,
-    items: Any = None,
-    *,
-    robust: bool | None = None,
-    correlated: bool = False,
-    carry: str | Sequence[str] = (),
-    threads: int | None = None,
-    scheduler: Any = None,
-    **settings: Any,
-) -> Iterator[Screening]:
+@accepts(*_GROUPS)
+def screen_batches(responses: Any, items: Any = None, **options: Any) -> Iterator[Screening]:
     """`screen`, one batch of rows at a time, for CSV and Parquet files larger than memory."""
-    job = ScreenJob.of(responses, items, carry, settings)
-    with using_workers(threads, scheduler):
+    job = ScreenJob.of(responses, items, options)
+    with workers(options):
         batches = load_batches(responses, items, job.data, job.extra)
-        screener = job.screener(batches.sample, lambda: batches, robust, correlated)
+        screener = job.screener(batches.sample, lambda: batches)
         screened = apply_to_batches(screener, batches.responses("Screening"))
     return (job.result(screener, batch, columns) for batch, columns in screened)
 
@@ -114,45 +91,34 @@ class ScreenJob:
     source: Any
     items: Any
     options: ScreenOptions
+    fit: FitOptions
     data: DataOptions
     carry: tuple[str, ...]
 
     @classmethod
-    def of(cls, source: Any, items: Any, carry: Any, settings: dict[str, Any]) -> "ScreenJob":
-        own, data = ({f.name for f in fields(kind)} for kind in (ScreenOptions, DataOptions))
-        if unknown := sorted(settings.keys() - own - data):
-            raise InputError(f"screen has no setting {listing(unknown)}. See help(robirt.screen).")
-        return cls(
-            source,
-            items,
-            checked_options(ScreenOptions(**{n: settings[n] for n in own & settings.keys()})),
-            DataOptions(**{n: settings[n] for n in data & settings.keys()}),
-            tuple(map(str, as_list(carry))),
-        )
+    def of(cls, source: Any, items: Any, options: Mapping[str, Any]) -> "ScreenJob":
+        own = checked_options(pick(ScreenOptions, options))
+        fit, data = pick(FitOptions, options), pick(DataOptions, options)
+        return cls(source, items, own, fit, data, carried(options))
 
     @property
     def extra(self) -> list[str]:
         return list(dict.fromkeys([*self.carry, *self.options.other_columns]))
 
-    def screener(
-        self,
-        sample: Sampler,
-        batches: Callable[[], Iterable[Dataset]],
-        robust: bool | None,
-        correlated: bool,
-    ) -> Screener:
-        items = self.model(sample, robust, correlated)
+    def screener(self, sample: Sampler, batches: Callable[[], Iterable[Dataset]]) -> Screener:
+        items = self.model(sample)
 
         def learn(method: Method) -> ItemTable:
             return complete_model(lambda n: replace(sample(n), items=items), self.data, method)
 
         return self.screener_from(items, learn, sample, batches)
 
-    def model(self, sample: Sampler, robust: bool | None, correlated: bool) -> ItemTable:
+    def model(self, sample: Sampler) -> ItemTable:
         """The items that the screen judges by."""
+        robust, correlated = self.fit.robust, self.fit.correlated
         calibrated_on = self._purified(sample) if self.items is None and robust is None else sample
         method = Mixture() if self.items is None and robust else ML()
-        return complete_model(calibrated_on, self.data, method, correlated=correlated)
+        return complete_model(calibrated_on, self.data, method, FitOptions(correlated=correlated))
 
     def _purified(self, sample: Sampler) -> Sampler:
         """The sample without the respondents who misfit a first calibration grossly.
@@ -168,7 +134,9 @@ class ScreenJob:
             statistics="lz,longstring", alpha=0.02, seed=self.options.seed, exact_model=True
         )
         with quietly():
-            trial = replace(self, options=rough).screener(sampler(dataset), list, False, False)
+            trial = replace(self, options=rough, fit=FitOptions(robust=False)).screener(
+                sampler(dataset), list
+            )
         kept = np.flatnonzero(apply(trial, dataset.responses)["_raised"] == 0)
         log.info(
             f"{len(dataset.responses) - len(kept):,} gross misfits stay out of the calibration."

@@ -1,13 +1,35 @@
-"""Checks of the settings that several tasks share."""
+"""Checking and applying the options that several tasks share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar
 
 import numpy as np
 
+from robirt.data.codes import as_list
+from robirt.engine.blocks import using_workers
 from robirt.errors import InputError
+from robirt.keywords import pick
 from robirt.limits import MAX_THETA
 from robirt.model.items import ItemTable
+from robirt.options import (
+    CarryOptions,
+    WorkerOptions,
+)
 from robirt.scoring.estimate import Bounds
+
+Table = TypeVar("Table", bound=ItemTable)
+
+
+def workers(options: Mapping[str, Any]) -> AbstractContextManager[None]:
+    """The context in which work runs on the threads or cluster that ``options`` ask for."""
+    chosen = pick(WorkerOptions, options)
+    return using_workers(chosen.threads, chosen.scheduler)
+
+
+def carried(options: Mapping[str, Any]) -> tuple[str, ...]:
+    """The names of the input's columns that ``options`` ask to keep."""
+    return tuple(map(str, as_list(pick(CarryOptions, options).carry)))
 
 
 def checked_bounds(bounds: Sequence[float]) -> Bounds:
@@ -30,7 +52,7 @@ def checked_level(level: float) -> float:
     return level
 
 
-def with_prior(items: ItemTable, prior: Sequence[float] | None) -> ItemTable:
+def with_prior(items: Table, prior: Sequence[float] | None) -> Table:
     """The items with ``prior``, a mean and an SD, on every trait. Correlations stay."""
     if prior is None:
         return items

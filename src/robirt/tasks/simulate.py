@@ -5,18 +5,23 @@ from typing import Any
 import numpy as np
 
 from robirt.arrays import Floats
-from robirt.engine.blocks import using_workers
 from robirt.errors import InputError, listing
+from robirt.keywords import accepts
 from robirt.limits import MAX_THETA
 from robirt.model.items import ItemTable
-from robirt.options import DataOptions
+from robirt.options import (
+    DataOptions,
+    ThreadOptions,
+)
 from robirt.simulation.catalogue import Behaviours, as_behaviours
 from robirt.simulation.checks import check_size, checked_count, checked_seed, checked_share
 from robirt.simulation.generate import generate
 from robirt.simulation.results import Simulation
 from robirt.simulation.timing import Timing
+from robirt.tasks.settings import workers
 
 
+@accepts(ThreadOptions)
 def simulate(
     items: Any,
     n: int | None = None,
@@ -29,7 +34,7 @@ def simulate(
     randomized: bool = False,
     times: bool | Timing = False,
     seed: int = 0,
-    threads: int | None = None,
+    **options: Any,
 ) -> Simulation:
     """Simulate answers to the items, presented in the order of the table.
 
@@ -58,8 +63,6 @@ def simulate(
     seed
         The same seed gives the same result on any number of threads, and the same traits and
         undisturbed answers under any ``behaviours``, ``missing`` and ``times``.
-    threads
-        How many threads to use; by default, one per core.
 
     Examples
     --------
@@ -77,7 +80,7 @@ def simulate(
     check_size(n or 1, answered or len(table))
     if theta is not None:
         theta = checked_theta(theta, table, n)
-    with using_workers(threads):
+    with workers(options):
         return generate(
             table,
             n or len(theta),

@@ -9,15 +9,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robirt.data import Responses
-from robirt.engine.blocks import share_out, using_workers
+from robirt.engine.blocks import share_out
 from robirt.errors import InputError
 from robirt.fitting.learning import learn_mixture
 from robirt.io import Dataset
+from robirt.keywords import accepts, pick
 from robirt.limits import MAX_THETA
 from robirt.methods import Method, Mixture
 from robirt.model.items import ItemTable
+from robirt.options import (
+    ScoreOptions,
+    WorkerOptions,
+)
 from robirt.progress import track
-from robirt.scoring.estimate import DEFAULT_BOUNDS, Bounds
+from robirt.scoring.estimate import Bounds
 from robirt.simulation.behaviour import Behaviour
 from robirt.simulation.catalogue import Behaviours, as_behaviours
 from robirt.simulation.checks import check_size, checked_count, checked_seed
@@ -30,7 +35,13 @@ from robirt.studies.results import Study
 from robirt.tasks.model import block_scorer
 from robirt.tasks.score import sampler, score_responses
 from robirt.tasks.screen import ScreenJob
-from robirt.tasks.settings import checked_alpha, checked_bounds, checked_level, with_prior
+from robirt.tasks.settings import (
+    checked_alpha,
+    checked_bounds,
+    checked_level,
+    with_prior,
+    workers,
+)
 from robirt.tasks.simulate import as_item_table
 
 if TYPE_CHECKING:
@@ -39,6 +50,7 @@ if TYPE_CHECKING:
 _USUAL_THETA = tuple(np.arange(-2.0, 2.1, 0.5).tolist())
 
 
+@accepts(ScoreOptions, WorkerOptions)
 def study(
     items: Any,
     methods: str | Method | Iterable[str | Method] | None = None,
@@ -48,13 +60,10 @@ def study(
     replications: int = 1000,
     sample_size: int = 2000,
     screen: bool = False,
-    bounds: Sequence[float] = DEFAULT_BOUNDS,
     prior: Sequence[float] | None = None,
-    level: float = 0.95,
     alpha: float = 0.05,
     seed: int = 0,
-    threads: int | None = None,
-    scheduler: Any = None,
+    **options: Any,
 ) -> Study:
     """Compare scoring methods on simulated respondents, with the items taken as known.
 
@@ -81,7 +90,7 @@ def study(
         and the screen learn.
     screen
         Also run `screen`, for `Study.detection`.
-    bounds, prior, level, threads, scheduler
+    prior
         As for `score`. The true traits follow the table's population, whatever the ``prior``.
     alpha
         The level of the tests behind the false-positive rates and power.
@@ -95,6 +104,7 @@ def study(
     ['huber:1.5', 'ml']
     """
     table = with_categories(as_item_table(items))
+    scoring = pick(ScoreOptions, options)
     checked_alpha(alpha)
     with_prior(table, prior)  # a bad prior is refused before any work
     setting = _Setting(
@@ -102,9 +112,9 @@ def study(
         _checked_grid(_USUAL_THETA if theta is None else theta),
         checked_count(replications, "--replications", 2),
         checked_count(sample_size, "--sample-size", 1),
-        checked_bounds(bounds),
+        checked_bounds(scoring.bounds),
         None if prior is None else tuple(prior),
-        checked_level(level),
+        checked_level(scoring.level),
         alpha,
         checked_seed(seed),
     )
@@ -114,7 +124,7 @@ def study(
     conditions = _conditions(usual_conditions(table) if behaviours is None else behaviours, table)
     runs = [_Run(setting, c, *method) for c, method in product(conditions, compared.items())]
     screens = [_Run(setting, condition) for condition in conditions if screen]
-    with using_workers(threads, scheduler):
+    with workers(options):
         steps = share_out(_Run.table, runs + screens)
         tables = list(track(steps, "Running the study", len(runs + screens)))
     import polars as pl
@@ -204,9 +214,9 @@ class _Run:
         setting = self.setting
         design, *answers = _respondents(setting, self.condition)
         options = {"alpha": setting.alpha, "bounds": setting.bounds, "seed": setting.seed}
-        job = ScreenJob.of(None, setting.items, (), options)
+        job = ScreenJob.of(None, setting.items, options)
         sample = Dataset(self._sample(), setting.items, declared=True, keyed=True)
-        screener = job.screener(sampler(sample), lambda: [sample], None, False)
+        screener = job.screener(sampler(sample), lambda: [sample])
         shown, honest = (measures.verdicts(job.result(screener, each)) for each in answers)
         rates = {n: measures.rates(design, self.condition, shown[n], honest[n]) for n in shown}
         return pl.concat(self._frame({"statistic": n}, design, found) for n, found in rates.items())

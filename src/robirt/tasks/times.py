@@ -10,23 +10,29 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.data.matrix import sampled_rows
 from robirt.data.times import Times
-from robirt.engine.blocks import Columns, gather_blocks, row_blocks, using_workers
+from robirt.engine.blocks import Columns, gather_blocks, row_blocks
 from robirt.errors import InputError, listing, warn
 from robirt.fitting.times import FEWEST_TIMES, fit_time_model
 from robirt.io.times import read_time_model, read_times
+from robirt.keywords import accepts, pick
 from robirt.methods import ML, Method, Weighted, resolve_method
 from robirt.model.times import TimeModel
-from robirt.options import DataOptions
+from robirt.options import (
+    DataOptions,
+    ThreadOptions,
+    TimeFileOptions,
+)
 from robirt.scoring.rapid import normative_thresholds
 from robirt.scoring.speed import plain_speed, weighted_speed
 from robirt.screening.exams.pace import SpeedTest, TimeFitTest
 from robirt.screening.exams.results import ResponseTimes, frame
+from robirt.tasks.settings import workers
 
-_LAYOUT = ("id", "columns", "missing", "long", "sheet", "encoding")
 _NORM_ROWS = 20_000
 
 
-def calibrate_times(times: Any, *, robust: bool = True, **layout: Any) -> TimeModel:
+@accepts(TimeFileOptions)
+def calibrate_times(times: Any, *, robust: bool = True, **options: Any) -> TimeModel:
     """Estimate the lognormal model of response times.
 
     Parameters
@@ -36,12 +42,11 @@ def calibrate_times(times: Any, *, robust: bool = True, **layout: Any) -> TimeMo
         id, item and rt. A zero, like a blank, means that no time was recorded.
     robust
         Keep rapid guesses and interruptions out of the parameters. False gives plain marginal ML.
-    **layout
-        ``id``, ``columns``, ``missing``, ``long``, ``sheet`` and ``encoding`` of `DataOptions`.
     """
-    return _fitted(read_times(times, _layout(layout), ())[1], robust)
+    return _fitted(read_times(times, _layout(options), ())[1], robust)
 
 
+@accepts(TimeFileOptions, ThreadOptions)
 def response_times(
     times: Any,
     items: Any = None,
@@ -52,14 +57,13 @@ def response_times(
     percent: float | None = None,
     cap: float | None = None,
     robust: bool = True,
-    threads: int | None = None,
-    **layout: Any,
+    **options: Any,
 ) -> ResponseTimes:
     """Each respondent's speed, time-based fit, rapid answers and response-time effort.
 
     Parameters
     ----------
-    times, robust, **layout
+    times, robust
         As for `calibrate_times`.
     items
         The time parameters: a `TimeModel`, a table with the columns item, alpha and beta, or a
@@ -72,8 +76,6 @@ def response_times(
     percent, cap
         Without ``threshold``, it is ``percent`` (10) of the item's mean time, but at most ``cap``
         (10) seconds.
-    threads
-        How many threads to use; by default, one per core.
 
     Examples
     --------
@@ -87,7 +89,7 @@ def response_times(
     if not isinstance(chosen, ML | Weighted):
         raise InputError(f"--method for speed is ml, huber or bisquare, not {chosen.name}.")
     given = None if items is None else read_time_model(items)
-    ids, recorded = read_times(times, _layout(layout), given.names if given else ())
+    ids, recorded = read_times(times, _layout(options), given.names if given else ())
     thresholds = _thresholds(recorded, threshold, percent, cap)
     model = _covering(given, recorded) if given else _fitted(recorded, robust)
     modelled = recorded.on(model.names)
@@ -101,7 +103,7 @@ def response_times(
         names = "speed", "speed_se", "speed_p", "l_t", "l_t_p", "time_fit_p"
         return dict(zip(names, values, strict=True))
 
-    with using_workers(threads):
+    with workers(options):
         columns = gather_blocks(describe, row_blocks(len(ids), modelled.counts.mean()))
     rapid = recorded.seconds < thresholds[recorded.item]
     n_rapid, n_timed = recorded.row_sums(rapid).astype(int), recorded.counts
@@ -110,10 +112,8 @@ def response_times(
     return ResponseTimes(table, model, thresholds, recorded, rapid)
 
 
-def _layout(layout: dict[str, Any]) -> DataOptions:
-    if unknown := sorted(layout.keys() - set(_LAYOUT)):
-        raise InputError(f"{listing(unknown)} does not apply to times. Use {listing(_LAYOUT)}.")
-    return DataOptions(**layout)
+def _layout(options: Mapping[str, Any]) -> DataOptions:
+    return DataOptions(**vars(pick(TimeFileOptions, options)))
 
 
 def _fitted(times: Times, robust: bool) -> TimeModel:
