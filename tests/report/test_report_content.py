@@ -203,7 +203,7 @@ def test_every_citation_has_its_reference():
     [
         ({"output": "page.csv"}, "extension"),
         ({"output": "nowhere/page.html"}, "does not exist"),
-        ({"colour": "red"}, "no setting colour"),
+        ({"colour": "red"}, "no option 'colour'"),
         ({"tuning": 2}, "does not apply"),
         ({"level": 95}, "--level"),
         ({"alpha": 5}, "--alpha"),

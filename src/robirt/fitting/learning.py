@@ -9,8 +9,8 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.data import Responses
 from robirt.engine import quadrature
+from robirt.fitting.components import MOST_ITEMS
 from robirt.fitting.em import Solution, Specification, solve
-from robirt.fitting.structure import MOST_ITEMS
 from robirt.fitting.times import with_time_model
 from robirt.model.attention import Attention
 from robirt.model.items import ItemTable

@@ -6,6 +6,7 @@ import numpy as np
 
 from robirt.data import Responses
 from robirt.errors import InputError
+from robirt.fitting.assumptions import UNIT_SLOPE_MODELS, Assumptions
 from robirt.fitting.em import Solution, Specification, solve
 from robirt.fitting.learning import (
     LEARNING_ROWS,
@@ -15,12 +16,7 @@ from robirt.fitting.learning import (
 )
 from robirt.fitting.notes import report
 from robirt.fitting.results import Calibration
-from robirt.fitting.start import (
-    UNIT_SLOPE_MODELS,
-    Assumptions,
-    prepare,
-    unchosen_cells,
-)
+from robirt.fitting.start import starting_values, unchosen_cells
 from robirt.fitting.times import with_time_model
 from robirt.model.items import ItemTable
 
@@ -34,7 +30,7 @@ _LEAST_SHARE, _MOST_GROWTH = 0.015, 2.5
 
 
 def calibrate_items(responses: Responses, assumed: Assumptions) -> Calibration:
-    start = prepare(responses, assumed)
+    start = starting_values(responses, assumed)
     items, spec = with_time_model(start.items, responses), start.spec
     if assumed.correlated and len(items.traits) < 2:
         raise InputError("--correlated needs at least two scales. Name them with --scales.")

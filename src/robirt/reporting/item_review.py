@@ -9,10 +9,11 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.data.matrix import sampled_rows
 from robirt.fitting import item_fit
+from robirt.fitting.category_analysis import better_keys
+from robirt.fitting.components import MOST_ITEMS, Components
 from robirt.fitting.em import Specification, solve
 from robirt.fitting.notes import WEAK_SLOPE
 from robirt.fitting.results import Calibration
-from robirt.fitting.structure import MOST_ITEMS, Structure
 from robirt.model.model import Model
 from robirt.reporting import words
 from robirt.reporting.analysis import Analysis
@@ -164,12 +165,12 @@ class ItemReview:
             )
             if not 2 < len(own) <= MOST_ITEMS:
                 continue
-            structure = Structure(responses, [column[items.names[j]] for j in own])
-            if structure.unrelated or not structure.overlapping:
+            components = Components(responses, [column[items.names[j]] for j in own])
+            if components.unrelated or not components.overlapping:
                 continue
-            better = structure.better_keys()
-            agreement = structure.loadings * np.sign(items.loadings[own, trait])
-            opposed = structure.clear & (agreement * agreement.sum() < 0)
+            better = better_keys(components)
+            agreement = components.loadings * np.sign(items.loadings[own, trait])
+            opposed = components.salient & (agreement * agreement.sum() < 0)
             for j, is_opposed in zip(own.tolist(), opposed, strict=True):
                 item = items[j]
                 if item.name in better:

@@ -6,8 +6,8 @@ from typing import Any
 
 import robirt
 from robirt.errors import InputError
+from robirt.fitting.checks import FEWEST_RESPONDENTS
 from robirt.fitting.results import Calibration
-from robirt.fitting.start import FEWEST_RESPONDENTS
 from robirt.io import Dataset, load_batches, write_items
 from robirt.keywords import accepts, pick
 from robirt.model.items import ItemTable

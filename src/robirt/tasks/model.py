@@ -6,6 +6,8 @@ from dataclasses import replace
 from robirt.data import Responses
 from robirt.errors import InputError, log, warn
 from robirt.fitting import procedure
+from robirt.fitting.assumptions import Assumptions
+from robirt.fitting.checks import FEWEST_RESPONDENTS
 from robirt.fitting.learning import (
     LEARNING_ROWS,
     aberrant_share,
@@ -13,7 +15,6 @@ from robirt.fitting.learning import (
     learning_sample,
 )
 from robirt.fitting.results import Calibration
-from robirt.fitting.start import FEWEST_RESPONDENTS, Assumptions
 from robirt.fitting.times import with_time_model
 from robirt.io import Dataset
 from robirt.methods import EAP, MAP, Method, Mixture

@@ -1,0 +1,137 @@
+"""Category and distractor analysis by rest scores, before any model is fitted.
+
+A rest score is the trait as the respondent's other answers give it. Its mean should rise from each
+category to the next (Linacre, 2002), and be highest at the key of a multiple-choice item. An end
+code where it falls back is likely "don't know", and an option that beats the key is likely right.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from robirt.arrays import Bools, Floats, Ints
+from robirt.fitting.components import Components
+from robirt.model.items import Code
+
+_ENOUGH_TO_ADJUST = 10  # items
+_NOWHERE = -2  # equal to no tick, nor to the mark of a blank
+
+
+@dataclass(frozen=True)
+class _EndCode:
+    """The lowest (``side`` -1) or highest (1) code of some rating items."""
+
+    code: Code
+    side: int
+    tick: Ints  # on each item
+
+    def chosen(self, scale: Components) -> Bools:
+        return np.equal(scale.ticked, self.tick)
+
+    def neighbour_chosen(self, scale: Components) -> Bools:
+        return np.equal(scale.ticked, self.tick - self.side) & (self.tick >= 0)
+
+    def direction(self, scale: Components) -> Ints:
+        """On each item: 1 if the code is the highest category after reversal, or else -1."""
+        return self.side * np.where([keying.reverse for keying in scale.keyings], -1, 1)
+
+
+def unordered_end_code(scale: Components) -> tuple[Code, list[str]] | None:
+    """An end code that does not mark the most extreme respondents, and its items."""
+    for end in _end_codes(scale):
+        if _occurs_only_in_runs(scale, end) or (
+            _is_disordered(scale, end) and _is_disordered(scale.without_runs, end)
+        ):
+            return end.code, [scale.names[j] for j in np.flatnonzero(end.chosen(scale).any(axis=0))]
+    return None
+
+
+def _end_codes(scale: Components) -> Iterator[_EndCode]:
+    items_of: dict[tuple[Code, int], list[int]] = defaultdict(list)
+    for j, keying in enumerate(scale.keyings):
+        if keying.key is None and keying.categories and keying.n_categories > 2:
+            items_of[keying.categories[0], -1].append(j)
+            items_of[keying.categories[-1], 1].append(j)
+    for (code, side), items in items_of.items():
+        tick = np.full(len(scale.names), _NOWHERE)
+        tick[items] = [scale.keyings[j].n_categories - 1 if side > 0 else 0 for j in items]
+        yield _EndCode(code, side, tick)
+
+
+def _occurs_only_in_runs(scale: Components, end: _EndCode) -> bool:
+    """Whether the code fills stretches, like a mark for skipped pages, and nothing else."""
+    at_end, beside, outside_runs = end.chosen(scale), end.neighbour_chosen(scale), ~scale.in_run
+    few = min(0.03 * at_end.sum(), 0.01 * (beside & outside_runs).sum())
+    is_rare = (at_end & outside_runs).sum() < few
+    n_respondents = at_end.any(axis=1).sum()
+    return bool(is_rare and n_respondents >= 2 and beside[outside_runs].mean() > 0.05)
+
+
+def _is_disordered(scale: Components, end: _EndCode) -> bool:
+    """Whether, by their other answers, those at the end code are milder than those beside it.
+
+    With enough items it takes two looks. Other answers at the end first count as the code beside
+    it, and are then left out, so that people who give the code often cannot hide it.
+    """
+    if len(scale.names) < _ENOUGH_TO_ADJUST:  # either would make a true end look disordered
+        return _is_milder(scale, end, scale.z, scale.answered, least_gap=0.25)
+    at_end = end.chosen(scale)
+    merged = scale.z - at_end * end.direction(scale) / scale.sd
+    if _is_milder(scale, end, merged, scale.answered, least_gap=0.15):
+        return True
+    return _is_milder(scale, end, merged, scale.answered & ~at_end, least_gap=0.4)
+
+
+def _is_milder(
+    scale: Components, end: _EndCode, z: Floats, usable: Bools, least_gap: float
+) -> bool:
+    """Compare the mean rest scores at the end code and beside it, pooled over the items."""
+    rest, known = scale.rest_scores(z, usable)
+    if len(scale.names) >= _ENOUGH_TO_ADJUST:
+        # Careless respondents also tick rare end codes, so the least consistent third goes.
+        squared_error = ((z - rest * scale.loadings) ** 2 * usable).sum(axis=1)
+        misfit = squared_error / np.maximum(usable.sum(axis=1), 1)
+        known &= (misfit <= np.quantile(misfit, 0.67))[:, None]
+    extremity = rest * end.direction(scale) * np.sign(scale.loadings)
+    at_end, beside = end.chosen(scale) & known, end.neighbour_chosen(scale) & known
+    n_end, n_beside = at_end.sum(axis=0), beside.sum(axis=0)
+    precision = n_end * n_beside / np.maximum(n_end + n_beside, 1) * scale.salient
+    if precision.sum() < 5:
+        return False
+
+    def mean_extremity(chosen: Bools) -> float:
+        by_item = (extremity * chosen).sum(axis=0) / np.maximum(chosen.sum(axis=0), 1)
+        return float(precision @ by_item / precision.sum())
+
+    end_mean, beside_mean = mean_extremity(at_end), mean_extremity(beside)
+    effective_n = min(precision.sum(), 2.0 * at_end.any(axis=1).sum())
+    standard_error = extremity[known].std() / math.sqrt(effective_n)
+    is_lower = end_mean < beside_mean - max(3.0 * standard_error, least_gap)
+    is_near_centre = end_mean < max(beside_mean / 2, 0.0) + 0.1
+    return bool(is_lower and is_near_centre)
+
+
+def better_keys(scale: Components) -> dict[str, Code]:
+    """Keyed items on which another option marks the able respondents better than the key.
+
+    Each option's point-biserial correlation with the rest score is tested as ``z = r sqrt(n)``.
+    """
+    if all(keying.key is None for keying in scale.keyings):
+        return {}
+    rest, known = scale.rest_scores(scale.z, scale.answered)
+    found = {}
+    for j, keying in enumerate(scale.keyings):
+        rows = known[:, j] & scale.answered[:, j]
+        if keying.key is None or not keying.categories or rows.sum() < 30:
+            continue
+        chosen = scale.ticked[rows, j, None] == np.arange(len(keying.categories))
+        share, ability = chosen.mean(axis=0), rest[rows, j] - rest[rows, j].mean()
+        null_sd = np.sqrt(share * (1 - share) * ability.var() * rows.sum()) + 1e-12
+        z = ability @ chosen / null_sd
+        best = int(z.argmax())
+        if z[best] > 2.5 and keying.categories[best] != keying.key:
+            found[scale.names[j]] = keying.categories[best]
+    return found
