@@ -2,13 +2,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test bounds lint bench
 
 demo: $(VENV)/.base
 	$(BIN)/robirt demo
 
 test: $(VENV)/.test
 	$(BIN)/pytest -n auto --dist loadfile
+
+# Every kernel, compiled afresh with its indices checked.
+bounds: $(VENV)/.test
+	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$$cache" $(BIN)/pytest tests/engine/test_every_kernel.py
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -17,10 +22,6 @@ lint: $(VENV)/.lint
 
 bench: $(VENV)/.bench
 	$(BIN)/python benchmarks/speed.py
-
-# Forget the compiled kernels.
-clean:
-	find src -name '*.nb[ci]' -delete
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

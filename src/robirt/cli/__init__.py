@@ -57,15 +57,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _import_numba_without_blas() -> None:
-    """Numba would import all of SciPy's linear algebra just to see that it is there."""
-    sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
-    try:
-        import numba.np.arraymath  # noqa: F401
-    finally:
-        del sys.modules["scipy.linalg"]
-
-
 def run() -> int:
     """``main`` in a process of its own, where settings that reach the whole process are safe."""
     # Blocks of rows already run on every core; a second pool inside NumPy only competes.
@@ -73,8 +64,6 @@ def run() -> int:
     # Imports create a million objects and no garbage. Searching them, now and again at exit,
     # would take a quarter of a small command's time.
     gc.set_threshold(100_000, 50, 50)
-    if set(sys.argv[1:2]) & COMMANDS.keys() and not {"--help", "-h"} & set(sys.argv):
-        _import_numba_without_blas()
     status = main()
     gc.freeze()
     return status

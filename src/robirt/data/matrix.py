@@ -11,6 +11,7 @@ import numpy as np
 from robirt.arrays import Floats, Ints
 from robirt.engine.blocks import ANSWERS_PER_BLOCK, row_blocks
 from robirt.engine.jit import kernel
+from robirt.forks import require_polars_threads
 from robirt.model.items import ItemTable, Keying
 
 if TYPE_CHECKING:
@@ -120,6 +121,8 @@ class Responses:
 
     def take(self, rows: slice | Ints) -> Self:
         """Some respondents, with their ids. A slice shares memory."""
+        if self.extra is not None:
+            require_polars_threads()
         picked: slice | Ints = rows
         starts, first_row, ids = None, 1, self.ids
         if isinstance(rows, slice):

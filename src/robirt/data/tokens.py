@@ -17,6 +17,7 @@ from robirt.data.matrix import MISSING
 from robirt.engine.blocks import map_blocks, row_blocks
 from robirt.engine.jit import kernel
 from robirt.errors import InputError
+from robirt.forks import require_polars_threads
 from robirt.limits import MAX_CATEGORIES
 from robirt.model.items import Code
 
@@ -162,6 +163,7 @@ def distinct(values: "pl.Series") -> tuple[list[Any], Ints]:
         cells = (None if cell != cell else cell for cell in values.to_list())
         index = [places.setdefault(cell, len(places)) for cell in cells]
         return list(places), np.array(index, np.intp)
+    require_polars_threads()
     text = (values.cast(pl.UInt8) if values.dtype == pl.Boolean else values).cast(pl.String)
     text = text.fill_null("")
     different = text.unique(maintain_order=True)

@@ -1,15 +1,15 @@
-"""Numba decorators, and the one vector primitive that the kernels share.
-
-Numba's cache watches only a kernel's own file: after editing this one, run ``make clean``.
-"""
+"""Numba decorators, and the one vector primitive that the kernels share."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
+
+from robirt.engine.cache import KernelCache, source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,10 +20,11 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "re
 def kernel(function: Function, **options: Any) -> Function:
     """Compile a serial loop over a block of rows. It releases the GIL, so threads can share it."""
     options |= {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
-    try:
-        return numba.njit(function, cache=True, **options)
-    except RuntimeError:  # nowhere to write a cache
-        return numba.njit(function, **options)
+    source_digest(function.__module__)
+    compiled = numba.njit(function, **options)
+    with suppress(RuntimeError):  # nowhere to write a cache
+        compiled._cache = KernelCache(function, settings=source_digest(__name__))
+    return compiled
 
 
 def bare_kernel(function: Function) -> Function:
@@ -33,6 +34,7 @@ def bare_kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call. It cannot allocate, so counts no references."""
+    source_digest(function.__module__)
     return numba.njit(
         function,
         _nrt=False,

@@ -14,6 +14,7 @@ from robirt.engine.quadrature import normal_log_weights
 from robirt.errors import listing
 from robirt.fitting import item_fit, parameters, uncertainty
 from robirt.fitting.em import PSEUDO_ANSWER, Solution
+from robirt.forks import require_polars_threads
 from robirt.methods import Mixture
 from robirt.model.model import Model
 from robirt.scoring.estimate import DEFAULT_BOUNDS
@@ -158,6 +159,7 @@ class Calibration(Tabular):
             columns = {"item": scale.names, "infit": infit, "outfit": outfit}
             columns |= {"s_x2": statistic + 0 * df, "s_x2_df": df, "s_x2_p": chdtrc(df, statistic)}
             parts.append(pl.DataFrame(columns, nan_to_null=True))
+        require_polars_threads()
         table = pl.concat(parts).with_columns(pl.col("s_x2_df").cast(pl.Int64))
         return table.sort(pl.col("item").replace_strict(self.items.position))
 

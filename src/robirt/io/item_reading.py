@@ -12,6 +12,7 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.data.codes import USUAL_MISSING, as_categories, as_code, as_list, as_number, folded
 from robirt.errors import InputError, listing, log
+from robirt.forks import require_polars_threads
 from robirt.io.declarations import default_dimensions
 from robirt.io.header import Clues
 from robirt.io.item_layouts import (
@@ -109,6 +110,7 @@ def _open(source: Any) -> tuple[Table, str | None]:
     with readable(path):
         if path.is_dir() or file_format(path) != "text":
             return open_table(path, _CLUES, ""), None
+        require_polars_threads()
         file = TextFile.open(path)
         lines = [[cell.strip() for cell in record] for record in file.records(4 * MAX_ITEMS)]
     records = [cells for line in lines if (cells := list(filter(None, line)))]

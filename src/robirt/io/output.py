@@ -15,6 +15,7 @@ from typing import Any
 import polars as pl
 
 from robirt.errors import InputError, listing, warn
+from robirt.forks import require_polars_threads
 
 FilePath = str | os.PathLike[str]
 Frames = Iterator[pl.DataFrame]
@@ -33,6 +34,7 @@ def write_table(
 
     With ``partitioned``, a ``.parquet`` path becomes a folder of files, in order.
     """
+    require_polars_threads()
     frames = iter([table] if isinstance(table, pl.DataFrame) else table)
     if path is None:
         _print(frames)

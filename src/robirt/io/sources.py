@@ -14,6 +14,7 @@ import polars as pl
 
 from robirt.data.codes import USUAL_MISSING, as_code
 from robirt.errors import InputError, listing, log
+from robirt.forks import require_polars_threads
 from robirt.io.header import HEAD_RECORDS, Clues
 from robirt.io.table import Chunk, Table, as_text, frame_table, unique_names
 from robirt.model.items import Code
@@ -39,6 +40,7 @@ def open_table(
     """``what`` names a source in memory for messages, such as "the responses"."""
     if not is_path(source):
         return _memory_table(source, what)
+    require_polars_threads()
     path = Path(source).expanduser()
     if path.is_dir():
         return _folder_table(path, clues, encoding)
@@ -193,6 +195,7 @@ def _memory_table(source: Any, what: str) -> Table:
     if pandas and isinstance(source, pandas.DataFrame):
         return _pandas_table(source, what)
     if isinstance(source, pl.LazyFrame):
+        require_polars_threads()
         source = source.collect()
     elif isinstance(source, Mapping):
         cells = {name: np.atleast_1d(np.array(v, dtype=object)) for name, v in source.items()}

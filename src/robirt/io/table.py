@@ -13,6 +13,7 @@ import polars as pl
 from robirt.arrays import Ints
 from robirt.data.codes import folded
 from robirt.errors import InputError, listing
+from robirt.forks import require_polars_threads
 from robirt.limits import MAX_COLUMNS
 from robirt.model.items import Code
 
@@ -162,6 +163,7 @@ def pick(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
 
 def as_text(column: pl.Series) -> pl.Series:
     """Cells without padding, blanks as empty strings, and whole numbers without a decimal."""
+    require_polars_threads()
     text = column.fill_nan(None) if column.dtype.is_float() else column
     text = text.cast(pl.String).fill_null("")
     return text.str.strip_suffix(".0") if column.dtype.is_float() else text.str.strip_chars()

@@ -11,6 +11,7 @@ from robirt.data.codes import as_code, as_list, as_number, comparable
 from robirt.engine.blocks import Columns
 from robirt.engine.scans import normal_cdf
 from robirt.errors import InputError, warn
+from robirt.forks import require_polars_threads
 from robirt.model.items import Code, Curves
 from robirt.screening.patterns import Patterns, ratio
 from robirt.screening.statistic import Criterion, Null, ScreeningContext, Statistic
@@ -24,6 +25,7 @@ def _distinct(responses: Responses, name: str) -> tuple[list[Code | None], NDArr
 
     assert responses.extra is not None
     text = responses.extra[name].cast(pl.String).str.strip_chars().fill_null("")
+    require_polars_threads()
     values = text.unique().sort()
     codes = [None if v in ("", "NaN", "NA") else comparable(as_code(v)) for v in values]
     return codes, values.search_sorted(text).to_numpy().astype(np.intp)

@@ -14,6 +14,7 @@ from robirt.arrays import Bools, Floats, Ints
 from robirt.data import Responses
 from robirt.engine.blocks import Columns
 from robirt.errors import InputError, listing
+from robirt.forks import require_polars_threads
 from robirt.model.items import ItemTable
 from robirt.screening.abias import shifts
 from robirt.screening.patterns import FEWEST_ANSWERS, Patterns, PatternStatus
@@ -114,6 +115,7 @@ class Screening(Tabular):
         reasons = self._doubts()
         if not len(rows := np.flatnonzero(self.flag)):
             return reasons
+        require_polars_threads()
         flagged = {name: values[rows] for name, values in self.columns.items()}
         owners = {c.name: s for s in self.screener.statistics.values() for c in s.criteria}
         grounds = []
@@ -189,6 +191,7 @@ class Screening(Tabular):
         """The data as typed, with ``flag`` and ``reason`` added; prefixed if those are taken."""
         import polars as pl
 
+        require_polars_threads()
         data, prefix = self.original()[self.columns["_row"]], ""
         while {f"{prefix}flag", f"{prefix}reason"} & set(data.columns):
             prefix += "screen_"
@@ -197,6 +200,7 @@ class Screening(Tabular):
 
     def cleaned(self) -> "pl.DataFrame":
         """The data as typed, without the flagged rows."""
+        require_polars_threads()
         return self.original()[self.columns["_row"][~self.flag]]
 
     def _shifts_by_block(self) -> Iterator[tuple[Patterns, Floats]]:

@@ -10,6 +10,7 @@ from robirt.arrays import Bools, Floats
 from robirt.data import Responses
 from robirt.engine.blocks import Columns, gather_blocks, row_blocks
 from robirt.errors import InputError, listing
+from robirt.forks import require_polars_threads
 from robirt.screening.abias import abias, usual_size
 from robirt.screening.likelihood import AT_BOUND
 from robirt.screening.patterns import MeasurementModel, Patterns, ratio
@@ -90,6 +91,7 @@ class SignProcess(Tabular):
             {"theta": POINTS} if points else {"theta_low": POINTS[:-1], "theta_high": POINTS[1:]}
         )
         values = self.at_points if points else self.by_interval
+        require_polars_threads()
         return pl.DataFrame(where | dict(zip(COLUMNS, values.T, strict=True))).fill_nan(None)
 
     def summary(self) -> Summary:

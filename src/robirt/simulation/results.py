@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from robirt.arrays import Bools, Floats, Ints
 from robirt.data import MISSING, Responses
 from robirt.errors import InputError
+from robirt.forks import require_polars_threads
 from robirt.model.items import Code, ItemTable
 from robirt.simulation.behaviour import Behaviour
 from robirt.simulation.timing import Timing
@@ -188,6 +189,7 @@ class Simulation(Tabular):
         """The response times in seconds, laid out like the answers."""
         if self.times is None:
             raise InputError("No response times were simulated. Ask for them with times=True.")
+        require_polars_threads()
         return self._layout(self.times, "rt").fill_nan(None)
 
     def disturbed_to_polars(self) -> "pl.DataFrame":

@@ -8,6 +8,7 @@ from functools import cache, partial
 from typing import Any
 
 from robirt.errors import RobirtWarning, quietly
+from robirt.forks import require_polars_threads
 from robirt.io import check_output, load
 from robirt.io.output import FilePath
 from robirt.keywords import accepts, pick
@@ -64,6 +65,7 @@ def report(
     True
     """
     method, level = chosen_method(method, options), checked_level(pick(ScoreOptions, options).level)
+    require_polars_threads()
     job = ScreenJob.of(responses, items, options)
     check_output(output, [responses, items, *job.data.sources], EXTENSIONS)
     with workers(options):

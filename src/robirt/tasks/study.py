@@ -12,6 +12,7 @@ from robirt.data import Responses
 from robirt.engine.blocks import share_out
 from robirt.errors import InputError
 from robirt.fitting.learning import learn_mixture
+from robirt.forks import require_polars_threads
 from robirt.io import Dataset
 from robirt.keywords import accepts, pick
 from robirt.limits import MAX_THETA
@@ -235,4 +236,5 @@ class _Run:
             "theta": design.value,
             "n": self.setting.replications,
         }
+        require_polars_threads()
         return pl.DataFrame(key | described | found).fill_nan(None)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from robirt.arrays import Bools, Floats
 from robirt.data.times import Times
+from robirt.forks import require_polars_threads
 from robirt.model.times import TimeModel
 from robirt.tabular import Summary, Tabular
 
@@ -127,6 +128,7 @@ class Pairs(_Findings):
     alpha: float
 
     def summary(self) -> Summary:
+        require_polars_threads()
         flagged = self.table.filter("flag").sort("p")
         columns = (*self.table.columns[:2], "matches", "expected", "adjusted_p")
         return Summary(
