@@ -13,7 +13,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from robirt import InputError, RobirtWarning, limits
-from robirt.io import read_table, text, workbook
+from robirt.io import read_table
+from robirt.io.tables import text, workbook
 from robirt.options import DataOptions
 
 CLEAN = "id,q1,q2,q3\n007,1,2,5\n008,3,,4\n009,5,4,1\n"

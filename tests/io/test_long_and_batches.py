@@ -8,7 +8,9 @@ import polars as pl
 import pytest
 
 from robirt import InputError, Item, ItemTable, RobirtWarning
-from robirt.io import batches, load, load_batches, read_table, sources, text
+from robirt.io import load, load_batches, read_table
+from robirt.io.responses import batches
+from robirt.io.tables import sources, text
 from robirt.options import DataOptions
 
 WIDE = "id,q1,q2,q3\na,1,2,5\nb,3,,4\n"

@@ -9,7 +9,8 @@ from distributed import Client, LocalCluster
 
 import robirt
 from robirt.cli import main
-from robirt.io import batches, sources
+from robirt.io.responses import batches
+from robirt.io.tables import sources
 
 ITEMS = robirt.random_items(16, 4, reversed=0.25, seed=1)
 

@@ -9,7 +9,9 @@ import pytest
 
 import robirt
 from robirt import InputError
-from robirt.io import batches, sources, text, write_table
+from robirt.io import write_table
+from robirt.io.responses import batches
+from robirt.io.tables import sources, text
 
 ITEMS = robirt.random_items(12, 4, seed=1)
 FRAME = robirt.simulate(ITEMS, 9000, behaviours="scattered:0.1:1", missing=0.02, seed=2).to_polars()

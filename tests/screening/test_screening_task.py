@@ -90,7 +90,7 @@ def test_batches_give_the_same_table(tmp_path, monkeypatch):
     for part, rows in enumerate(data.iter_slices(110)):
         rows.write_parquet(path / f"{part}.parquet")
     whole = robirt.screen(path, ITEMS, statistics=f"default,{UNLEARNED}")
-    monkeypatch.setattr("robirt.io.batches.HELD_BYTES", 0)
+    monkeypatch.setattr("robirt.io.responses.batches.HELD_BYTES", 0)
     batches = list(robirt.screen_batches(path, ITEMS, statistics=f"default,{UNLEARNED}"))
     assert len(batches) > 1
     assert_frame_equal(pl.concat(batch.to_polars() for batch in batches), whole.to_polars())

@@ -1,5 +1,5 @@
 """The coded response matrix."""
 
-from robirt.data.matrix import MISSING, Answers, Responses
+from robirt.data.matrix import MISSING, Answers, Records, Responses
 
-__all__ = ["MISSING", "Answers", "Responses"]
+__all__ = ["MISSING", "Answers", "Records", "Responses"]

@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from robirt.arrays import Floats, Ints
+from robirt.arrays import Bools, Floats, Ints
 from robirt.engine.blocks import ANSWERS_PER_BLOCK, row_blocks
 from robirt.engine.jit import kernel
 from robirt.forks import require_polars_threads
@@ -18,6 +18,22 @@ if TYPE_CHECKING:
     import polars as pl
 
 MISSING = -1
+_DENSE_SHARE = 0.25  # with at least this share of the cells answered, a matrix is smaller
+_SMALL_MATRIX = 1 << 16
+
+
+class Records(NamedTuple):
+    """Answers as given, one by one, sorted by respondent.
+
+    Each respondent's are in the order shown if ``own_order``, and otherwise in that of the items.
+    """
+
+    n_rows: int
+    person: Ints
+    item: Ints
+    ticked: Ints
+    times: Floats | None
+    own_order: bool
 
 
 class Answers(NamedTuple):
@@ -74,6 +90,24 @@ class Responses:
                 answered = ticked[:, j] != MISSING
                 ticked[answered, j] = keying.n_categories - 1 - ticked[answered, j]
         return cls(items.names, keyings, ticked)
+
+    @classmethod
+    def from_records(
+        cls, names: tuple[str, ...], keyings: tuple[Keying, ...], records: Records, **rest: Any
+    ) -> Self:
+        """Dense, unless respondents have their own orders or a matrix would be mostly blank."""
+        n_rows, person, item, ticked, times, own_order = records
+        is_mostly_blank = n_rows * len(names) > max(_SMALL_MATRIX, len(ticked) / _DENSE_SHARE)
+        if own_order or is_mostly_blank:
+            starts = np.concatenate([[0], np.cumsum(np.bincount(person, minlength=n_rows))])
+            columns = item.astype(np.int32, copy=False)
+            return cls(names, keyings, ticked, starts, columns, times, **rest)
+        matrix, seconds = np.full((n_rows, len(names)), MISSING, np.int8), None
+        matrix[person, item] = ticked
+        if times is not None:
+            seconds = np.full(matrix.shape, np.nan)
+            seconds[person, item] = times
+        return cls(names, keyings, matrix, times=seconds, **rest)
 
     def __len__(self) -> int:
         return len(self.ticked) if self.starts is None else len(self.starts) - 1
@@ -145,6 +179,34 @@ class Responses:
             first_row=first_row,
             extra=None if self.extra is None else self.extra[rows],
         )
+
+    def count_by_row(self, marked: Bools) -> Ints:
+        """How many of each respondent's answers are ``marked``, which is shaped like ``ticked``."""
+        if self.starts is None:
+            return marked.sum(axis=1)
+        return np.diff(np.searchsorted(np.flatnonzero(marked), self.starts))
+
+    def without(self, marked: Bools) -> Self:
+        """The same respondents, with the ``marked`` answers missing."""
+        if self.starts is None or self.columns is None:
+            times = None if self.times is None else np.where(marked, np.nan, self.times)
+            return replace(self, ticked=np.where(marked, MISSING, self.ticked), times=times)
+        return replace(
+            self,
+            ticked=self.ticked[~marked],
+            starts=self.starts - np.append(0, self.count_by_row(marked).cumsum()),
+            columns=self.columns[~marked],
+            times=None if self.times is None else self.times[~marked],
+        )
+
+    def as_grid(self) -> tuple[Ints, Ints]:
+        """``ticked`` seen as a matrix: each row's respondent, and each entry's place in ``names``.
+
+        The second broadcasts against that matrix. In sparse data, each answer is a row of its own.
+        """
+        if self.starts is None or self.columns is None:
+            return np.arange(len(self)), np.arange(len(self.names))[None]
+        return np.repeat(np.arange(len(self)), np.diff(self.starts)), self.columns[:, None]
 
     def sample(self, most: int, seed: int = 0) -> Self:
         """At most ``most`` respondents, drawn with a seed and kept in order."""

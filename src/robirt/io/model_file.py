@@ -10,7 +10,7 @@ import numpy as np
 from robirt import __version__
 from robirt.data.codes import as_categories
 from robirt.errors import InputError
-from robirt.io.sources import readable
+from robirt.io.tables.sources import readable
 from robirt.model.attention import Attention
 from robirt.model.items import Item, ItemTable, Keying
 from robirt.model.model import Model

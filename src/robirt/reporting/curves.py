@@ -4,7 +4,7 @@ import numpy as np
 
 from robirt.arrays import Floats
 from robirt.model.items import Item, ItemTable
-from robirt.reporting.trace import level_names
+from robirt.reporting.answers import level_names
 
 
 def theta_grid(items: ItemTable, n_points: int) -> Floats:

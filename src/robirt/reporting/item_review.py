@@ -17,7 +17,7 @@ from robirt.fitting.results import Calibration
 from robirt.model.model import Model
 from robirt.reporting import words
 from robirt.reporting.analysis import Analysis
-from robirt.reporting.trace import Trace
+from robirt.reporting.answers import ScoredAnswers
 from robirt.scoring.mixture.scorer import PosteriorScorer
 
 FEWEST_ANSWERS = 50  # to an item, for its fit to be shown
@@ -83,26 +83,26 @@ class ItemReview:
         return Calibration(solve(sample, items, spec, "Checking the items"), sample)
 
     @cached_property
-    def _trace(self) -> Trace:
+    def _scored(self) -> ScoredAnswers:
         mixture = self.analysis.mixture
-        return Trace.of(
+        return ScoredAnswers.of(
             mixture.take(sampled_rows(len(mixture), self._rows_for(_TRACED_ANSWERS), 0))
         )
 
     @cached_property
     def discounted(self) -> Floats:
         """The share of each item's answers that the mixture takes for inattentive."""
-        return _means(self._trace.item, 1 - self._trace.weight, len(self.analysis.items))
+        return _means(self._scored.item, 1 - self._scored.weight, len(self.analysis.items))
 
     def lapses_by_position(self, most_points: int) -> tuple[Floats, Floats]:
         """Positions in the questionnaire, pooled if many, and the same share at each."""
-        trace = self._trace
-        if not (self.analysis.responses.ordered and len(trace.position)):
+        scored = self._scored
+        if not (self.analysis.responses.ordered and len(scored.position)):
             return np.zeros(0), np.zeros(0)
-        part = (trace.position - 1) // -(-trace.position.max() // most_points)
+        part = (scored.position - 1) // -(-scored.position.max() // most_points)
         seen = np.bincount(part) >= min(FEWEST_ANSWERS, np.bincount(part).max() / 2)
-        position = _means(part, trace.position.astype(float), len(seen))
-        return position[seen], _means(part, 1 - trace.weight, len(seen))[seen]
+        position = _means(part, scored.position.astype(float), len(seen))
+        return position[seen], _means(part, 1 - scored.weight, len(seen))[seen]
 
     @cached_property
     def missed_reversals(self) -> Floats:

@@ -24,7 +24,7 @@ _BEYOND_CHANCE = 0.01
 _ROW_BINS, _FEWEST_IN_BIN = 20, 25
 
 
-class Behaviours(NamedTuple):
+class LikeliestBehaviours(NamedTuple):
     names: list[str]
     code: Ints  # each respondent's, in ``names``
     onset: Floats
@@ -74,14 +74,14 @@ class Overview:
         return bool(bdtrc(self.n_suspect - 1, self.n, self.alpha) < _BEYOND_CHANCE)
 
     @cached_property
-    def behaviours(self) -> Behaviours:
+    def behaviours(self) -> LikeliestBehaviours:
         """Those of the screen, which its reasons quote, if it used the mixture."""
         screening, mixture = self.analysis.screening, self.analysis.mixture
         statistic = screening.screener.statistics.get("mixture")
         columns = screening.columns if statistic else mixture.columns
         labels = statistic.labels if statistic else mixture.scorer.labels
         names = [name or ATTENTIVE for name in labels["behaviour"]]
-        return Behaviours(names, columns["behaviour"], columns["onset"])
+        return LikeliestBehaviours(names, columns["behaviour"], columns["onset"])
 
     @cached_property
     def grounds(self) -> tuple[list[str], Ints]:

@@ -13,12 +13,12 @@ from robirt.data.matrix import sampled_rows
 from robirt.fitting.notes import direction
 from robirt.io import item_frame
 from robirt.reporting import curves, exam, words
+from robirt.reporting.answers import DISCOUNTED
 from robirt.reporting.item_review import FEWEST_ANSWERS, KINDS, ItemReview
 from robirt.reporting.overview import LARGE_CHANGE, Overview
 from robirt.reporting.paragraph import Paragraph
 from robirt.reporting.payload import rounded, significant, size, to_json, within
 from robirt.reporting.people import people
-from robirt.reporting.trace import DISCOUNTED
 
 MOST_BYTES = 4_900_000
 _ITEM_BYTES, _CURVE_BYTES = 1_100_000, 400_000

@@ -9,9 +9,9 @@ from robirt.arrays import Ints
 from robirt.model.items import ItemTable
 from robirt.model.model import Model
 from robirt.reporting import words
+from robirt.reporting.answers import ScoredAnswers, lapse, level_names, shared_level_names
 from robirt.reporting.overview import Overview
 from robirt.reporting.payload import packed, rounded, significant, size
-from robirt.reporting.trace import Trace, lapse, level_names, shared_level_names
 from robirt.scoring.results import STATUSES, Scores
 from robirt.screening.statistic import Null
 
@@ -79,12 +79,12 @@ def _people(overview: Overview) -> Iterator[tuple[dict[str, Any], list[int]]]:
         rows = order[start : start + step]
         screened = analysis.screening.take(rows).to_polars()
         statistics = screened.select(_statistics(overview)).rows()
-        trace = Trace.of(analysis.robust.take(rows))
+        scored = ScoredAnswers.of(analysis.robust.take(rows))
         classical, robust = _scores(analysis.classical, rows), _scores(analysis.robust, rows)
         heads = screened.select("id", "flag", "reason", "flag_p").rows()
         for i, (row, (name, flag, reason, p)) in enumerate(zip(rows.tolist(), heads, strict=True)):
-            own = slice(trace.starts[i], trace.starts[i + 1])
-            last = int(trace.position[own].max(initial=0))
+            own = slice(scored.starts[i], scored.starts[i + 1])
+            last = int(scored.position[own].max(initial=0))
             person = {
                 "id": words.shortened("" if name is None else name),
                 "row": row + 1,
@@ -100,9 +100,9 @@ def _people(overview: Overview) -> Iterator[tuple[dict[str, Any], list[int]]]:
                     words.shortened(value) if isinstance(value, str) else significant(value)
                     for value in statistics[i]
                 ],
-                "answers": _answers(trace, own),
+                "answers": _answers(scored, own),
             }
-            yield person, trace.item[own].tolist()
+            yield person, scored.item[own].tolist()
 
 
 def _scores(scores: Scores, rows: Ints) -> list[list[list[Any]]]:
@@ -117,16 +117,16 @@ def _scores(scores: Scores, rows: Ints) -> list[list[list[Any]]]:
     return numbers
 
 
-def _answers(trace: Trace, own: slice) -> dict[str, str]:
+def _answers(scored: ScoredAnswers, own: slice) -> dict[str, str]:
     """Packed arrays. The items and positions are left out when they simply count up."""
     answers = {
-        "ticked": packed(trace.ticked[own], "u1"),
-        "expected": packed(_BYTE * trace.expected[own].clip(0, 1), "u1"),
-        "weight": packed(_BYTE * np.nan_to_num(trace.weight[own], nan=1.0).clip(0, 1), "u1"),
+        "ticked": packed(scored.ticked[own], "u1"),
+        "expected": packed(_BYTE * scored.expected[own].clip(0, 1), "u1"),
+        "weight": packed(_BYTE * np.nan_to_num(scored.weight[own], nan=1.0).clip(0, 1), "u1"),
     }
-    for name, values in (("item", trace.item[own]), ("place", trace.position[own] - 1)):
+    for name, values in (("item", scored.item[own]), ("place", scored.position[own] - 1)):
         if not np.array_equal(values, np.arange(len(values))):
             answers[name] = packed(values.clip(max=65_535), "<u2")
-    if trace.seconds is not None:
-        answers["tenths"] = packed((10 * np.nan_to_num(trace.seconds[own])).clip(0, 65_535), "<u2")
+    if scored.seconds is not None:
+        answers["tenths"] = packed((10 * np.nan_to_num(scored.seconds[own])).clip(0, 65_535), "<u2")
     return answers

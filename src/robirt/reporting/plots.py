@@ -16,7 +16,7 @@ from robirt.keywords import accepts
 from robirt.methods import Bisquare, Huber, Weighted
 from robirt.model.items import ItemTable
 from robirt.reporting import curves, words
-from robirt.reporting.trace import DISCOUNTED, Trace, lapse, shared_level_names
+from robirt.reporting.answers import DISCOUNTED, ScoredAnswers, lapse, shared_level_names
 from robirt.scoring.blocks import ClassicalScorer
 from robirt.scoring.results import Scores
 
@@ -115,22 +115,24 @@ def plot_respondent(scores: Scores, id: object, *, ax: "Axes | None" = None) -> 
     if len(rows) != 1:
         raise InputError(f"{len(rows)} respondents have the id {id!r}. Give the id of exactly one.")
     person = scores.take(rows)
-    trace, ax = Trace.of(person), _axes(ax)
-    x, bad = trace.position, trace.weight < DISCOUNTED
-    ax.vlines(x, trace.expected, trace.level, color="#d1d5db", linewidth=1, zorder=1)
+    scored, ax = ScoredAnswers.of(person), _axes(ax)
+    x, bad = scored.position, scored.weight < DISCOUNTED
+    ax.vlines(x, scored.expected, scored.level, color="#d1d5db", linewidth=1, zorder=1)
     series: dict[str, Any] = {
-        "expected": ax.scatter(x, trace.expected, s=45, color=_GREY, marker="_"),
-        "answer": ax.scatter(x[~bad], trace.level[~bad], s=22, color=_BLUE),
+        "expected": ax.scatter(x, scored.expected, s=45, color=_GREY, marker="_"),
+        "answer": ax.scatter(x[~bad], scored.level[~bad], s=22, color=_BLUE),
     }
     if bad.any():
-        series["discounted"] = ax.scatter(x[bad], trace.level[bad], s=30, color=_ORANGE, marker="x")
+        series["discounted"] = ax.scatter(
+            x[bad], scored.level[bad], s=30, color=_ORANGE, marker="x"
+        )
     if "onset" in person.columns and (
         span := lapse(person.behaviour[0], person.onset[0], int(x.max(initial=0)))
     ):
         series["lapse"] = ax.axvspan(
             span[0] - 0.5, span[1] + 0.5, ymax=0.85, color="#fdebdc", zorder=0
         )
-    names = shared_level_names([scores.items[j] for j in np.unique(trace.item).tolist()])
+    names = shared_level_names([scores.items[j] for j in np.unique(scored.item).tolist()])
     ax.set_yticks(np.linspace(0, 1, len(names)), names, parse_math=False)
     ax.locator_params(axis="x", integer=True)
     ax.set(ylabel="Answer as ticked", ylim=(-0.08, 1.28))

@@ -48,14 +48,10 @@ class ParametricBootstrap:
         rows = rng.integers(len(self.originals), size=n)
         theta = self.theta[rows] + self.se[rows] * rng.standard_normal(self.theta[rows].shape)
         replicates = replace(self.originals.take(rows), ids=None)
-        item = np.array([[items.position.get(name, -1) for name in replicates.names]])
-        if replicates.starts is not None:  # each answer is drawn as a row of its own
-            theta, item = (
-                theta.repeat(np.diff(replicates.starts), axis=0),
-                item.T[replicates.columns],
-            )
+        respondent, column = replicates.as_grid()
+        item = np.array([items.position.get(name, -1) for name in replicates.names])[column]
         known = np.maximum(item, 0)
-        drawn = self.form.tick(draw_categories(items, theta, rng, known), known, rng)
+        drawn = self.form.tick(draw_categories(items, theta[respondent], rng, known), known, rng)
         old = replicates.ticked.reshape(drawn.shape)
         ticked = np.where((old >= 0) & (item >= 0), drawn, old).reshape(replicates.ticked.shape)
         return Patterns(replace(replicates, ticked=ticked), self.model)

@@ -72,7 +72,7 @@ def simulate_null(
             lambda rows: measure(
                 bootstrap.draw(rows.stop - rows.start, np.random.default_rng([seed, 1, rows.start]))
             ),
-            row_blocks(n_replicates, originals.ticked.size / len(originals), _ANSWERS_AT_ONCE),
+            row_blocks(n_replicates, originals.row_size, _ANSWERS_AT_ONCE),
         )
         drawn = {name: values[drawn["_judged"]] for name, values in drawn.items()}
 

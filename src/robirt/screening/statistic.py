@@ -75,7 +75,7 @@ class ScreeningContext(Memoized):
     @cached_property
     def norm_group(self) -> Responses:
         """Whom group-based statistics compare with: the complete rows if nearly all are."""
-        row_size = self.pilot_sample.ticked.size / max(len(self.pilot_sample), 1)
+        row_size = self.pilot_sample.row_size
         group = self.sample(min(_NORM_ROWS, int(_NORM_ANSWERS / max(row_size, 1))))
         complete = np.flatnonzero(Patterns(group, self.model).answers.counts == len(self.items))
         return group.take(complete) if len(complete) >= _MOSTLY_COMPLETE * len(group) else group

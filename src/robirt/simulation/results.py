@@ -106,7 +106,7 @@ class Simulation(Tabular):
 
     @property
     def n_disturbed(self) -> Ints:
-        return self._count(self.disturbed)
+        return self.responses.count_by_row(self.disturbed)
 
     @property
     def aberrant(self) -> Bools:
@@ -143,25 +143,9 @@ class Simulation(Tabular):
     @property
     def without_disturbed(self) -> Self:
         """The same respondents with their disturbed answers missing: what an oracle would score."""
-        old, bad = self._honest, self.disturbed
-        if old.starts is None or old.columns is None:
-            times = None if old.times is None else np.where(bad, np.nan, old.times)
-            new = replace(old, ticked=np.where(bad, MISSING, old.ticked), times=times)
-        else:
-            new = replace(
-                old,
-                ticked=old.ticked[~bad],
-                starts=old.starts - np.append(0, self.n_disturbed.cumsum()),
-                columns=old.columns[~bad],
-                times=None if old.times is None else old.times[~bad],
-            )
+        new = self._honest.without(self.disturbed)
         none = np.zeros(new.ticked.shape, bool)
         return replace(self.undisturbed, responses=new, disturbed=none, _honest=new)
-
-    def _count(self, marked: Bools) -> Ints:
-        if self.responses.starts is None:
-            return marked.sum(axis=1)
-        return np.diff(np.searchsorted(np.flatnonzero(marked), self.responses.starts))
 
     def to_numpy(self) -> Floats:
         """The codes as ticked, (respondents, items), with NaN for no answer."""
@@ -177,7 +161,7 @@ class Simulation(Tabular):
         import polars as pl
 
         responses, categories = self.responses, self._categories()
-        if responses.columns is None:
+        if responses.is_fixed_form:
             by_item = zip(categories, responses.ticked.T, strict=True)
             return self._wide([_decode(codes, ticked) for codes, ticked in by_item])
         first = np.cumsum([0, *map(len, categories)], dtype=np.int32)
@@ -238,7 +222,7 @@ class Simulation(Tabular):
     def _layout(self, values: NDArray[Any], name: str) -> "pl.DataFrame":
         import polars as pl
 
-        if self.responses.starts is None:
+        if self.responses.is_fixed_form:
             return self._wide([pl.Series(column) for column in values.T])
         return self._long(pl.Series(values), name)
 

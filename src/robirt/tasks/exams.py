@@ -11,7 +11,7 @@ from robirt.data import Responses
 from robirt.data.running import apply
 from robirt.errors import InputError, warn
 from robirt.io import load
-from robirt.io.table import as_text
+from robirt.io.tables.table import as_text
 from robirt.keywords import accepts, pick
 from robirt.methods import ML, Method, resolve_method
 from robirt.model.items import ItemTable

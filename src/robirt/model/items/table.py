@@ -22,6 +22,10 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
+def default_dimensions(n: int) -> tuple[str, ...]:
+    return tuple(f"F{k}" for k in range(1, n + 1))
+
+
 @dataclass(frozen=True)
 class ItemTable:
     """Items with their scales and keying. Immutable; ``dataclasses.replace`` makes variants.

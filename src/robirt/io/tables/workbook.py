@@ -9,16 +9,16 @@ import fastexcel
 
 from robirt.data.codes import folded
 from robirt.errors import InputError, listing, log, warn
-from robirt.io.header import HEAD_RECORDS, Clues, find_header
-from robirt.io.table import Chunk, Table, pick, unique_names
+from robirt.io.tables.header import HEAD_RECORDS, HeaderHints, find_header
+from robirt.io.tables.table import Chunk, Table, pick_columns, unique_names
 from robirt.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
 
 _REMEDY = "Delete stray cells far from the data, or save the sheet as CSV."
 _ERROR_CELL = re.compile(rb'<c r="(\w+)"[^<>]* t="e"')
 
 
-def workbook_table(path: Path, clues: Clues, sheet: str | int | None) -> Table:
-    """The named sheet, or else the one that best fits the clues and then the largest."""
+def workbook_table(path: Path, hints: HeaderHints, sheet: str | int | None) -> Table:
+    """The named sheet, or else the one that best fits the hints and then the largest."""
     try:
         if zipfile.is_zipfile(path):
             _inspect(path)
@@ -39,10 +39,10 @@ def workbook_table(path: Path, clues: Clues, sheet: str | int | None) -> Table:
         name: [[cell or "" for cell in row] for row in grid.head(HEAD_RECORDS).iter_rows()]
         for name, grid in grids.items()
     }
-    fit = {name: max(map(clues.matches, head), default=0) for name, head in heads.items()}
+    fit = {name: max(map(hints.matches, head), default=0) for name, head in heads.items()}
     best = max(names, key=lambda name: (fit[name], grids[name].height * grids[name].width))
     origin = f"{path}, sheet {best!r}"
-    header = find_header(heads[best], clues, origin)
+    header = find_header(heads[best], hints, origin)
     top = heads[best][header.n_records - 1]
     if len(alike := [name for name in names if top in heads[name]]) > 1:
         raise InputError(f"{path}: the sheets {listing(alike)} look alike. Name one with --sheet.")
@@ -53,7 +53,7 @@ def workbook_table(path: Path, clues: Clues, sheet: str | int | None) -> Table:
     rows = range(header.n_records + 1, header.n_records + 1 + frame.height)
 
     def read(wanted: Sequence[str], _: Collection[str]) -> Iterator[Chunk]:
-        yield Chunk(pick(frame, wanted), rows, origin)
+        yield Chunk(pick_columns(frame, wanted), rows, origin)
 
     return Table(origin, header.headings, read, frame, typed=True, aliases=header.aliases)
 

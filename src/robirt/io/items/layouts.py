@@ -11,8 +11,8 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.data.codes import as_number
 from robirt.errors import InputError
-from robirt.io.item_lists import Sheet
-from robirt.io.table import word
+from robirt.io.tables.small import SmallTable
+from robirt.io.tables.table import word
 
 _SLOPE = ("a", "slope", "discrimination", "alphaj", "dscrmn", "alpha")
 _DIFFICULTY = ("b", "difficulty", "dffclt")
@@ -25,7 +25,7 @@ PARAMETER_WORDS = (
 )
 
 
-class Parameters(NamedTuple):
+class ParameterRows(NamedTuple):
     """A row per item, padded with NaN. ``families`` holds the models that the layout implies."""
 
     layout: str
@@ -37,22 +37,22 @@ class Parameters(NamedTuple):
 
 
 @dataclass
-class Columns:
+class ParameterColumns:
     """Parameter columns by their reduced names, and the model that each row states."""
 
-    sheet: Sheet
+    contents: SmallTable
     models: Sequence[str | None]
 
     @cached_property
     def words(self) -> set[str]:
-        return set(map(word, self.sheet.table.names))
+        return set(map(word, self.contents.table.names))
 
     def has(self, *words: str) -> bool:
         return not self.words.isdisjoint(words)
 
     def get(self, *words: str, default: float = np.nan) -> Floats:
-        column = self.sheet.table.find_role(words)
-        return self.sheet.numbers(column) if column else np.full(len(self.sheet), default)
+        column = self.contents.table.find_role(words)
+        return self.contents.numbers(column) if column else np.full(len(self.contents), default)
 
     def run(self, pattern: str, first: int = 1) -> Floats:
         """Numbered columns such as ``b1, b2``, for the pattern ``b{}``: (items, columns)."""
@@ -61,11 +61,11 @@ class Columns:
         wanted = range(first, max(numbers, default=-1) + 1)
         if absent := sorted(set(wanted) - numbers):
             raise InputError(
-                f"{self.sheet.table.origin} has {pattern.format(max(numbers))} but no column "
+                f"{self.contents.table.origin} has {pattern.format(max(numbers))} but no column "
                 f"{pattern.format(absent[0])}. Number the parameters without gaps."
             )
         values = [self.get(pattern.format(k)) for k in wanted]
-        return np.array(values).T.reshape(len(self.sheet), len(values))
+        return np.array(values).T.reshape(len(self.contents), len(values))
 
     def either(self, single: Sequence[str], several: Floats) -> Floats:
         """The numbered columns, with the single one in the rows that use it."""
@@ -76,15 +76,15 @@ class Columns:
         return values
 
 
-def _thresholds(layout: str, slope: Floats, b: Floats, family: str | None = None) -> Parameters:
-    return Parameters(layout, slope[:, None], -slope[:, None] * b, families=family)
+def _thresholds(layout: str, slope: Floats, b: Floats, family: str | None = None) -> ParameterRows:
+    return ParameterRows(layout, slope[:, None], -slope[:, None] * b, families=family)
 
 
 def _steps(cumulative: Floats) -> Floats:
     return np.diff(cumulative, axis=1, prepend=0.0)
 
 
-def _slope_threshold(columns: Columns) -> Parameters | None:
+def _slope_threshold(columns: ParameterColumns) -> ParameterRows | None:
     stem = next((stem for stem in _THRESHOLDS if columns.has(f"{stem}1")), "b")
     if not columns.has(*_DIFFICULTY, f"{stem}1") or columns.has("a2", "extrmt1", "catgr1"):
         return None
@@ -92,13 +92,13 @@ def _slope_threshold(columns: Columns) -> Parameters | None:
     slope[np.isnan(slope) & np.isin(np.array(columns.models, str), ["rasch", "1pl", "pcm"])] = 1.0
     if not columns.has(*_SLOPE, "a1") and np.isnan(slope).any():
         raise InputError(
-            f"{columns.sheet.table.origin} has no slopes. Add a column 'a' or, if all are 1, "
+            f"{columns.contents.table.origin} has no slopes. Add a column 'a' or, if all are 1, "
             "give --model rasch or --model pcm."
         )
     b = columns.either(_DIFFICULTY, columns.run(stem + "{}"))
     if (~np.isnan(columns.get(*_DIFFICULTY)) & (columns.get(*_DIFFICULTY) != b[:, 0])).any():
         raise InputError(
-            f"{columns.sheet.table.origin} gives items both a location and thresholds, which "
+            f"{columns.contents.table.origin} gives items both a location and thresholds, which "
             f"programs combine in different ways. Put each full threshold in {stem}1, {stem}2, "
             "... and leave the location blank."
         )
@@ -108,14 +108,14 @@ def _slope_threshold(columns: Columns) -> Parameters | None:
     )
 
 
-def _slope_intercept(columns: Columns) -> Parameters | None:
+def _slope_intercept(columns: ParameterColumns) -> ParameterRows | None:
     """R mirt's form. A partial-credit item's intercepts belong to categories, not steps."""
     if not columns.has("a1") or not columns.has("d", "d1"):
         return None
     intercepts = columns.either(["d"], columns.run("d{}"))
     scoring = columns.run("ak{}", first=0)
     for row in np.flatnonzero((np.abs(scoring - np.arange(scoring.shape[1])) > 1e-6).any(axis=1)):
-        raise columns.sheet.refuse(
+        raise columns.contents.refuse(
             row, "ak1", "this is a nominal item, which is not supported. Fit gpcm or graded."
         )
     partial = ~np.isnan(columns.get("ak0")) | ~np.isnan(columns.get("d0"))
@@ -128,12 +128,12 @@ def _slope_intercept(columns: Columns) -> Parameters | None:
     slopes = columns.run("a{}")
     slopes = np.where(np.isnan(slopes).all(axis=1, keepdims=True), np.nan, np.nan_to_num(slopes))
     lower, upper = columns.get(*_LOWER), columns.get("u")
-    return Parameters(
+    return ParameterRows(
         "slopes and intercepts, as in R mirt", slopes, intercepts, lower, upper, families
     )
 
 
-def _irtq(columns: Columns) -> Parameters | None:
+def _irtq(columns: ParameterColumns) -> ParameterRows | None:
     if not columns.has("par2") or not columns.has("cats"):
         return None
     values, binary = columns.run("par{}"), columns.get("cats") == 2
@@ -142,7 +142,7 @@ def _irtq(columns: Columns) -> Parameters | None:
     return _thresholds("irtQ", values[:, 0], values[:, 1:])._replace(lower=lower)
 
 
-def _catr(columns: Columns) -> Parameters | None:
+def _catr(columns: ParameterColumns) -> ParameterRows | None:
     slope = columns.get("alphaj", default=1.0)
     if columns.has("betaj1"):
         return _thresholds("catR", slope, columns.run("betaj{}"), "grm")
@@ -156,18 +156,18 @@ def _catr(columns: Columns) -> Parameters | None:
     return None
 
 
-def _ltm(columns: Columns) -> Parameters | None:
+def _ltm(columns: ParameterColumns) -> ParameterRows | None:
     if columns.has("extrmt1"):
         return _thresholds("ltm", columns.get("dscrmn"), columns.run("extrmt{}"), "grm")
     if columns.has("catgr1"):
         return _thresholds("ltm", columns.get("dscrmn"), columns.run("catgr{}"), "gpcm")
     if columns.has("beta") and columns.has("beta1") and not columns.has(*_SLOPE):
         slopes = columns.get("beta")[:, None]
-        return Parameters("ltm", slopes, -columns.run("beta{}"), families="grm")
+        return ParameterRows("ltm", slopes, -columns.run("beta{}"), families="grm")
     return None
 
 
-def _tam(columns: Columns) -> Parameters | None:
+def _tam(columns: ParameterColumns) -> ParameterRows | None:
     if columns.has("alpha") and columns.has("beta") and not columns.has("beta1"):
         tau = columns.either((), columns.run("taucat{}"))
         tau[np.isnan(tau).all(axis=1), 0] = 0.0
@@ -179,13 +179,13 @@ def _tam(columns: Columns) -> Parameters | None:
         return None
     uneven = ~np.isnan(intercepts) & (np.abs(slopes - slopes[:, :1]) > 5e-3)
     for row in np.flatnonzero(uneven.any(axis=1)):
-        raise columns.sheet.refuse(
+        raise columns.contents.refuse(
             row, "B.Cat1.Dim1", "the slopes of the steps differ. Fit TAM's GPCM instead."
         )
-    return Parameters("TAM", slopes[:, :1], intercepts, families="gpcm")
+    return ParameterRows("TAM", slopes[:, :1], intercepts, families="gpcm")
 
 
-LAYOUTS: tuple[Callable[[Columns], Parameters | None], ...] = (
+LAYOUTS: tuple[Callable[[ParameterColumns], ParameterRows | None], ...] = (
     *(_irtq, _catr, _ltm, _tam, _slope_threshold, _slope_intercept),
 )
 

@@ -12,14 +12,15 @@ from robirt.data import Responses
 from robirt.data.codes import as_list, folded
 from robirt.data.matrix import sampled_rows
 from robirt.errors import InputError, warn
-from robirt.io.dataset import Dataset, Request
-from robirt.io.header import Clues
-from robirt.io.long import LongReader, People
-from robirt.io.matrices import ORIGIN, as_matrix, matrix_names
-from robirt.io.rows import ANSWER_WORDS, ID_WORDS, ITEM_WORDS, Rows
-from robirt.io.sources import array_table, is_path, open_table
-from robirt.io.table import word
-from robirt.io.wide import Block, WideReader
+from robirt.io.responses.dataset import Dataset, Request
+from robirt.io.responses.long import LongReader, Respondents
+from robirt.io.responses.matrices import ORIGIN, as_matrix, matrix_names
+from robirt.io.responses.rows import Rows
+from robirt.io.responses.wide import RawBatch, WideReader
+from robirt.io.tables.header import HeaderHints
+from robirt.io.tables.headings import ANSWER_WORDS, ID_WORDS, ITEM_WORDS
+from robirt.io.tables.sources import array_table, is_path, open_table
+from robirt.io.tables.table import word
 from robirt.progress import track
 
 HELD_BYTES = 1 << 27  # coded data up to this size are kept rather than read again
@@ -34,18 +35,18 @@ class Batches:
     held: Dataset | None = None
     reader: WideReader | None = None
     n_batches: int = 1
-    _pools: dict[int, tuple[Ints, Block]] = field(default_factory=dict)  # by seed
+    _pools: dict[int, tuple[Ints, RawBatch]] = field(default_factory=dict)  # by seed
 
     def __iter__(self) -> Iterator[Dataset]:
         if self.held is not None:
             yield self.held
         elif self.reader is not None:
-            for start, block in self._blocks(self.reader):
-                yield self.reader.dataset(block, start + 1)
+            for start, batch in self._raw_batches(self.reader):
+                yield self.reader.dataset(batch, start + 1)
 
     def responses(self, description: str) -> Iterator[Responses]:
         """Each batch's responses, moving a progress bar along."""
-        return (batch.responses for batch in track(self, description, self.n_batches))
+        return (dataset.responses for dataset in track(self, description, self.n_batches))
 
     def sample(self, most: int, seed: int = 0) -> Dataset:
         """The respondents that ``Responses.sample`` would draw from the whole."""
@@ -59,22 +60,24 @@ class Batches:
                 self.n_rows, max(most, _POOL_CELLS // len(self.reader.columns)), seed
             )
             parts = [
-                block.take(pool[(start <= pool) & (pool < start + len(block.tokens))] - start)
-                for start, block in track(self._blocks(self.reader), "Sampling", self.n_batches)
+                batch.take(pool[(start <= pool) & (pool < start + len(batch.tokens))] - start)
+                for start, batch in track(
+                    self._raw_batches(self.reader), "Sampling", self.n_batches
+                )
             ]
-            self._pools[seed] = pool, Block.joined(parts)
+            self._pools[seed] = pool, RawBatch.joined(parts)
         pool, pooled = self._pools[seed]
-        block = pooled.take(np.searchsorted(pool, rows))
-        if block.ids is None:
-            block = block._replace(ids=pl.Series("id", rows + 1))
-        return self.reader.dataset(block)
+        batch = pooled.take(np.searchsorted(pool, rows))
+        if batch.ids is None:
+            batch = batch._replace(ids=pl.Series("id", rows + 1))
+        return self.reader.dataset(batch)
 
-    def _blocks(self, reader: WideReader) -> Iterator[tuple[int, Block]]:
+    def _raw_batches(self, reader: WideReader) -> Iterator[tuple[int, RawBatch]]:
         start = 0
-        for block in reader.blocks():
-            if len(block.tokens):
-                yield start, block
-            start += len(block.tokens)
+        for batch in reader.batches():
+            if len(batch.tokens):
+                yield start, batch
+            start += len(batch.tokens)
         if start != self.n_rows:
             raise InputError(f"{reader.rows.table.origin} changed while it was read. Run again.")
 
@@ -88,10 +91,10 @@ def read_batches(source: Any, request: Request, extra: Sequence[str], whole: boo
     on_disk = is_path(source)
     may_stream = on_disk and not whole
     held, size, n_rows, n_batches = [], 0.0, 0, 0
-    for block in track(reader.blocks(), "Reading") if on_disk else reader.blocks():
-        size, n_rows = size + block.size, n_rows + len(block.tokens)
-        n_batches += bool(len(block.tokens))
-        held.append(block)
+    for batch in track(reader.batches(), "Reading") if on_disk else reader.batches():
+        size, n_rows = size + batch.size, n_rows + len(batch.tokens)
+        n_batches += bool(len(batch.tokens))
+        held.append(batch)
         if may_stream and size > HELD_BYTES:
             held.clear()
     if on_disk and not n_rows:
@@ -99,11 +102,11 @@ def read_batches(source: Any, request: Request, extra: Sequence[str], whole: boo
     reader.settle()
     if not held:
         return Batches(n_rows, reader=reader, n_batches=n_batches)
-    block = Block.joined(held)
+    batch = RawBatch.joined(held)
     held.clear()
-    if on_disk and block.ids is not None:
-        _warn_of_repeats(block.ids.drop_nulls(), rows.table.origin)
-    return Batches(n_rows, reader.dataset(block))
+    if on_disk and batch.ids is not None:
+        _warn_of_repeats(batch.ids.drop_nulls(), rows.table.origin)
+    return Batches(n_rows, reader.dataset(batch))
 
 
 def _warn_of_repeats(ids: pl.Series, origin: str) -> None:
@@ -126,8 +129,8 @@ def open_rows(source: Any, request: Request) -> Rows:
     words = {word(name) for name in named if not name.isdecimal()}
     stated = [c for item in request.items or () for c in item.keying.categories or ()]
     answers = set(map(folded, {*(declared.categories or ()), *declared.missing, *stated}))
-    clues = Clues({*words, *ID_WORDS, *ITEM_WORDS, *ANSWER_WORDS[:2]}, answers)
-    table = open_table(source, clues, ORIGIN, options.sheet, options.encoding)
+    hints = HeaderHints({*words, *ID_WORDS, *ITEM_WORDS, *ANSWER_WORDS[:2]}, answers)
+    table = open_table(source, hints, ORIGIN, options.sheet, options.encoding)
     return Rows.of(table, options, set(names))
 
 
@@ -136,7 +139,7 @@ def read_rows(source: Any, request: Request) -> pl.DataFrame:
     chunks = rows.chunks(rows.table.names)
     if not rows.item:
         return pl.concat([chunk.frame for chunk in chunks], how="vertical_relaxed")
-    people = People(rows, [])
+    people = Respondents(rows, [])
     frames, numbers = zip(*((chunk.frame, people.number(chunk)) for chunk in chunks), strict=True)
     assert people.ids is not None and rows.answer is not None
     frame = pl.concat(frames)[[rows.item, rows.answer]]

@@ -7,8 +7,8 @@ from typing import Any
 
 from robirt.data.codes import as_list, folded
 from robirt.errors import InputError, listing, log
-from robirt.io.dataset import Plan, Request
-from robirt.io.table import Table
+from robirt.io.responses.dataset import CodingScheme, Request
+from robirt.io.tables.table import Table
 from robirt.model.items import ItemTable
 from robirt.model.model import provenance_of
 
@@ -17,8 +17,8 @@ Guess = Callable[[Sequence[str]], list[str]]  # chooses item columns; it is give
 
 def select_items(
     table: Table, request: Request, guess: Guess, *, id_column: str | None = None
-) -> tuple[list[str], Plan]:
-    """The item columns in the order of the table, and the plan for their items."""
+) -> tuple[list[str], CodingScheme]:
+    """The item columns in the order of the table, and the scheme for their items."""
     renamed = {
         column: item
         for text, item in request.declarations.rename.items()
@@ -49,9 +49,9 @@ def select_items(
             return pairs.get(column, column)
         return name if request.items and name in request.items.position else None
 
-    plan = request.plan([pairs[column] for column in columns], items, other_name)
+    scheme = request.scheme([pairs[column] for column in columns], items, other_name)
     return columns, replace(
-        plan,
+        scheme,
         labels={pairs[c]: labels for c, labels in table.labels.items() if c in pairs},
         levels={pairs[c]: levels for c, levels in table.levels.items() if c in pairs},
     )

@@ -13,29 +13,31 @@ from robirt.arrays import Floats
 from robirt.data.codes import USUAL_MISSING, as_categories, as_code, as_list, as_number, folded
 from robirt.errors import InputError, listing, log
 from robirt.forks import require_polars_threads
-from robirt.io.declarations import default_dimensions
-from robirt.io.header import Clues
-from robirt.io.item_layouts import (
+from robirt.io.items.layouts import (
     LAYOUTS,
     PARAMETER_WORDS,
-    Columns,
-    Parameters,
+    ParameterColumns,
+    ParameterRows,
     flexmirt_frame,
     is_flexmirt,
 )
-from robirt.io.item_lists import NAME_WORDS, REVERSE_WORDS, Sheet, check_size, with_covariance
-from robirt.io.item_options import given_models, model_name, with_options
+from robirt.io.items.lists import with_covariance
+from robirt.io.items.options import given_models, model_name, with_options
 from robirt.io.model_file import read_model
-from robirt.io.sources import file_format, is_path, open_table, readable
-from robirt.io.table import Table, word
+from robirt.io.tables.header import HeaderHints
+from robirt.io.tables.headings import NAME_WORDS, REVERSE_WORDS
+from robirt.io.tables.small import SmallTable, check_size
+from robirt.io.tables.sources import file_format, is_path, open_table, readable
+from robirt.io.tables.table import Table, word
 from robirt.keywords import accepts
 from robirt.limits import MAX_ITEMS
 from robirt.model.items import MODELS, Item, ItemTable, Keying
+from robirt.model.items.table import default_dimensions
 from robirt.model.model import Model
 
 _MODEL_WORDS = ("model", "itemmodel", "itemtype")
 _HEADER = "item,model,a,b1,b2,b3,b4"
-_CLUES = Clues({*NAME_WORDS, *_MODEL_WORDS, *PARAMETER_WORDS}, (), _HEADER, plain=True)
+_HINTS = HeaderHints({*NAME_WORDS, *_MODEL_WORDS, *PARAMETER_WORDS}, (), _HEADER, plain=True)
 
 
 @accepts()
@@ -73,10 +75,10 @@ def parse_items(source: Any, scaling: float | None, model: str | None) -> ItemTa
     if is_path(source) and Path(source).suffix.lower() == ".json":
         return read_model(Path(source).expanduser())
     table, layout = _open(source)
-    sheet = Sheet(table)
-    stated = _stated_models(sheet)
+    contents = SmallTable(table)
+    stated = _stated_models(contents)
     given = given_models(model)
-    columns = Columns(sheet, [name or given[1] or given[0] for name in stated])
+    columns = ParameterColumns(contents, [name or given[1] or given[0] for name in stated])
     with np.errstate(all="ignore"):
         parameters = next(filter(None, (read(columns) for read in LAYOUTS)), None)
     if parameters is None:
@@ -97,33 +99,33 @@ def parse_items(source: Any, scaling: float | None, model: str | None) -> ItemTa
         "the logistic metric (D = 1)" if scaling in (None, 1) else f"the metric D = {scaling:g}"
     )
     log.info(f"{table.origin}: {kinds} item(s) in {metric}; layout: {layout or parameters.layout}.")
-    return with_options(_with_population(result, sheet), scaling, None)
+    return with_options(_with_population(result, contents), scaling, None)
 
 
 def _open(source: Any) -> tuple[Table, str | None]:
     """Two layouts are not plain tables: flexMIRT's, and what R prints."""
     if not is_path(source):
-        return open_table(source, _CLUES, "the item table"), None
-    from robirt.io.text import TextFile
+        return open_table(source, _HINTS, "the item table"), None
+    from robirt.io.tables.text import TextFile
 
     path = Path(source).expanduser()
     with readable(path):
         if path.is_dir() or file_format(path) != "text":
-            return open_table(path, _CLUES, ""), None
+            return open_table(path, _HINTS, ""), None
         require_polars_threads()
         file = TextFile.open(path)
         lines = [[cell.strip() for cell in record] for record in file.records(4 * MAX_ITEMS)]
     records = [cells for line in lines if (cells := list(filter(None, line)))]
     if is_flexmirt(records):
-        return open_table(flexmirt_frame(records, str(path)), _CLUES, str(path)), "flexMIRT"
+        return open_table(flexmirt_frame(records, str(path)), _HINTS, str(path)), "flexMIRT"
     if ["$items"] in records:
-        return open_table(_printed_frame(records, str(path)), _CLUES, str(path)), "R mirt, printed"
+        return open_table(_printed_frame(records, str(path)), _HINTS, str(path)), "R mirt, printed"
     if path.name.lower().endswith("prm.txt") or _is_irtpro(records):
         raise InputError(
             f"{path} is not in flexMIRT's layout. It may be IRTPRO's, whose order of fields is "
             f"unconfirmed. Copy the slopes and thresholds into a table with the header {_HEADER}."
         )
-    return file.table(_CLUES), None
+    return file.table(_HINTS), None
 
 
 def _is_irtpro(records: Sequence[Sequence[str]]) -> bool:
@@ -155,30 +157,33 @@ def _printed_frame(records: list[list[str]], origin: str) -> dict[str, list[Any]
     return frame
 
 
-def _stated_models(sheet: Sheet) -> list[str | None]:
-    if (column := sheet.table.find_role(_MODEL_WORDS)) is None:
-        return [None] * len(sheet)
+def _stated_models(contents: SmallTable) -> list[str | None]:
+    if (column := contents.table.find_role(_MODEL_WORDS)) is None:
+        return [None] * len(contents)
     models: list[str | None] = []
-    for row, cell in enumerate(sheet.text(column)):
+    for row, cell in enumerate(contents.text(column)):
         try:
             models.append(None if word(cell) in ("", "na", "drm") else model_name(cell))
         except InputError as error:
-            raise sheet.refuse(row, column, str(error)) from None
+            raise contents.refuse(row, column, str(error)) from None
     return models
 
 
 def _items(
-    columns: Columns, parameters: Parameters, stated: list[str | None], given: Sequence[str | None]
+    columns: ParameterColumns,
+    parameters: ParameterRows,
+    stated: list[str | None],
+    given: Sequence[str | None],
 ) -> tuple[Item, ...]:
-    sheet, n = columns.sheet, len(columns.sheet)
-    names, keyings, scales = _names(sheet), _keyings(sheet), _optional_text(sheet, "scale")
+    contents, n = columns.contents, len(columns.contents)
+    names, keyings, scales = _names(contents), _keyings(contents), _optional_text(contents, "scale")
     lower = np.nan_to_num(np.broadcast_to(parameters.lower, n), nan=0.0)
     upper = np.nan_to_num(np.broadcast_to(parameters.upper, n), nan=1.0)
     families = np.broadcast_to(np.array(parameters.families, object), n)
     sizes = columns.get("ncat", "cats")
     items = []
     for j, name in enumerate(names):
-        place = f"{sheet.table.origin}, row {sheet.chunk.rows[j]}"
+        place = f"{contents.table.origin}, row {contents.chunk.rows[j]}"
         filled = np.flatnonzero(~np.isnan(parameters.intercepts[j]))
         steps = len(filled)
         if sizes[j] >= 2 and not parameters.intercepts[j, filled[filled >= sizes[j] - 1]].any():
@@ -222,82 +227,84 @@ def _binary_model(given: str | None, lower: float, upper: float) -> str:
     return given if given in ("rasch", "1pl") else "2pl"
 
 
-def _names(sheet: Sheet) -> list[str]:
-    table = sheet.table
+def _names(contents: SmallTable) -> list[str]:
+    table = contents.table
     if column := table.find_role(NAME_WORDS):
-        return sheet.names(column)
-    cells = sheet.text(table.names[0])
-    numbered = [str(k) for k in range(len(sheet) + 1)]
+        return contents.names(column)
+    cells = contents.text(table.names[0])
+    numbered = [str(k) for k in range(len(contents) + 1)]
     worded = all(as_number(cell) is None for cell in cells) and len(set(cells)) == len(cells)
     other_role = word(table.names[0]) in (*_MODEL_WORDS, "scale", "categories")
     if cells != numbered[:-1] and (not table.headings[0] or worded) and not other_role:
-        return sheet.names(table.names[0])
+        return contents.names(table.names[0])
     return numbered[1:]
 
 
-def _optional_text(sheet: Sheet, role: str) -> list[str]:
-    column = sheet.table.find_role([role])
-    cells = sheet.text(column) if column else [""] * len(sheet)
+def _optional_text(contents: SmallTable, role: str) -> list[str]:
+    column = contents.table.find_role([role])
+    cells = contents.text(column) if column else [""] * len(contents)
     return [""] * len(cells) if all(folded(cell) in USUAL_MISSING for cell in cells) else cells
 
 
-def _keyings(sheet: Sheet) -> list[Keying]:
-    marks = sheet.table.find_role(REVERSE_WORDS)
-    reversals = sheet.flags(marks) if marks else [False] * len(sheet)
-    column, keyings = sheet.table.find_role(["key"]), []
-    keys = sheet.text(column) if column else [""] * len(sheet)
-    for row, cell in enumerate(_optional_text(sheet, "categories")):
+def _keyings(contents: SmallTable) -> list[Keying]:
+    marks = contents.table.find_role(REVERSE_WORDS)
+    reversals = contents.flags(marks) if marks else [False] * len(contents)
+    column, keyings = contents.table.find_role(["key"]), []
+    keys = contents.text(column) if column else [""] * len(contents)
+    for row, cell in enumerate(_optional_text(contents, "categories")):
         categories, key = None, as_code(keys[row]) if keys[row] else None
         if cell and cell != "NA":
             separator = next((mark for mark in "|;," if mark in cell), " ")
-            categories = as_categories(cell, sheet.chunk.place(row, "categories"), separator)
+            categories = as_categories(cell, contents.chunk.place(row, "categories"), separator)
         if key in ("NA", "NaN") and key not in (categories or ()):
             key = None
         if key is not None and categories:
             key = {folded(option): option for option in categories}.get(folded(key))
             if key is None:
-                raise sheet.refuse(row, "key", "the key is not among the categories. Correct it.")
+                raise contents.refuse(
+                    row, "key", "the key is not among the categories. Correct it."
+                )
         keyings.append(Keying(categories, reversals[row], key))
     return keyings
 
 
-def _with_population(items: ItemTable, sheet: Sheet) -> ItemTable:
+def _with_population(items: ItemTable, contents: SmallTable) -> ItemTable:
     """``traits`` lists the traits that the prior describes; without it, each row has its own."""
     n = len(items.traits)
-    if sheet.table.find_role(["traits"]):
-        traits, mean, covariance = _listed_population(sheet)
+    if contents.table.find_role(["traits"]):
+        traits, mean, covariance = _listed_population(contents)
         if items.dimensions and len(traits) == n:
             items = replace(items, dimensions=tuple(traits))
         if len(traits) == n == 1:
             traits = list(items.traits)
         if not set(items.traits) <= set(traits):
-            raise sheet.refuse(0, "traits", f"it must list the traits {listing(items.traits)}.")
+            raise contents.refuse(0, "traits", f"it must list the traits {listing(items.traits)}.")
         kept = [traits.index(trait) for trait in items.traits]
         mean, covariance = mean[kept], covariance[kept][:, kept]
     else:
         mean, sd = np.zeros(n), np.ones(n)
         for role, values in (("priormean", mean), ("priorsd", sd)):
-            if column := sheet.table.find_role([role]):
-                cells = sheet.numbers(column)
+            if column := contents.table.find_role([role]):
+                cells = contents.numbers(column)
                 given = np.flatnonzero(~np.isnan(cells))
                 values[items.trait_of_item[given]] = cells[given]
                 for row in given[values[items.trait_of_item[given]] != cells[given]]:
-                    raise sheet.refuse(row, column, "give one value for all items of a scale.")
+                    raise contents.refuse(row, column, "give one value for all items of a scale.")
         covariance = np.diag(sd * np.abs(sd))
     standard = not mean.any() and np.array_equal(covariance, np.eye(n))
     return items if standard else items.with_population(mean, covariance)
 
 
-def _listed_population(sheet: Sheet) -> tuple[list[str], Floats, Floats]:
+def _listed_population(contents: SmallTable) -> tuple[list[str], Floats, Floats]:
     traits, means, triangle = (
-        as_list(_optional_text(sheet, role)[0], "|")
+        as_list(_optional_text(contents, role)[0], "|")
         for role in ("traits", "priormean", "priorcovariance")
     )
     n, numbers = len(traits), [as_number(cell) for cell in (*means, *triangle)]
     if None in numbers or (len(means), len(triangle)) != (n, n * (n + 1) // 2):
         raise InputError(
-            f"{sheet.table.origin}: prior_mean needs a number per trait and prior_covariance the "
-            "lower triangle, row by row, separated by |."
+            f"{contents.table.origin}: prior_mean needs a number per trait and prior_covariance "
+            "the lower triangle, row by row, separated by |."
         )
     covariance = np.zeros((n, n))
     covariance[np.tril_indices(n)] = numbers[n:]

@@ -16,8 +16,8 @@ import numpy as np
 import polars as pl
 
 from robirt.errors import InputError, log
-from robirt.io.header import HEAD_RECORDS, Clues, find_header
-from robirt.io.table import Chunk, Table, check_width, pick, unique_names
+from robirt.io.tables.header import HEAD_RECORDS, HeaderHints, find_header
+from robirt.io.tables.table import Chunk, Table, check_width, pick_columns, unique_names
 from robirt.limits import MAX_CELL_LENGTH
 
 CHUNK_CHARACTERS = 1 << 23
@@ -106,10 +106,10 @@ class TextFile:
             records = list(islice(self._parse(self._lines(text), 1), most))
         return [[], *records[1:]] if self.names_separator else records
 
-    def table(self, clues: Clues) -> Table:
+    def table(self, hints: HeaderHints) -> Table:
         origin = str(self.path)
         records = self.records(HEAD_RECORDS)
-        header = find_header(records, clues, origin)
+        header = find_header(records, hints, origin)
         names = unique_names(header.headings, origin)
         named = max(j for j, heading in enumerate(header.headings, 1) if heading)
 
@@ -123,7 +123,7 @@ class TextFile:
                 else:
                     chunk = Chunk(frame, range(row, row + frame.height), origin)
                     row += frame.height
-                yield chunk._replace(frame=pick(chunk.frame, wanted))
+                yield chunk._replace(frame=pick_columns(chunk.frame, wanted))
 
         head = self._chunk(records[header.n_records :], names, named, header.n_records + 1)
         return Table(origin, header.headings, read, head.frame, typed=True, aliases=header.aliases)

@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import Any, Self
 
 from robirt.arrays import Ints
-from robirt.data import Responses
+from robirt.data import Records, Responses
 from robirt.data.categories import Coding, ItemColumn
 from robirt.data.tokens import Vocabulary
 from robirt.errors import InputError
-from robirt.io.declarations import Declarations
-from robirt.io.item_options import with_options
+from robirt.io.items.declarations import Declarations
+from robirt.io.items.options import with_options
 from robirt.model.items import Code, ItemTable, Keying
 from robirt.options import DataOptions
 
@@ -43,7 +43,7 @@ class Request:
             if isinstance(getattr(items, "items", None), ItemTable):  # a result that holds them
                 items = items.items
             if not isinstance(items, ItemTable):
-                from robirt.io.item_reading import parse_items
+                from robirt.io.items.reading import parse_items
 
                 items = parse_items(items, options.scaling, options.model)
             items = with_options(items, options.scaling, None if partial else options.model)
@@ -52,12 +52,12 @@ class Request:
             raise InputError(f"{given} describes an item table. Give --items, or leave it out.")
         return cls(items, options, Declarations.of(options), partial)
 
-    def plan(
+    def scheme(
         self,
         names: Sequence[str],
         items: ItemTable | None,
         others: Callable[[str], str | None] = lambda _: None,
-    ) -> "Plan":
+    ) -> "CodingScheme":
         """For data that hold the items ``names``. See ``Declarations.matched`` for ``others``."""
         declarations = self.declarations.matched(names, others)
         declarations.check_scales_cover(names)
@@ -70,16 +70,18 @@ class Request:
             if self.options.covariance is not None and not items.dimensions:
                 items = self._with_covariance(items)
         declared = declarations.scales is not None or self.options.columns is not None
-        return Plan(tuple(names), items, declarations, declared, not self.options.randomized)
+        return CodingScheme(
+            tuple(names), items, declarations, declared, not self.options.randomized
+        )
 
     def _with_covariance(self, items: ItemTable) -> ItemTable:
-        from robirt.io.item_lists import with_covariance
+        from robirt.io.items.lists import with_covariance
 
         return with_covariance(items, self.options.covariance)
 
 
 @dataclass(frozen=True)
-class Plan:
+class CodingScheme:
     """The items in the data, in presented order. ``settled`` adds their keyings and the lookup."""
 
     names: tuple[str, ...]
@@ -117,8 +119,13 @@ class Plan:
             column.keying, column.n_categories = item.keying, item.n_categories
         return column
 
-    def dataset(self, ticked: Ints, **parts: Any) -> Dataset:
-        responses = Responses(self.names, self.keyings, ticked, ordered=self.ordered, **parts)
+    def dataset(self, answers: Ints | Records, **parts: Any) -> Dataset:
+        """From a matrix of ticks or from records, and the other ``parts`` of `Responses`."""
+        parts["ordered"] = self.ordered
+        if isinstance(answers, Records):
+            responses = Responses.from_records(self.names, self.keyings, answers, **parts)
+        else:
+            responses = Responses(self.names, self.keyings, answers, **parts)
         given = self.declarations.scales
         scales = None if given is None else {n: s for n, s in given.items() if n in self._named}
         return Dataset(responses, self.items, scales, self.declared, self.declarations.keyed)

@@ -10,25 +10,23 @@ import numpy as np
 import polars as pl
 
 from robirt.arrays import Ints
-from robirt.data import MISSING
+from robirt.data import MISSING, Records
 from robirt.data.codes import folded
 from robirt.data.tokens import Vocabulary, distinct
 from robirt.errors import InputError, listing, log, warn
-from robirt.io.companions import POSITION_WORDS, open_companion, places_in, read_amounts
-from robirt.io.dataset import Dataset, Plan, Request
-from robirt.io.presentation import common_order, in_presented_order, row_starts
-from robirt.io.rows import TIME_WORDS, Rows
-from robirt.io.selection import select_items
-from robirt.io.table import Chunk, Table, as_text, pick
+from robirt.io.responses.dataset import CodingScheme, Dataset, Request
+from robirt.io.responses.per_answer import open_answer_values, places_in, read_nonnegative
+from robirt.io.responses.presentation import common_order, presented_order
+from robirt.io.responses.rows import Rows
+from robirt.io.responses.selection import select_items
+from robirt.io.tables.headings import POSITION_WORDS, TIME_WORDS
+from robirt.io.tables.table import Chunk, Table, as_text, pick_columns
 from robirt.limits import MAX_ITEMS
 from robirt.model.items import Code
 from robirt.progress import track
 
-_DENSE_SHARE = 0.25  # with at least this share of the cells answered, a matrix is smaller
-_SMALL_MATRIX = 1 << 16
 
-
-class People:
+class Respondents:
     """Respondents in order of first appearance, with chosen columns of their first row."""
 
     def __init__(self, rows: Rows, columns: Sequence[str]) -> None:
@@ -51,7 +49,7 @@ class People:
         numbers[new] = np.arange(len(known), len(known) + len(new))
         self.ids = pl.concat([known, different.gather(new)])
         if self._columns:
-            self.first_rows.append(pick(chunk.frame, self._columns)[first.gather(new)])
+            self.first_rows.append(pick_columns(chunk.frame, self._columns)[first.gather(new)])
         return numbers[places_in(different, ids)]
 
 
@@ -65,15 +63,15 @@ class LongReader:
         if isinstance(options.times, str) and folded(options.times) == "none":
             del self.sources["the times"]
         words = {"the times": TIME_WORDS, "the positions": POSITION_WORDS[:2]}
-        self.amounts = {
+        self.value_columns = {
             what: column
             for what, source in self.sources.items()
             if (column := self._own_column(source, words[what]))
         }
-        self.plan, self.item_number = self._select()
+        self.scheme, self.item_number = self._select()
         log.info(
             f"{table.origin}: long format, with the columns "
-            f"{listing([rows.id, self.item, self.answer, *self.amounts.values()])}."
+            f"{listing([rows.id, self.item, self.answer, *self.value_columns.values()])}."
         )
 
     def _own_column(self, source: Any, words: Sequence[str]) -> str | None:
@@ -82,8 +80,8 @@ class LongReader:
             return table.find_role(words)
         return table.find(source) if isinstance(source, str) else None
 
-    def _select(self) -> tuple[Plan, dict[str, int]]:
-        """The plan, and the item that each spelling in the data stands for."""
+    def _select(self) -> tuple[CodingScheme, dict[str, int]]:
+        """The scheme, and the item that each spelling in the data stands for."""
         table, items = self.rows.table, self.request.items
         spellings = self._spellings()
         known = set(items.names if items else ())
@@ -101,21 +99,21 @@ class LongReader:
             table.head,
             labels=dict.fromkeys(headings, table.labels.get(self.answer, {})),
         )
-        columns, plan = select_items(as_wide, self.request, lambda _: present)
+        columns, scheme = select_items(as_wide, self.request, lambda _: present)
         if self.request.options.columns is None and (left := set(present) - set(columns)):
             say = warn if unanswered else log.info  # a misspelt name would look like this
             say(f"{table.origin}: left out the answers to {listing(sorted(left))}.")
         order = None
-        if "the positions" not in self.amounts:
-            order = common_order(self.request.options.positions, plan.names)
+        if "the positions" not in self.value_columns:
+            order = common_order(self.request.options.positions, scheme.names)
         if order:
             self.sources["the positions"] = None
         else:
-            rank = plan.items.position if plan.items else {}
-            order = sorted(range(len(columns)), key=lambda j: rank.get(plan.names[j], len(rank)))
+            rank = scheme.items.position if scheme.items else {}
+            order = sorted(range(len(columns)), key=lambda j: rank.get(scheme.names[j], len(rank)))
         number = {columns[j]: k for k, j in enumerate(order)}
-        plan = replace(plan, names=tuple(plan.names[j] for j in order))
-        return plan, {spelling: number.get(name, -1) for spelling, name in column.items()}
+        scheme = replace(scheme, names=tuple(scheme.names[j] for j in order))
+        return scheme, {spelling: number.get(name, -1) for spelling, name in column.items()}
 
     def _spellings(self) -> list[str]:
         spellings: dict[str, None] = {}
@@ -142,9 +140,9 @@ class LongReader:
         names, index = distinct(column if column.dtype == pl.String else as_text(column))
         return np.array([self.item_number[name.strip()] for name in names], np.int32)[index]
 
-    def _records(self, people: People) -> Iterator[tuple[Chunk, Ints, Ints]]:
+    def _records(self, people: Respondents) -> Iterator[tuple[Chunk, Ints, Ints]]:
         """The rows that answer a chosen item, with the numbers of their respondents and items."""
-        numeric = [self.answer, *self.amounts.values()]
+        numeric = [self.answer, *self.value_columns.values()]
         wanted = list(dict.fromkeys([self.item, *numeric, *self.extra.values()]))
         numeric = [] if self.answer in self.extra.values() or len(numeric) > 1 else numeric
         for chunk in track(self.rows.chunks(wanted, numeric), "Reading"):
@@ -152,8 +150,8 @@ class LongReader:
             yield chunk.keep(pl.Series(item >= 0)), person[item >= 0], item[item >= 0]
 
     def dataset(self) -> Dataset:
-        people = People(self.rows, list(dict.fromkeys(self.extra.values())))
-        n_items, missing = len(self.plan.names), self.request.declarations.missing
+        people = Respondents(self.rows, list(dict.fromkeys(self.extra.values())))
+        n_items, missing = len(self.scheme.names), self.request.declarations.missing
         vocabulary = Vocabulary(n_items)
         parts: dict[str, list[Any]] = defaultdict(list)
         for chunk, person, item in self._records(people):
@@ -161,29 +159,27 @@ class LongReader:
             tokens = vocabulary.read_records(item, chunk.frame.get_column(self.answer), place)
             parts["cell"].append(person.astype(np.int64) * n_items + item)
             parts["token"].append(tokens)
-            for what, column in self.amounts.items():
-                parts[what].append(read_amounts(chunk, column, missing))
+            for what, column in self.value_columns.items():
+                parts[what].append(read_nonnegative(chunk, column, missing))
         assert people.ids is not None
         values = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
         self._sort(values)
-        plan, lookup = self.plan.settled(vocabulary, self.rows.table.origin, self._place_of)
+        scheme, lookup = self.scheme.settled(vocabulary, self.rows.table.origin, self._place_of)
         values["item"] = (values["cell"] % n_items).astype(np.int32)
         values["person"] = (values.pop("cell") // n_items).astype(np.int32)
         values["ticked"] = lookup[values["item"], values.pop("token")]
         for what, source in self.sources.items():
-            if source is not None and what not in self.amounts:
-                names = plan.names
-                companion = open_companion(source, what, self.request, self.rows, names, names)
-                matrix = companion.take(people.ids, len(people.ids))
-                companion.finish()
+            if source is not None and what not in self.value_columns:
+                names = scheme.names
+                reader = open_answer_values(source, what, self.request, self.rows, names, names)
+                matrix = reader.take(people.ids, len(people.ids))
+                reader.finish()
                 values[what] = matrix[values["person"], values["item"]]
         extra = None
         if self.extra:
             first = pl.concat(people.first_rows)
             extra = pl.DataFrame([first[c].alias(name) for name, c in self.extra.items()])
-        return plan.dataset(
-            ids=people.ids, extra=extra, **_stored(values, len(people.ids), n_items)
-        )
+        return scheme.dataset(_as_records(values, len(people.ids)), ids=people.ids, extra=extra)
 
     def _sort(self, values: dict[str, Any]) -> None:
         """Sort by respondent and item, and refuse a pair that comes twice."""
@@ -194,10 +190,10 @@ class LongReader:
             values[name] = values[name][order]
         cells = values["cell"]
         if len(repeated := np.flatnonzero(cells[1:] == cells[:-1])):
-            raise self._repeated(*divmod(int(cells[repeated[0]]), len(self.plan.names)))
+            raise self._repeated(*divmod(int(cells[repeated[0]]), len(self.scheme.names)))
 
     def _repeated(self, person: int, item: int) -> InputError:
-        people = People(self.rows, [])
+        people = Respondents(self.rows, [])
         places = [
             (chunk.origin, chunk.rows[row])
             for chunk, persons, items in self._records(people)
@@ -206,7 +202,7 @@ class LongReader:
         assert people.ids is not None
         return InputError(
             f"{places[1][0]}, row {places[1][1]}: id {people.ids[person]!r} answers item "
-            f"{self.plan.names[item]!r} again, after row {places[0][1]}. Keep one of them, or "
+            f"{self.scheme.names[item]!r} again, after row {places[0][1]}. Keep one of them, or "
             "give each occasion its own id."
         )
 
@@ -217,11 +213,13 @@ class LongReader:
         def of_item(chunk: Chunk) -> Chunk:
             return chunk.keep(pl.Series(self._items_of(chunk) == item))
 
-        return f"{self.rows.place_of(self.answer, code, of_item)} (item {self.plan.names[item]!r})"
+        return (
+            f"{self.rows.place_of(self.answer, code, of_item)} (item {self.scheme.names[item]!r})"
+        )
 
 
-def _stored(values: dict[str, Any], n_rows: int, n_items: int) -> dict[str, Any]:
-    """Answers sorted by respondent and item, as the dense or sparse fields of ``Responses``."""
+def _as_records(values: dict[str, Any], n_rows: int) -> Records:
+    """From columns sorted by respondent and item. They are replaced in turn, to save memory."""
 
     def keep(rows: Any) -> None:
         for name in values:
@@ -229,18 +227,7 @@ def _stored(values: dict[str, Any], n_rows: int, n_items: int) -> dict[str, Any]
 
     if not (answered := values["ticked"] != MISSING).all():
         keep(answered)
-    if "the positions" in values:
-        order, starts = in_presented_order(values["person"], values.pop("the positions"), n_rows)
-        keep(order)
-    elif n_rows * n_items > max(_SMALL_MATRIX, len(values["ticked"]) / _DENSE_SHARE):
-        starts = row_starts(values["person"], n_rows)
-    else:
-        cells, times = (values["person"], values["item"]), None
-        ticked = np.full((n_rows, n_items), MISSING, np.int8)
-        ticked[cells] = values["ticked"]
-        if "the times" in values:
-            times = np.full(ticked.shape, np.nan)
-            times[cells] = values["the times"]
-        return {"ticked": ticked, "times": times}
-    times = values.get("the times")
-    return {"ticked": values["ticked"], "starts": starts, "columns": values["item"], "times": times}
+    if own_order := "the positions" in values:
+        keep(presented_order(values["person"], values.pop("the positions")))
+    answers = values["person"], values["item"], values["ticked"]
+    return Records(n_rows, *answers, values.get("the times"), own_order)

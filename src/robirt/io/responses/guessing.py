@@ -12,9 +12,9 @@ import polars as pl
 from robirt.data.codes import USUAL_MISSING, WORD_PAIRS, as_code, comparable, folded
 from robirt.data.tokens import distinct
 from robirt.errors import InputError, listing, log
-from robirt.io.declarations import Declarations
-from robirt.io.rows import Rows
-from robirt.io.table import word
+from robirt.io.items.declarations import Declarations
+from robirt.io.responses.rows import Rows
+from robirt.io.tables.table import word
 from robirt.limits import MAX_CATEGORIES
 from robirt.model.items import Code
 
@@ -31,7 +31,7 @@ _BACKGROUND = re.compile(
 
 
 @dataclass
-class Profile:
+class ColumnProfile:
     """A column's answers. ``codes`` leaves out rare strays such as -99, which are refused later."""
 
     name: str
@@ -85,7 +85,7 @@ def guess_item_columns(rows: Rows, declared: Declarations, certain: Sequence[str
     if not frame.height and frame.width:
         raise InputError(f"{table.origin} has a header but no responses. Export it again.")
     profiles = [
-        Profile.of(frame.get_column(name), declared)
+        ColumnProfile.of(frame.get_column(name), declared)
         for name in others
         if name in certain or not _is_background(name, table.aliases.get(name, ""))
     ]
@@ -117,8 +117,8 @@ def _is_background(name: str, alias: str) -> bool:
     return len(name) < 30 and bool(_BACKGROUND.fullmatch(word(name)))
 
 
-def _in_blocks(profiles: list[Profile]) -> set[str]:
-    blocks: dict[str | None, list[Profile]] = defaultdict(list)
+def _in_blocks(profiles: list[ColumnProfile]) -> set[str]:
+    blocks: dict[str | None, list[ColumnProfile]] = defaultdict(list)
     for profile in profiles:
         blocks[profile.stem].append(profile)
     blocks.pop(None, None)
@@ -134,7 +134,7 @@ def _in_blocks(profiles: list[Profile]) -> set[str]:
 
 
 def _check_clear(
-    origin: str, profiles: list[Profile], taken: set[str], certain: Sequence[str], keyed: bool
+    origin: str, profiles: list[ColumnProfile], taken: set[str], certain: Sequence[str], keyed: bool
 ) -> None:
     """Stop at a column that could as well be an item as not."""
     candidates = [p for p in profiles if p.codes]

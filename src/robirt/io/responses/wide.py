@@ -1,4 +1,4 @@
-"""Data with one row per respondent, read block by block."""
+"""Data with one row per respondent, read batch by batch."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,19 +9,19 @@ import numpy as np
 import polars as pl
 
 from robirt.arrays import Floats, Ints
-from robirt.data import MISSING
+from robirt.data import MISSING, Records
 from robirt.data.tokens import UNKNOWN, Vocabulary, recode
 from robirt.errors import InputError, log
-from robirt.io.companions import open_companion
-from robirt.io.dataset import Dataset, Request
-from robirt.io.guessing import guess_item_columns
-from robirt.io.presentation import common_order, in_presented_order
-from robirt.io.rows import Rows
-from robirt.io.selection import select_items
-from robirt.io.table import Chunk, pick
+from robirt.io.responses.dataset import Dataset, Request
+from robirt.io.responses.guessing import guess_item_columns
+from robirt.io.responses.per_answer import open_answer_values
+from robirt.io.responses.presentation import common_order, presented_order
+from robirt.io.responses.rows import Rows
+from robirt.io.responses.selection import select_items
+from robirt.io.tables.table import Chunk, pick_columns
 
 
-class Block(NamedTuple):
+class RawBatch(NamedTuple):
     """Some respondents, before their tokens have become categories."""
 
     tokens: Ints
@@ -36,54 +36,58 @@ class Block(NamedTuple):
         parts = (part for part in self if part is not None)
         return sum(p.nbytes if isinstance(p, np.ndarray) else p.estimated_size() for p in parts)
 
-    def take(self, rows: Ints) -> "Block":
-        return Block(*(None if part is None else part[rows] for part in self))  # type: ignore[arg-type]
+    def take(self, rows: Ints) -> "RawBatch":
+        return RawBatch(*(None if part is None else part[rows] for part in self))  # type: ignore[arg-type]
 
     @staticmethod
-    def joined(blocks: Sequence["Block"]) -> "Block":
+    def joined(batches: Sequence["RawBatch"]) -> "RawBatch":
         def join(parts: Sequence[Any]) -> Any:
             if parts[0] is None or len(parts) == 1:
                 return parts[0]
             return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else pl.concat(parts)
 
-        return Block(*map(join, zip(*blocks, strict=True)))
+        return RawBatch(*map(join, zip(*batches, strict=True)))
 
 
 class WideReader:
-    """Go through ``blocks`` once and ``settle``; after that, ``dataset`` codes any block."""
+    """Go through ``batches`` once and ``settle``; after that, ``dataset`` codes any batch."""
 
     def __init__(self, rows: Rows, request: Request, extra: Sequence[str], all_items: bool) -> None:
         table = rows.table
         self.rows, self.request = rows, request
         self.extra = {name: table.require(name, "the output") for name in extra}
         guess = partial(guess_item_columns, rows, request.declarations)
-        self.columns, self.plan = select_items(
+        self.columns, self.scheme = select_items(
             table, request, (lambda _: table.names) if all_items else guess, id_column=rows.id
         )
-        self._as_given = self.plan.names, self.columns
-        self._order = common_order(request.options.positions, self.plan.names)
+        self._as_given = self.scheme.names, self.columns
+        self._order = common_order(request.options.positions, self.scheme.names)
         if self._order:
             self.columns = [self.columns[j] for j in self._order]
-            self.plan = replace(self.plan, names=tuple(self.plan.names[j] for j in self._order))
+            self.scheme = replace(
+                self.scheme, names=tuple(self.scheme.names[j] for j in self._order)
+            )
         self.vocabulary = Vocabulary(len(self.columns))
         self._lookup: Ints | None = None
         if table.typed and not rows.id:
             log.info(f"{table.origin}: numbered the rows; --id names a column of ids.")
 
-    def blocks(self) -> Iterator[Block]:
+    def batches(self) -> Iterator[RawBatch]:
         options = self.request.options
         sources = {"the times": options.times, "the positions": options.positions}
         if self._order:
             sources["the positions"] = None
-        companions = [
-            None if s is None else open_companion(s, what, self.request, self.rows, *self._as_given)
+        readers = [
+            None
+            if s is None
+            else open_answer_values(s, what, self.request, self.rows, *self._as_given)
             for what, s in sources.items()
         ]
         wanted = list(dict.fromkeys([*self.columns, *self.extra.values()]))
         types: dict[str, pl.DataType] = {}
         for chunk in self.rows.chunks(wanted, set(self.columns) - set(self.extra.values())):
             place = partial(self._place, chunk)
-            tokens = self.vocabulary.read_frame(pick(chunk.frame, self.columns), place)
+            tokens = self.vocabulary.read_frame(pick_columns(chunk.frame, self.columns), place)
             ids = self.rows.ids(chunk)
             extra = [chunk.frame.get_column(c).alias(name) for name, c in self.extra.items()]
             for column in (*extra, *([] if ids is None else [ids])):
@@ -92,36 +96,34 @@ class WideReader:
                         f"{chunk.origin}: the column {column.name!r} has another type than in the "
                         "files before it. Write all files in the same way."
                     )
-            times, positions = (c.take(ids, len(tokens)) if c else None for c in companions)
+            times, positions = (c.take(ids, len(tokens)) if c else None for c in readers)
             if times is not None and self._order:
                 times = np.ascontiguousarray(times[:, self._order])
-            yield Block(tokens, ids, pl.DataFrame(extra) if extra else None, times, positions)
-        for companion in filter(None, companions):
-            companion.finish()
+            yield RawBatch(tokens, ids, pl.DataFrame(extra) if extra else None, times, positions)
+        for reader in filter(None, readers):
+            reader.finish()
 
     def _place(self, chunk: Chunk, row: int, column: int) -> str:
         return chunk.place(row, self.columns[column])
 
     def settle(self) -> None:
-        self.plan, self._lookup = self.plan.settled(
+        self.scheme, self._lookup = self.scheme.settled(
             self.vocabulary,
             self.rows.table.origin,
             lambda j, code: self.rows.place_of(self.columns[j], code),
         )
 
-    def dataset(self, block: Block, first_row: int = 1) -> Dataset:
+    def dataset(self, batch: RawBatch, first_row: int = 1) -> Dataset:
         assert self._lookup is not None
         if (self._lookup[self.vocabulary.counts > 0] == UNKNOWN).any():
             raise InputError(f"{self.rows.table.origin} changed while it was read. Run again.")
-        ticked = recode(block.tokens, self._lookup, self.vocabulary.counts)
-        parts = {"ids": block.ids, "extra": block.extra, "first_row": first_row}
-        if block.positions is None:
-            return self.plan.dataset(ticked, times=block.times, **parts)
+        ticked = recode(batch.tokens, self._lookup, self.vocabulary.counts)
+        parts = {"ids": batch.ids, "extra": batch.extra, "first_row": first_row}
+        if batch.positions is None:
+            return self.scheme.dataset(ticked, times=batch.times, **parts)
         person, item = np.nonzero(ticked != MISSING)
-        order, starts = in_presented_order(person, block.positions[person, item], len(ticked))
-        cells = person[order], item[order]
-        times = None if block.times is None else block.times[cells]
-        columns = cells[1].astype(np.int32)
-        return self.plan.dataset(
-            ticked[cells], starts=starts, columns=columns, times=times, **parts
-        )
+        order = presented_order(person, batch.positions[person, item])
+        person, item = person[order], item[order]
+        times = None if batch.times is None else batch.times[person, item]
+        records = Records(len(ticked), person, item, ticked[person, item], times, own_order=True)
+        return self.scheme.dataset(records, **parts)

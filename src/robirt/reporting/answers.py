@@ -14,7 +14,7 @@ DISCOUNTED = 0.5  # an answer with less weight is shown as discounted
 
 
 @dataclass(frozen=True)
-class Trace:
+class ScoredAnswers:
     """One value per answer; respondent i has those from ``starts[i]`` to ``starts[i + 1]``.
 
     ``level`` and ``expected`` run from 0 to 1 along the options as they were printed, so that a

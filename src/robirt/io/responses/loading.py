@@ -9,8 +9,14 @@ import numpy as np
 
 from robirt.data.codes import as_list
 from robirt.data.tokens import UNKNOWN, number_tokens
-from robirt.io.dataset import Dataset, Request
-from robirt.io.matrices import as_matrix, is_plain, read_matrix, settle_matrix, without_set_aside
+from robirt.io.responses.dataset import Dataset, Request
+from robirt.io.responses.matrices import (
+    as_matrix,
+    is_plain,
+    read_matrix,
+    settle_matrix,
+    without_set_aside,
+)
 from robirt.model.items import Code, Item, ItemTable
 from robirt.model.model import provenance_of
 from robirt.options import DataOptions
@@ -18,7 +24,7 @@ from robirt.options import DataOptions
 if TYPE_CHECKING:
     import polars as pl
 
-    from robirt.io.batches import Batches
+    from robirt.io.responses.batches import Batches
 
 _FEW_CELLS = 1 << 16
 
@@ -58,7 +64,7 @@ def load_batches(
     partial: bool = False,
 ) -> "Batches":
     """Like ``load``, but a large file or folder is checked now and read again batch by batch."""
-    from robirt.io.batches import Batches, read_batches
+    from robirt.io.responses.batches import Batches, read_batches
 
     request = Request.of(items, options, partial=partial)
     if as_matrix(source) is None:
@@ -69,7 +75,7 @@ def load_batches(
 
 def read_table(source: Any, options: DataOptions, items: Any = None) -> "pl.DataFrame":
     """The data as typed, with one row for each respondent of ``load``; long data are widened."""
-    from robirt.io.batches import read_rows
+    from robirt.io.responses.batches import read_rows
 
     if items is None:
         options = replace(options, scaling=None, covariance=None)
@@ -81,7 +87,7 @@ def _load(source: Any, request: Request, extra: Sequence[str] = ()) -> Dataset:
     matrix = as_matrix(source)
     if matrix is not None and not extra and is_plain(matrix, request):
         return read_matrix(matrix, request)
-    from robirt.io.batches import read_batches
+    from robirt.io.responses.batches import read_batches
 
     (dataset,) = read_batches(source, request, extra, whole=True)
     return dataset
@@ -95,7 +101,7 @@ class Encoder:
         assert request.items is not None
         listed = [str(name) for name in as_list(options.columns)]
         is_subset = listed and set(listed) <= set(request.items.names)
-        self._plan = request.plan(listed if is_subset else request.items.names, request.items)
+        self._plan = request.scheme(listed if is_subset else request.items.names, request.items)
         assert self._plan.items is not None
         self._lookup = None
         declared = request.declarations.categories

@@ -9,7 +9,7 @@ from robirt.arrays import Ints
 from robirt.data.codes import as_list
 from robirt.data.tokens import Vocabulary, recode
 from robirt.errors import InputError, listing, log
-from robirt.io.dataset import Dataset, Plan, Request
+from robirt.io.responses.dataset import CodingScheme, Dataset, Request
 from robirt.model.items import Code, ItemTable
 from robirt.model.model import provenance_of
 
@@ -75,20 +75,20 @@ def is_plain(matrix: NDArray[Any], request: Request) -> bool:
 
 
 def read_matrix(matrix: NDArray[Any], request: Request) -> Dataset:
-    plan, lookup, tokens, counts = settle_matrix(matrix, request)
-    return plan.dataset(recode(tokens, lookup, counts))
+    scheme, lookup, tokens, counts = settle_matrix(matrix, request)
+    return scheme.dataset(recode(tokens, lookup, counts))
 
 
-def settle_matrix(matrix: NDArray[Any], request: Request) -> tuple[Plan, Ints, Ints, Ints]:
-    """The settled plan and its lookup, with the matrix as tokens and their counts."""
-    plan = request.plan(matrix_names(matrix, request), request.items)
+def settle_matrix(matrix: NDArray[Any], request: Request) -> tuple[CodingScheme, Ints, Ints, Ints]:
+    """The settled scheme and its lookup, with the matrix as tokens and their counts."""
+    scheme = request.scheme(matrix_names(matrix, request), request.items)
 
     def place(row: int, column: int) -> str:
-        return f"{ORIGIN}, row {row + 1}, column {plan.names[column]!r}"
+        return f"{ORIGIN}, row {row + 1}, column {scheme.names[column]!r}"
 
     def find(column: int, code: Code) -> str:
         return place(int(np.argmax(tokens[:, column] == vocabulary.token(column, code))), column)
 
-    vocabulary = Vocabulary(len(plan.names))
+    vocabulary = Vocabulary(len(scheme.names))
     tokens = vocabulary.read_array(matrix, place)
-    return *plan.settled(vocabulary, ORIGIN, find), tokens, vocabulary.counts
+    return *scheme.settled(vocabulary, ORIGIN, find), tokens, vocabulary.counts

@@ -151,12 +151,12 @@ def frame_table(frame: pl.DataFrame, origin: str, first_row: int = 1) -> Table:
         frame = frame.rename(dict(zip(frame.columns, names, strict=True)))
 
     def read(wanted: Sequence[str], _: Collection[str]) -> Iterator[Chunk]:
-        yield Chunk(pick(frame, wanted), range(first_row, first_row + frame.height), origin)
+        yield Chunk(pick_columns(frame, wanted), range(first_row, first_row + frame.height), origin)
 
     return Table(origin, headings, read, frame)
 
 
-def pick(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+def pick_columns(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     """Columns by name, without the fixed cost of ``select``."""
     return pl.DataFrame([frame.get_column(name) for name in names])
 

@@ -9,6 +9,7 @@ import numpy as np
 from robirt.data.codes import as_categories, as_code, as_list, comparable, folded
 from robirt.errors import InputError, listing
 from robirt.model.items import Code, Item, ItemTable, Keying
+from robirt.model.items.table import default_dimensions
 from robirt.model.model import provenance_of
 from robirt.options import DataOptions
 
@@ -38,10 +39,10 @@ class Declarations:
             raise InputError(f"{listing(both)} is in both --categories and --missing. Drop one.")
         declared = cls(categories, missing)
         if any(given is not None for given in (options.scales, options.key, options.rename)):
-            from robirt.io import item_lists
+            from robirt.io.items import lists
 
-            scales, reverse = item_lists.read_scales(options.scales)
-            keys, rename = item_lists.read_key(options.key), item_lists.read_names(options.rename)
+            scales, reverse = lists.read_scales(options.scales)
+            keys, rename = lists.read_key(options.key), lists.read_names(options.rename)
             declared = replace(declared, scales=scales, reverse=reverse, keys=keys, rename=rename)
         if options.reverse is None:
             return declared
@@ -157,10 +158,6 @@ def _with_named_dimensions(items: ItemTable, scales: Mapping[str, str] | None) -
     return (
         replace(items, dimensions=names) if one_each and len(names) == len(items.traits) else items
     )
-
-
-def default_dimensions(n: int) -> tuple[str, ...]:
-    return tuple(f"F{k}" for k in range(1, n + 1))
 
 
 def _conflict(option: str, fact: Any) -> InputError:

@@ -11,21 +11,21 @@ import polars as pl
 from robirt.arrays import Floats, Ints
 from robirt.data.codes import USUAL_MISSING, as_code, as_number, comparable, folded
 from robirt.errors import InputError, listing, log, warn
-from robirt.io.dataset import Request
-from robirt.io.header import Clues
-from robirt.io.rows import ANSWER_WORDS, ID_WORDS, ITEM_WORDS, TIME_WORDS, Rows
-from robirt.io.sources import array_table, open_table
-from robirt.io.table import Chunk, Table, as_text, word
+from robirt.io.responses.dataset import Request
+from robirt.io.responses.rows import Rows
+from robirt.io.tables.header import HeaderHints
+from robirt.io.tables.headings import ANSWER_WORDS, ID_WORDS, ITEM_WORDS, POSITION_WORDS, TIME_WORDS
+from robirt.io.tables.sources import array_table, open_table
+from robirt.io.tables.table import Chunk, Table, as_text, word
 from robirt.model.items import Code
 from robirt.options import DataOptions
 
-POSITION_WORDS = ("position", "itemposition", "order")
 _AFFIXES = re.compile(r"^(rt|time|t|sec|pos)[\W_]+|[\W_]+(rt|time|t|sec|seconds|pos|page submit)$")
 
 Part = tuple[pl.Series | None, Floats]  # ids, and a row of numbers for each
 
 
-def read_amounts(chunk: Chunk, column: str, missing: frozenset[Code]) -> Floats:
+def read_nonnegative(chunk: Chunk, column: str, missing: frozenset[Code]) -> Floats:
     """A column of numbers that cannot be negative, with NaN where there is none.
 
     A missing code such as 9 or 99 is a real amount here.
@@ -71,7 +71,7 @@ def _check_decimal_mark(chunk: Chunk, column: str) -> None:
 
 
 @dataclass
-class Companion:
+class AnswerValues:
     """Hands out the numbers of each batch of respondents in turn.
 
     A source in the order of the responses is streamed. Any other is held whole and matched by id.
@@ -152,27 +152,27 @@ def places_in(known: pl.Series, values: pl.Series) -> Ints:
     return found["place"].cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
 
 
-def open_companion(
+def open_answer_values(
     source: Any,
     what: str,
     request: Request,
     rows: Rows,
     names: Sequence[str],
     columns: Sequence[str],
-) -> Companion:
+) -> AnswerValues:
     """``names`` are the items, and ``columns`` what the responses in ``rows`` call them."""
     if isinstance(source, np.ndarray | list | tuple):
         table = _array_table(source, what, names)
     else:
         words = {*map(word, [*names, *columns]), *ID_WORDS, *ITEM_WORDS, *TIME_WORDS}
-        table = open_table(source, Clues(words), what)
+        table = open_table(source, HeaderHints(words), what)
     options = DataOptions(id=table.find(rows.id) if rows.id and rows.id_is_named else None)
     own = Rows.of(table, options, names, (*TIME_WORDS, "time", *POSITION_WORDS, *ANSWER_WORDS))
     both_indexed = bool(table.index and rows.table.index)
     by_id = bool(own.id and rows.id) and (own.id_is_named == rows.id_is_named or both_indexed)
     missing = request.declarations.missing
     if own.item:
-        return Companion(table.origin, iter([_spread(own, names, columns, missing)]), by_id)
+        return AnswerValues(table.origin, iter([_spread(own, names, columns, missing)]), by_id)
     found = _matching_columns(own, names, columns)
     present = [column for column in found if column]
 
@@ -181,11 +181,11 @@ def open_companion(
             values = np.full((chunk.frame.height, len(found)), np.nan)
             for j, column in enumerate(found):
                 if column:
-                    values[:, j] = read_amounts(chunk, column, missing)
+                    values[:, j] = read_nonnegative(chunk, column, missing)
             ids = own.ids(chunk)
             yield None if ids is None else _id_keys(ids), values
 
-    return Companion(table.origin, parts(), by_id)
+    return AnswerValues(table.origin, parts(), by_id)
 
 
 def _array_table(source: Any, what: str, names: Sequence[str]) -> Table:
@@ -236,5 +236,5 @@ def _spread(
     for row in used[~pl.Series(cells).is_first_distinct().to_numpy()]:
         raise InputError(f"{chunk.place(row, own.item)}: this id and item come twice. Keep one.")
     values = np.full((len(people), len(names)), np.nan)
-    values.flat[cells] = read_amounts(chunk, own.answer, missing)[used]
+    values.flat[cells] = read_nonnegative(chunk, own.answer, missing)[used]
     return people, values

@@ -10,20 +10,13 @@ import polars as pl
 from robirt.data.codes import as_code, as_list
 from robirt.data.tokens import distinct
 from robirt.errors import InputError
-from robirt.io.header import HEAD_RECORDS
-from robirt.io.sources import without_empty_rows
-from robirt.io.table import Chunk, Table, as_text, word
+from robirt.io.tables.header import HEAD_RECORDS
+from robirt.io.tables.headings import ANSWER_WORDS, ID_WORDS, ITEM_WORDS, PERSON_WORDS
+from robirt.io.tables.sources import without_empty_rows
+from robirt.io.tables.table import Chunk, Table, as_text, word
 from robirt.model.items import Code
 from robirt.options import DataOptions
 
-_PEOPLE = (
-    *("respondent", "record", "participant", "person", "subject", "candidate", "examinee"),
-    *("student", "patient", "case", "user"),
-)
-ID_WORDS = ("id", "responseid", *(f"{who}id" for who in _PEOPLE), "pid", *_PEOPLE)
-ITEM_WORDS = ("item", "itemid", "itemname", "question", "questionid", "variable")
-ANSWER_WORDS = ("resp", "response", "answer", "value", "score")
-TIME_WORDS = ("rt", "responsetime", "seconds")
 _SUMMARIES = ("total", "totals", "grandtotal", "sum", "mean", "average")
 
 Filter = Callable[[Chunk], Chunk]
@@ -74,9 +67,9 @@ class Rows:
             yield from table.read(list(names), numeric)
             return
         first = table.names[0]
-        witness = self.id or (first if _tells_rows_apart(table, first, least=8) else None)
+        id_like = self.id or (first if _is_unique(table, first, least=8) else None)
         for chunk in table.read(table.names, numeric):
-            yield _respondents_of(chunk, witness) if witness else chunk
+            yield _respondents_of(chunk, id_like) if id_like else chunk
 
     def place_of(self, column: str, code: Code, among: Filter = lambda chunk: chunk) -> str:
         """Where a column first holds a code. It reads the data again, to word an error."""
@@ -94,16 +87,16 @@ class Rows:
         return ids.str.strip_chars().replace("", None) if self.table.typed else ids
 
 
-def _tells_rows_apart(table: Table, column: str, least: int = 1) -> bool:
+def _is_unique(table: Table, column: str, least: int = 1) -> bool:
     cells = [cell for cell in as_text(table.head.get_column(column).head(HEAD_RECORDS)) if cell]
     return len(set(cells)) == len(cells) >= least
 
 
-def _respondents_of(chunk: Chunk, witness: str) -> Chunk:
-    chunk = without_empty_rows(chunk, witness)
-    last = chunk.frame.get_column(witness).tail(1).to_list()
+def _respondents_of(chunk: Chunk, id_like: str) -> Chunk:
+    chunk = without_empty_rows(chunk, id_like)
+    last = chunk.frame.get_column(id_like).tail(1).to_list()
     if last and word(str(last[0])) in _SUMMARIES:
-        place = chunk.place(chunk.frame.height - 1, witness)
+        place = chunk.place(chunk.frame.height - 1, id_like)
         raise InputError(f"{place}: {last[0]!r} looks like a summary row. Delete it.")
     return chunk
 
@@ -112,8 +105,8 @@ def _id_column(table: Table, item_names: Collection[str]) -> str | None:
     if table.index and table.headings[0]:
         return table.index
     if (named := table.find_role(ID_WORDS, aliases=True)) and named not in item_names:
-        could_be_a_group = word(named) in _PEOPLE and not table.find_role(ITEM_WORDS)
-        if not could_be_a_group or _tells_rows_apart(table, named):
+        could_be_a_group = word(named) in PERSON_WORDS and not table.find_role(ITEM_WORDS)
+        if not could_be_a_group or _is_unique(table, named):
             return named
     if table.index or not table.names:
         return table.index

@@ -15,8 +15,8 @@ import polars as pl
 from robirt.data.codes import USUAL_MISSING, as_code
 from robirt.errors import InputError, listing, log
 from robirt.forks import require_polars_threads
-from robirt.io.header import HEAD_RECORDS, Clues
-from robirt.io.table import Chunk, Table, as_text, frame_table, unique_names
+from robirt.io.tables.header import HEAD_RECORDS, HeaderHints
+from robirt.io.tables.table import Chunk, Table, as_text, frame_table, unique_names
 from robirt.model.items import Code
 
 CHUNK_CELLS = 1 << 23
@@ -35,7 +35,11 @@ def is_path(source: Any) -> bool:
 
 
 def open_table(
-    source: Any, clues: Clues, what: str, sheet: str | None = None, encoding: str | None = None
+    source: Any,
+    hints: HeaderHints,
+    what: str,
+    sheet: str | None = None,
+    encoding: str | None = None,
 ) -> Table:
     """``what`` names a source in memory for messages, such as "the responses"."""
     if not is_path(source):
@@ -43,21 +47,21 @@ def open_table(
     require_polars_threads()
     path = Path(source).expanduser()
     if path.is_dir():
-        return _folder_table(path, clues, encoding)
+        return _folder_table(path, hints, encoding)
     with readable(path):
         match file_format(path):
             case "parquet":
                 return _parquet_table(path)
             case "workbook":
-                from robirt.io.workbook import workbook_table
+                from robirt.io.tables.workbook import workbook_table
 
-                return workbook_table(path, clues, sheet)
+                return workbook_table(path, hints, sheet)
             case "sav" | "dta" as kind:
                 return _statistics_table(path, kind, encoding)
             case _:
-                from robirt.io.text import TextFile
+                from robirt.io.tables.text import TextFile
 
-                return TextFile.open(path, encoding).table(clues)
+                return TextFile.open(path, encoding).table(hints)
 
 
 def file_format(path: Path) -> str:
@@ -106,7 +110,7 @@ def _parquet_table(path: Path) -> Table:
     return replace(table, read=read, index=table.find("__index_level_0__"))
 
 
-def _folder_table(folder: Path, clues: Clues, encoding: str | None) -> Table:
+def _folder_table(folder: Path, hints: HeaderHints, encoding: str | None) -> Table:
     """The files of a folder, one after another in the natural order of their names."""
 
     def natural(path: Path) -> list[Any]:
@@ -125,11 +129,11 @@ def _folder_table(folder: Path, clues: Clues, encoding: str | None) -> Table:
     if not paths:
         raise InputError(f"The folder {folder} holds no CSV or Parquet files. Name a file.")
     log.info(f"{folder}: reading {len(paths):,} file(s), {listing((p.name for p in paths), 3)}.")
-    first = open_table(paths[0], clues, "", encoding=encoding)
+    first = open_table(paths[0], hints, "", encoding=encoding)
 
     def read(wanted: Sequence[str], numeric: Collection[str]) -> Iterator[Chunk]:
         for path in paths:
-            table = first if path == paths[0] else open_table(path, clues, "", encoding=encoding)
+            table = first if path == paths[0] else open_table(path, hints, "", encoding=encoding)
             if differing := set(table.names) ^ set(first.names):
                 raise InputError(
                     f"{path} and {paths[0]} differ in the columns {listing(sorted(differing))}. "
@@ -253,9 +257,9 @@ def _series(name: str, values: Any) -> pl.Series:
     return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
 
 
-def without_empty_rows(chunk: Chunk, witness: str) -> Chunk:
-    """Drop the rows that are blank in ``witness`` and have nothing but dashes or NA elsewhere."""
-    wanted = as_text(chunk.frame.get_column(witness)) != ""
+def without_empty_rows(chunk: Chunk, id_like: str) -> Chunk:
+    """Drop the rows that are blank in ``id_like`` and have nothing but dashes or NA elsewhere."""
+    wanted = as_text(chunk.frame.get_column(id_like)) != ""
     if not wanted.all():
         for column in chunk.frame:
             wanted |= ~as_text(column).str.to_lowercase().is_in(list(USUAL_MISSING))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from robirt.data.codes import USUAL_MISSING, as_number, folded
 from robirt.errors import InputError, listing, log
-from robirt.io.table import unique_names, word
+from robirt.io.tables.table import unique_names, word
 
 HEAD_RECORDS = 200
 Records = Sequence[Sequence[str]]
@@ -15,7 +15,7 @@ Records = Sequence[Sequence[str]]
 _NUMBER_OR_DATE = re.compile(r"[+-]?\d[\d\s.,:/+-]*([ap]m|t[\d:.+-]+z?)?( ?gmt.*| utc)?")
 
 
-class Clues(NamedTuple):
+class HeaderHints(NamedTuple):
     """What the caller expects to find: ``words`` of column names, and folded ``answers``."""
 
     words: Collection[str] = frozenset()
@@ -33,23 +33,23 @@ class Header(NamedTuple):
     n_records: int  # that come before the data
 
 
-def find_header(records: Records, clues: Clues, origin: str) -> Header:
+def find_header(records: Records, hints: HeaderHints, origin: str) -> Header:
     """Skip titles, and merge the rows of a header that has several."""
     numbers = [i for i, record in enumerate(records) if any(cell.strip() for cell in record)]
     rows = [[cell.strip() for cell in records[i]] for i in numbers]
     if not rows:
-        raise InputError(f"{origin} is empty. It needs a header such as {clues.example}, and rows.")
+        raise InputError(f"{origin} is empty. It needs a header such as {hints.example}, and rows.")
     first = _first_wide_row(rows)
-    last = _last_header_row(rows, first, clues)
-    matches = [clues.matches(row) for row in rows]
+    last = _last_header_row(rows, first, hints)
+    matches = [hints.matches(row) for row in rows]
     if max(matches) >= max(2, max(matches[first : last + 1]) + 1):
         first = matches.index(max(matches))
-        last = _last_header_row(rows, first, clues)
+        last = _last_header_row(rows, first, hints)
     top, body = rows[first], rows[last + 1 :]
-    if 2 * matches[first] <= _filled(top) and _is_data(top, body, clues):
+    if 2 * matches[first] <= _filled(top) and _is_data(top, body, hints):
         raise InputError(
             f"{origin} has no header: row {numbers[first] + 1} holds {listing(top, 6)}. "
-            f"Add a first row that names the columns, such as {clues.example}."
+            f"Add a first row that names the columns, such as {hints.example}."
         )
     second = rows[first + 1] if last > first else []
     headings, aliases = _merge(top, second)
@@ -80,24 +80,26 @@ def _first_wide_row(rows: Records) -> int:
     return first - 1 if first and unnamed and covered and len(above) == len(row) else first
 
 
-def _last_header_row(rows: Records, first: int, clues: Clues) -> int:
-    if clues.plain:
+def _last_header_row(rows: Records, first: int, hints: HeaderHints) -> int:
+    if hints.plain:
         return first
     for i, row in enumerate(rows[first + 1 : first + 3], first + 1):
         if 2 * sum(cell.startswith('{"ImportId"') for cell in row) > _filled(row):
             return i
     below = rows[first + 1 :]
-    return first + bool(below[1:] and _describes_columns(rows[first], below[0], below[1:], clues))
+    return first + bool(below[1:] and _describes_columns(rows[first], below[0], below[1:], hints))
 
 
-def _describes_columns(top: Sequence[str], row: Sequence[str], body: Records, clues: Clues) -> bool:
+def _describes_columns(
+    top: Sequence[str], row: Sequence[str], body: Records, hints: HeaderHints
+) -> bool:
     """Whether ``row`` holds question texts. It must be unlike a respondent nearly throughout."""
     cells = {j: folded(cell) for j, cell in enumerate(row) if cell}
     few = len(cells) / 10
     like_data = {
         j
         for j, cell in cells.items()
-        if _NUMBER_OR_DATE.fullmatch(cell) or cell in USUAL_MISSING or cell in clues.answers
+        if _NUMBER_OR_DATE.fullmatch(cell) or cell in USUAL_MISSING or cell in hints.answers
     }
     if row == top or len(like_data) > few:
         return False
@@ -115,11 +117,11 @@ def _describes_columns(top: Sequence[str], row: Sequence[str], body: Records, cl
     return len(set(cells.values())) > 0.8 * len(cells) and closed >= max(2, len(cells) / 4)
 
 
-def _is_data(row: Sequence[str], body: Records, clues: Clues) -> bool:
+def _is_data(row: Sequence[str], body: Records, hints: HeaderHints) -> bool:
     """Whether the supposed header is a row of answers or parameters."""
     cells = [cell for cell in row if cell]
     numbers = [n for cell in cells if (n := as_number(cell)) is not None]
-    if 2 * sum(folded(cell) in clues.answers for cell in cells) > len(cells) > len(numbers) + 1:
+    if 2 * sum(folded(cell) in hints.answers for cell in cells) > len(cells) > len(numbers) + 1:
         return True
     if 2 * len(numbers) < len(cells) or not numbers:
         return False

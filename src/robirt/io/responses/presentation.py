@@ -9,11 +9,10 @@ import numpy as np
 from robirt.arrays import Floats, Ints
 from robirt.data.codes import as_list, folded
 from robirt.errors import InputError, listing
-from robirt.io.companions import POSITION_WORDS
-from robirt.io.header import Clues
-from robirt.io.item_lists import Sheet
-from robirt.io.rows import ID_WORDS, ITEM_WORDS
-from robirt.io.sources import is_path, open_table
+from robirt.io.tables.header import HeaderHints
+from robirt.io.tables.headings import ID_WORDS, ITEM_WORDS, POSITION_WORDS
+from robirt.io.tables.small import SmallTable
+from robirt.io.tables.sources import is_path, open_table
 
 
 def common_order(positions: Any, names: Sequence[str]) -> list[int] | None:
@@ -25,13 +24,13 @@ def common_order(positions: Any, names: Sequence[str]) -> list[int] | None:
     elif isinstance(positions, np.ndarray):
         return None
     else:
-        clues = Clues({*ITEM_WORDS, *POSITION_WORDS}, example="item,position")
-        table = open_table(positions, clues, "the positions")
+        hints = HeaderHints({*ITEM_WORDS, *POSITION_WORDS}, example="item,position")
+        table = open_table(positions, hints, "the positions")
         if not table.find_role(ITEM_WORDS) or table.find_role(ID_WORDS):
             return None
-        sheet = Sheet(table)
-        numbers = sheet.numbers(sheet.role(POSITION_WORDS)).tolist()
-        place = dict(zip(map(folded, sheet.item_names()), numbers, strict=True))
+        contents = SmallTable(table)
+        numbers = contents.numbers(contents.role(POSITION_WORDS)).tolist()
+        place = dict(zip(map(folded, contents.item_names()), numbers, strict=True))
     if absent := [name for name in names if np.isnan(place.get(folded(name), np.nan))]:
         raise InputError(f"--positions gives no position for {listing(absent)}. Add them.")
     return sorted(range(len(names)), key=lambda j: place[folded(names[j])])
@@ -41,16 +40,12 @@ def _is_typed_list(positions: Any) -> bool:
     return is_path(positions) and "," in str(positions) and not Path(str(positions)[:255]).exists()
 
 
-def in_presented_order(person: Ints, positions: Floats, n_rows: int) -> tuple[Ints, Ints]:
-    """The order that sorts answers by respondent and position, and where each respondent starts."""
+def presented_order(person: Ints, positions: Floats) -> Ints:
+    """The order that sorts answers by respondent and position."""
     if np.isnan(positions).any():
         raise InputError(
             f"--positions gives no position for {int(np.isnan(positions).sum()):,} answer(s), the "
             f"first of respondent number {person[np.isnan(positions)][0] + 1:,}. Fill them in, or "
             "give --randomized."
         )
-    return np.lexsort((positions, person)), row_starts(person, n_rows)
-
-
-def row_starts(person: Ints, n_rows: int) -> Ints:
-    return np.concatenate([[0], np.cumsum(np.bincount(person, minlength=n_rows))])
+    return np.lexsort((positions, person))

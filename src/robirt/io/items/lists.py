@@ -1,0 +1,131 @@
+"""Read the lists that describe items: scales, keys, new names and the traits' covariance."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from robirt.arrays import Floats
+from robirt.data.codes import as_code, as_list, folded
+from robirt.errors import InputError, listing
+from robirt.io.tables.headings import KEY_WORDS, NAME_WORDS, REVERSE_WORDS, SCALE_WORDS
+from robirt.io.tables.small import SmallTable
+from robirt.io.tables.table import word
+from robirt.model.items import Code, ItemTable
+from robirt.model.items.table import default_dimensions
+
+
+def _is_lookup(source: Any, words: Sequence[str]) -> bool:
+    """Whether a mapping is keyed by item or scale, rather than holding the columns of a table."""
+    return isinstance(source, Mapping) and not {word(str(k)) for k in source} >= set(words)
+
+
+def read_scales(source: Any) -> tuple[dict[str, str] | None, dict[str, bool] | None]:
+    """Each item's scale and reversal. A mapping gives a scale per item, or items per scale."""
+    if source is None:
+        return None, None
+    if _is_lookup(source, ["item", "scale"]):
+        pairs = list(_scale_pairs(source))
+        source = {"item": [item for item, _ in pairs], "scale": [scale for _, scale in pairs]}
+    words = (*NAME_WORDS, *SCALE_WORDS, *REVERSE_WORDS)
+    contents = SmallTable.open(source, words, "item,scale,reverse", "the scales")
+    names, column = contents.item_names(), contents.role(SCALE_WORDS)
+    spelling: dict[str, str] = {}
+    scales = [
+        spelling.setdefault(folded(cell).rstrip("."), cell.rstrip("."))
+        for cell in contents.text(column)
+    ]
+    if "" in scales:
+        raise contents.refuse(
+            scales.index(""), column, "the scale is blank. Name it, or drop the row."
+        )
+    marks = contents.table.find_role(REVERSE_WORDS)
+    unread = [
+        n for n in contents.table.names if word(n).startswith(("rev", "keyed", "keying", "dir"))
+    ]
+    if unread and not marks:
+        raise InputError(
+            f"{contents.table.origin}: the column {unread[0]!r} may mark reversed items. Name it "
+            "'reverse', with 1 for those items and 0 for the others, or remove it."
+        )
+    reverse = dict(zip(names, contents.flags(marks), strict=True)) if marks else None
+    return dict(zip(names, scales, strict=True)), reverse
+
+
+def _scale_pairs(mapping: Mapping[Any, Any]) -> Iterator[tuple[str, str]]:
+    for name, value in mapping.items():
+        if isinstance(value, str | int):
+            yield str(name), str(value)
+        else:
+            yield from ((str(item), str(name)) for item in as_list(value))
+
+
+def read_key(source: Any) -> dict[str, Code]:
+    """The right option of each item."""
+    if source is None:
+        return {}
+    if _is_lookup(source, ["item", "key"]):
+        source = {"item": list(source), "key": list(source.values())}
+    contents = SmallTable.open(source, (*NAME_WORDS, *KEY_WORDS), "item,key", "the key")
+    names, column = contents.item_names(), contents.role(KEY_WORDS)
+    if "" in (keys := contents.text(column)):
+        raise contents.refuse(keys.index(""), column, "the key is blank. Give it, or drop the row.")
+    return dict(zip(names, map(as_code, keys), strict=True))
+
+
+def read_names(source: Any) -> dict[str, str]:
+    """The item that each column holds."""
+    if source is None:
+        return {}
+    if _is_lookup(source, ["column", "item"]):
+        source = {"column": list(source), "item": list(source.values())}
+    words = ("column", "text", "questiontext", "wording", "question")
+    contents = SmallTable.open(source, (*words, "item", "name"), "column,item", "the new names")
+    columns, items = contents.role(words), contents.role(("item", "itemid", "itemname", "name"))
+    return dict(zip(contents.names(columns), contents.names(items), strict=True))
+
+
+def with_covariance(items: ItemTable, source: Any) -> ItemTable:
+    """Named traits are matched by name; unnamed dimensions take the names in order."""
+    names, matrix = _read_matrix(source)
+    n = len(items.traits)
+    if matrix.shape != (n, n):
+        raise InputError(
+            f"--covariance is {' x '.join(map(str, matrix.shape))}, but the items measure {n} "
+            f"trait(s): {listing(items.traits)}. Give a row and a column for each."
+        )
+    matrix = np.where(np.isnan(matrix), matrix.T, matrix)  # one triangle is enough
+    if names and set(map(folded, names)) == set(map(folded, items.traits)):
+        order = [list(map(folded, names)).index(folded(trait)) for trait in items.traits]
+        matrix = matrix[order][:, order]
+    elif names and items.dimensions == default_dimensions(n):
+        items = replace(items, dimensions=tuple(names))
+    elif names and n > 1 and tuple(names) != default_dimensions(n):
+        raise InputError(
+            f"--covariance names the traits {listing(names)}, but the items measure "
+            f"{listing(items.traits)}. Use the same names."
+        )
+    if items.covariance and not np.allclose(matrix, items.trait_covariance, atol=1e-6):
+        raise InputError("--covariance conflicts with the item table's own. Leave the option out.")
+    return items.with_population(items.trait_mean, matrix)
+
+
+def _read_matrix(source: Any) -> tuple[list[str] | None, Floats]:
+    if isinstance(source, np.ndarray | list | tuple | float | int):
+        try:
+            return None, np.atleast_2d(np.array(source, dtype=float))
+        except (TypeError, ValueError):
+            raise InputError("The covariance must be a square matrix of numbers.") from None
+    contents = SmallTable.open(source, (), "trait,F1,F2", "the covariance")
+    columns = [
+        name for name, h in zip(contents.table.names, contents.table.headings, strict=True) if h
+    ]
+    labels = contents.table.names[0]
+    if len(columns) == len(contents) + 1:
+        columns = columns[1:]
+    matrix = np.array([contents.numbers(column) for column in columns]).T
+    rows = list(map(folded, contents.text(labels)))
+    if sorted(rows) == sorted(map(folded, columns)):
+        matrix = matrix[[rows.index(folded(column)) for column in columns]]
+    return None if all(name.isdecimal() for name in columns) else columns, matrix

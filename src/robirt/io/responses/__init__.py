@@ -1,0 +1,1 @@
+"""From a table or an array to checked `Responses`."""

@@ -1,0 +1,1 @@
+"""Any file, folder or frame as named columns, whatever it holds."""
