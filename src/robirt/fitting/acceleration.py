@@ -1,4 +1,9 @@
-"""Anderson acceleration of an EM iteration."""
+"""Anderson acceleration of an EM iteration (Anderson, 1965; Walker and Ni, 2011).
+
+EM maps a point ``x`` to its image ``g(x)``, and converges where the move ``f = g(x) - x`` is 0.
+With the differences ``dF`` and ``dG`` between the last few moves and images, the next point is
+``g(x) - dG c``, where ``c`` minimizes ``|f - dF c|``.
+"""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -8,6 +13,7 @@ import numpy as np
 from robirt.arrays import Floats
 
 _MEMORY = 12
+_LONGEST_LEAP = 1.0  # in any one parameter
 
 
 class Iterate(NamedTuple):
@@ -43,8 +49,13 @@ def accelerate(
         yield Iterate(point, objective, float(np.abs(moves[-1]).max(initial=0.0)))
         point, extrapolated = image, False
         if len(moves) > 1:
-            mix = np.linalg.lstsq(np.diff(moves, axis=0).T, moves[-1], rcond=1e-8)[0]
-            leap = -mix @ np.diff(images, axis=0)
-            leap *= min(1.0, 1.0 / max(np.abs(leap).max(), 1e-12))
+            leap = _extrapolation(images, moves)
             if is_valid(image + leap):
                 point, extrapolated = image + leap, True
+
+
+def _extrapolation(images: list[Floats], moves: list[Floats]) -> Floats:
+    """``-dG c``, shortened to the longest leap."""
+    coefficients = np.linalg.lstsq(np.diff(moves, axis=0).T, moves[-1], rcond=1e-8)[0]
+    leap: Floats = -coefficients @ np.diff(images, axis=0)
+    return leap * min(1.0, _LONGEST_LEAP / max(float(np.abs(leap).max()), 1e-12))

@@ -1,4 +1,8 @@
-"""Estimating the time model from a sample."""
+"""Estimating van der Linden's (2006) time model from a sample, by EM.
+
+``log seconds ~ N(beta - speed, 1 / alpha^2)`` with normal speeds, so each speed's posterior is
+normal too. A robust fit weights each time by its chance of not being a rapid guess.
+"""
 
 import math
 from dataclasses import replace
@@ -95,16 +99,18 @@ def _with_engaged_answers(
     """One EM step, and the speeds' posterior means. Item variances shrink to their mean."""
     precision = weights * (model.alpha**2)[times.item]
     information = times.row_sums(precision)
-    doubt = 1 / (information + model.speed_sd**-2)
-    speed = doubt * times.row_sums(precision * (model.beta[times.item] - times.logs))
-    informed = 1 - doubt / model.speed_sd**2 + 1e-12
-    speed -= informed * speed.sum() / informed.sum()  # EM's slowest direction
+    posterior_variance = 1 / (information + model.speed_sd**-2)
+    speed = posterior_variance * times.row_sums(precision * (model.beta[times.item] - times.logs))
+    reliability = 1 - posterior_variance / model.speed_sd**2 + 1e-12
+    speed -= reliability * speed.sum() / reliability.sum()  # EM's slowest direction
 
     counts = times.item_sums(weights) + 1e-9
     own = times.logs + times.spread(speed)
     beta = (times.item_sums(weights * own) + 1e-9 * model.beta) / counts
-    squares = times.item_sums(weights * ((own - beta[times.item]) ** 2 + times.spread(doubt)))
+    squares = times.item_sums(
+        weights * ((own - beta[times.item]) ** 2 + times.spread(posterior_variance))
+    )
     variance = (squares + prior_times * squares.sum() / counts.sum()) / (counts + prior_times)
-    speed_sd = max(math.sqrt((speed**2).sum() / informed.sum()), _LEAST_SD)
+    speed_sd = max(math.sqrt((speed**2).sum() / reliability.sum()), _LEAST_SD)
     alpha = 1 / np.maximum(np.sqrt(variance), _LEAST_SD)
     return replace(model, alpha=alpha, beta=beta, speed_sd=speed_sd), speed

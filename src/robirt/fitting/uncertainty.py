@@ -1,19 +1,22 @@
 """Standard errors of item parameters, from the observed information (Louis, 1982).
 
-It is the information that known traits would give, less the posterior variance of each
-respondent's score vector. That vector is smooth in theta, so a few orthogonal polynomials under the
+    observed = complete - missing = -E[d2 log L] - Var[d log L]
+
+Here ``L`` is a respondent's likelihood at a known theta, and the moments are over the posterior.
+The score vector ``d log L`` is smooth in theta, so a few orthonormal polynomials under the
 posterior carry its variance, and no sum over nodes of large matrices is needed.
 """
 
 import numpy as np
 
-from robirt.arrays import Floats
+from robirt.arrays import Floats, Ints
 from robirt.data import Responses
 from robirt.engine import quadrature
 from robirt.engine.blocks import map_blocks
-from robirt.engine.jit import kernel
+from robirt.engine.jit import helper, kernel
+from robirt.fitting.assumptions import UNIT_SLOPE_MODELS
 from robirt.fitting.em import Specification
-from robirt.fitting.parameters import Group, ItemParameters
+from robirt.fitting.parameters import ItemParameters, ParameterGroup
 from robirt.model.items import ItemTable
 
 ROWS = 10_000  # more respondents are represented by a sample
@@ -29,37 +32,69 @@ def standard_errors(
     ``weights`` says how many respondents each row of ``sample`` stands for.
     """
     parameters = ItemParameters(scale, spec.fixed, spec.fixed_slopes, spec.tied, spec.restrained)
-    groups = [(group, group.start()) for group in parameters.groups]
-    sizes = np.cumsum([0, *(values.size for _, values in groups)])
-    places = [
-        at + np.arange(v.size).reshape(v.shape) for at, (_, v) in zip(sizes, groups, strict=False)
-    ]
+    groups, places = parameters.groups, _places(parameters.groups)
+    whole = _n_values(places) <= _MOST_PARAMETERS
+    nodes, missing, counts = _missing_information(parameters, places, sample, weights, whole)
+    complete = [_complete_information(group, nodes, counts) for group in groups]
+    if whole:
+        information = -missing
+        for place, by_item in zip(places, complete, strict=True):
+            information[_item_blocks(place)] += by_item
+        information[-2:, -2:] += weights.sum() * np.diag([float(scale.trait_sd[0]) ** -2, 2.0])
+        anchored = bool(spec.fixed & set(scale.names))
+        covariance = _invert_free(information, parameters, places, anchored)
+        covariances = [covariance[_item_blocks(place)] for place in places]
+    else:
+        covariances = _invert_by_item(groups, complete, missing)
+    errors: dict[str, dict[str, float]] = {}
+    for group, by_item in zip(groups, covariances, strict=True):
+        errors |= _as_thresholds(scale, spec, group, by_item)
+    return errors
+
+
+def _places(groups: list[ParameterGroup]) -> list[Ints]:
+    """Where each group's values, (items, parameters), lie in the score vector."""
+    places, first = [], 0
+    for group in groups:
+        places.append(first + np.arange(group.free.size).reshape(group.free.shape))
+        first += group.free.size
+    return places
+
+
+def _n_values(places: list[Ints]) -> int:
+    """The score vector ends with the trait's mean and log SD, which anchor items set free."""
+    return sum(place.size for place in places) + 2
+
+
+def _item_blocks(place: Ints) -> tuple[Ints, Ints]:
+    """The index of each item's own block of a matrix: (items, parameters, parameters)."""
+    return place[:, :, None], place[:, None, :]
+
+
+def _missing_information(
+    parameters: ItemParameters, places: list[Ints], sample: Responses, weights: Floats, whole: bool
+) -> tuple[Floats, Floats, Floats]:
+    """The nodes, the summed posterior covariance of the score vectors, and the expected counts.
+
+    The covariance is a matrix if ``whole``, and otherwise each item's own block, flattened.
+    """
+    scale, n = parameters.items, _n_values(places)
+    lookup = sample.cell_lookup(scale)
     mean, sd = scale.trait_mean[0], float(scale.trait_sd[0])
-    most = int(sample.answers(sample.cell_lookup(scale)).counts.max())
-    nodes = quadrature.make_nodes(
-        mean - 6 * sd, mean + 6 * sd, quadrature.node_spacing(scale, sd, most)
-    )
-    log_p = parameters.log_p([values for _, values in groups], nodes)
+    most_answers = int(sample.answers(lookup).counts.max())
+    spacing = quadrature.node_spacing(scale, sd, most_answers)
+    nodes = quadrature.make_nodes(mean - 6 * sd, mean + 6 * sd, spacing)
+    log_p = parameters.log_p([group.start() for group in parameters.groups], nodes)
     grid = quadrature.tabulate_grid(log_p, nodes, quadrature.normal_log_weights(nodes, mean, sd))
 
-    # A scale that is held by fixed items has its own mean and log SD, as two more parameters.
-    anchored = bool(spec.fixed & set(scale.names))
-    n = int(sizes[-1]) + 2
+    scores, columns = _cell_scores(parameters, places, nodes)
     z = (nodes - mean) / sd
-    population = np.stack([z / sd, z**2 - 1])
-    scores = np.zeros((scale.n_cells, max(v.shape[1] for _, v in groups), len(nodes)))
-    columns = np.zeros((scale.n_cells, 2), np.int64)
-    for (group, values), place in zip(groups, places, strict=True):
-        cells = group.template.cells
-        scores[cells, : values.shape[1]] = group.derivatives(values, nodes)[1].transpose(0, 2, 1, 3)
-        columns[cells] = np.stack([place[:, 0], np.full(len(place), values.shape[1])], axis=1)[
-            :, None
-        ]
-    degrees = 8 if most <= 12 else 5 if most <= 25 else 3  # narrow posteriors need fewer
-    whole = n <= _MOST_PARAMETERS
+    population = np.stack([z / sd, z**2 - 1])  # the scores of the mean and the log SD
+    # Narrow posteriors need fewer polynomials.
+    degrees = 8 if most_answers <= 12 else 5 if most_answers <= 25 else 3
 
     def block(rows: slice) -> tuple[Floats, Floats]:
-        answers = sample.answers(sample.cell_lookup(scale), rows)
+        answers = sample.answers(lookup, rows)
         parts, counts = _score_parts(
             grid, scores, columns, population, n, degrees, *answers, weights[rows]
         )
@@ -69,34 +104,49 @@ def standard_errors(
         return np.concatenate(own), counts
 
     step = max(1, min(2000, (1 << 22) // n))
+    blocks = [slice(first, first + step) for first in range(0, len(sample), step)]
     missing, counts = np.zeros(()), np.zeros(())
-    for part, seen in map_blocks(block, [slice(i, i + step) for i in range(0, len(sample), step)]):
-        missing, counts = missing + part, counts + seen
-    complete = [_complete_information(group, values, nodes, counts) for group, values in groups]
+    for more_missing, more_counts in map_blocks(block, blocks):
+        missing, counts = missing + more_missing, counts + more_counts
+    return nodes, missing, counts
 
-    if whole:
-        information = -missing
-        for place, blocks in zip(places, complete, strict=True):
-            information[place[:, :, None], place[:, None, :]] += blocks
-        information[-2:, -2:] += weights.sum() * np.diag([sd**-2, 2.0])
-        covariance = _invert_free(information, parameters, places, anchored)
-        covariances = [covariance[place[:, :, None], place[:, None, :]] for place in places]
-    else:
-        lost = np.split(missing, np.cumsum([blocks.size for blocks in complete])[:-1])
-        covariances = [
-            np.linalg.pinv((c - m.reshape(c.shape)) * g.free[:, :, None] * g.free[:, None, :])
-            for (g, _), c, m in zip(groups, complete, lost, strict=True)
-        ]
-    errors: dict[str, dict[str, float]] = {}
-    for (group, values), blocks in zip(groups, covariances, strict=True):
-        errors |= _as_thresholds(scale, spec, group, values, blocks)
-    return errors
+
+def _cell_scores(
+    parameters: ItemParameters, places: list[Ints], nodes: Floats
+) -> tuple[Floats, Ints]:
+    """d log P / d values, (cells, parameters, nodes); and each cell's first place and width."""
+    n_cells, widest = parameters.items.n_cells, max(place.shape[1] for place in places)
+    scores, columns = np.zeros((n_cells, widest, len(nodes))), np.zeros((n_cells, 2), np.int64)
+    for group, place in zip(parameters.groups, places, strict=True):
+        cells, width = group.template.cells, place.shape[1]
+        scores[cells, :width] = group.derivatives(group.start(), nodes)[1].transpose(0, 2, 1, 3)
+        columns[cells, 0], columns[cells, 1] = place[:, :1], width
+    return scores, columns
+
+
+@helper
+def _orthonormal_polynomials(
+    nodes: Floats, posterior: Floats, first: np.uint32, last: np.uint32, basis: Floats
+) -> None:
+    """Fill row d + 1 of ``basis`` with degree d, by the three-term recurrence. Row 0 stays 0."""
+    basis[1], norm = 1.0, 0.0
+    for row in range(2, len(basis)):
+        centre, square = 0.0, 0.0
+        for g in range(first, last):
+            centre += posterior[g] * nodes[g] * basis[row - 1, g] ** 2
+        for g in range(first, last):
+            value = (nodes[g] - centre) * basis[row - 1, g] - norm * basis[row - 2, g]
+            basis[row, g] = value
+            square += posterior[g] * value**2
+        norm = np.sqrt(square) + 1e-150
+        for g in range(first, last):
+            basis[row, g] /= norm
 
 
 @kernel
 def _score_parts(
-    grid: quadrature.Grid, scores: Floats, columns: np.ndarray, population: Floats, n: int,
-    degrees: int,    starts: np.ndarray, cells: np.ndarray, weights: Floats,
+    grid: quadrature.Grid, scores: Floats, columns: Ints, population: Floats, n: int,
+    degrees: int, starts: Ints, cells: Ints, weights: Floats,
 ) -> tuple[Floats, Floats]:  # fmt: skip
     """Each row's score vector against each polynomial, (rows * degrees, n); and expected counts."""
     parts, counts = np.zeros((len(weights) * degrees, n)), np.zeros((len(scores), len(grid.nodes)))
@@ -107,20 +157,7 @@ def _score_parts(
             grid, cells, starts[i], starts[i + 1], rough, posterior
         )
         first, last = np.uint32(low), np.uint32(high)
-        basis[1], norm = 1.0, 0.0
-        for degree in range(2, degrees + 2):  # the three-term recurrence
-            centre, square = 0.0, 0.0
-            for g in range(first, last):
-                centre += posterior[g] * grid.nodes[g] * basis[degree - 1, g] ** 2
-            for g in range(first, last):
-                value = (grid.nodes[g] - centre) * basis[degree - 1, g] - norm * basis[
-                    degree - 2, g
-                ]
-                basis[degree, g] = value
-                square += posterior[g] * value**2
-            norm = np.sqrt(square) + 1e-150
-            for g in range(first, last):
-                basis[degree, g] /= norm
+        _orthonormal_polynomials(grid.nodes, posterior, first, last, basis)
         for degree in range(degrees):
             weighted, out = basis[2 + degree], parts[i * degrees + degree]
             for g in range(first, last):
@@ -139,28 +176,40 @@ def _score_parts(
     return parts, counts
 
 
-def _complete_information(group: Group, values: Floats, nodes: Floats, counts: Floats) -> Floats:
+def _complete_information(group: ParameterGroup, nodes: Floats, counts: Floats) -> Floats:
     """Minus the second derivatives of each item's expected log-likelihood and log prior."""
+    values, own_counts = group.start(), counts[group.template.cells]
 
     def gradient(at: Floats) -> Floats:
         derivatives = group.derivatives(at, nodes)[1]
-        return (
-            np.einsum("ipkg,ikg->ip", derivatives, counts[group.template.cells])
-            + group.prior(at)[1]
-        )
+        return np.einsum("ipkg,ikg->ip", derivatives, own_counts) + group.prior(at).gradient
 
-    nudges = _STEP * np.eye(values.shape[1])
-    columns = [
-        (gradient(values - nudge) - gradient(values + nudge)) / (2 * _STEP) for nudge in nudges
+    central_differences = [
+        (gradient(values - step) - gradient(values + step)) / (2 * _STEP)
+        for step in _STEP * np.eye(values.shape[1])
     ]
-    return np.stack(columns, axis=2)
+    return np.stack(central_differences, axis=2)
+
+
+def _invert_by_item(
+    groups: list[ParameterGroup], complete: list[Floats], missing: Floats
+) -> list[Floats]:
+    """Each item's covariance, as if the other items were known."""
+    by_group = np.split(missing, np.cumsum([by_item.size for by_item in complete])[:-1])
+    covariances = []
+    for group, own_complete, own_missing in zip(groups, complete, by_group, strict=True):
+        information = own_complete - own_missing.reshape(own_complete.shape)
+        both_free = group.free[:, :, None] & group.free[:, None, :]
+        covariances.append(np.linalg.pinv(information * both_free))
+    return covariances
 
 
 def _invert_free(
-    information: Floats, parameters: ItemParameters, places: list[np.ndarray], anchored: bool
+    information: Floats, parameters: ItemParameters, places: list[Ints], anchored: bool
 ) -> Floats:
     """The covariance of all values, when tied slopes are one parameter and fixed ones are none."""
     n = len(information)
+    # Each value is ``sign`` times the parameter numbered ``owner``; the sign is 0 if it is fixed.
     owner, sign = np.arange(n), np.full(n, float(anchored))
     for group, place in zip(parameters.groups, places, strict=True):
         owner[place[:, 0]] = n + parameters.tie[group.template.index]
@@ -177,9 +226,10 @@ def _invert_free(
 
 
 def _as_thresholds(
-    scale: ItemTable, spec: Specification, group: Group, values: Floats, covariance: Floats
+    scale: ItemTable, spec: Specification, group: ParameterGroup, covariance: Floats
 ) -> dict[str, dict[str, float]]:
-    """The delta method, from intercepts and logits to the parameters of the item table."""
+    """The delta method, from intercepts and logits to ``b = -intercept / a`` and asymptotes."""
+    values = group.start()
     items, steps = group.at(values), np.arange(1, 1 + group.n_steps)
     jacobian = np.tile(np.eye(values.shape[1]), (len(values), 1, 1))
     slope = np.where(items.slope == 0, np.nan, items.slope)[:, None]
@@ -192,14 +242,11 @@ def _as_thresholds(
     found = {}
     for row, j in enumerate(items.index.tolist()):
         own, item = jacobian[row], scale[j]
-        if item.name in spec.tied and item.model in ("rasch", "pcm"):
+        if item.name in spec.tied and item.model in UNIT_SLOPE_MODELS:
             # The slope is 1 by definition; what was estimated in its place is the trait's SD.
             own[:, 0] = 0.0
-        variances = np.append(
-            np.diag(own @ covariance[row] @ own.T), np.diag(covariance[row])[steps]
-        )
-        labels = names + [f"d{k}" for k in steps] * spec.correlated
-        found[item.name] = {
-            n: v**0.5 for n, v in zip(labels, variances.tolist(), strict=False) if v > 0
-        }
+        variances = dict(zip(names, np.diag(own @ covariance[row] @ own.T).tolist(), strict=True))
+        if spec.correlated:  # such items are written with intercepts
+            variances |= {f"d{k}": float(covariance[row, k, k]) for k in steps}
+        found[item.name] = {name: v**0.5 for name, v in variances.items() if v > 0}
     return found
