@@ -38,6 +38,7 @@ from .simulation.careless import BackRandom as BackRandom
 from .simulation.careless import Drift as Drift
 from .simulation.careless import Echo as Echo
 from .simulation.careless import Extreme as Extreme
+from .simulation.careless import Habit as Habit
 from .simulation.careless import HalfReading as HalfReading
 from .simulation.careless import Midpoint as Midpoint
 from .simulation.careless import MissedReversals as MissedReversals

@@ -107,6 +107,9 @@ def simulate(
     behaviour: list[str] | None = None,
     exclusive: bool = False,
     theta: Numbers = None,
+    consistency_sd: float = 0.0,
+    extremity_sd: float = 0.0,
+    skewness: float = 0.0,
     missing: float = 0.0,
     answered: int | None = None,
     randomized: bool = False,
@@ -127,13 +130,21 @@ def simulate(
         The number of respondents.
     behaviour
         NAME:PREVALENCE:SEVERITY, such as back-random:0.2:0.3. Repeat it for several. The names are
-        back-random, warm-up, scattered, missed-reversals, straight-line, alternating, acquiescent,
-        extreme, midpoint, drift, half-reading, echo, shifted, flipped, guessing, rapid-guessing,
-        slips, preknowledge and copying.
+        habit, back-random, warm-up, scattered, missed-reversals, straight-line, alternating,
+        acquiescent, extreme, midpoint, drift, half-reading, echo, shifted, flipped, guessing,
+        rapid-guessing, slips, preknowledge and copying.
     exclusive
         Give nobody more than one behaviour.
     theta
         The true trait of everyone, or one value per trait. By default it is drawn.
+    consistency_sd
+        How honest people differ in consistency: the SD of the log of the power to which each
+        raises the model's probabilities, such as 0.3.
+    extremity_sd
+        How they differ in liking the end categories: the SD of what each adds to the log-odds of
+        an end against the middle, such as 1.
+    skewness
+        The skewness of the drawn traits, which keep their mean and SD.
     missing
         The chance that an answer is left blank.
     answered
@@ -164,6 +175,9 @@ def simulate(
         theta=None if theta is None else _one_row(as_list(theta)),
         behaviours=behaviour or (),
         exclusive=exclusive,
+        consistency_sd=consistency_sd,
+        extremity_sd=extremity_sd,
+        skewness=skewness,
         missing=missing,
         answered=answered,
         randomized=randomized,

@@ -7,7 +7,7 @@ import numpy as np
 from robirt.arrays import Bools, Floats, Ints
 from robirt.errors import InputError
 from robirt.simulation.behaviour import Behaviour, Where
-from robirt.simulation.draw import draw_traits
+from robirt.simulation.draw import categories_at, draw_traits
 from robirt.simulation.form import Form, Respondents
 
 
@@ -35,6 +35,38 @@ class WarmUp(Scattered):
 
     name = "warm-up"
     where: Where = field(default="start", kw_only=True)
+
+
+@dataclass(frozen=True)
+class Habit(Behaviour):
+    """Ticks by a habit of their own, whatever the item says: throughout, or from some position.
+
+    Each respondent favours a point c, uniform across the row of options. With chance ``repeat``
+    they tick as on the item before, if it has as many options. Otherwise they tick option k with a
+    chance proportional to ``exp(-((k - c) / spread)^2 / 2)``.
+    """
+
+    name = "habit"
+    usual_severity = 1.0
+    where: Where = field(default="end", kw_only=True)
+    spread: float = field(default=0.8, kw_only=True)
+    repeat: float = field(default=0.25, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_positive("spread")
+        self._require_share("repeat")
+
+    def answer(self, people: Respondents, chosen: Bools) -> Ints:
+        n_options, uniform = people.n_options, people.uniform()
+        favourite = people.rng.random((len(chosen), 1)) * n_options - 0.5
+        ticked = people.ticked.copy()
+        for size in np.unique(n_options).tolist():
+            these = chosen & (n_options == size)
+            distance = (np.arange(size) - favourite[these][:, None]) / self.spread
+            ticked[these] = categories_at(uniform[these], -(distance**2) / 2)
+        same_format = np.diff(n_options, axis=1, prepend=0) == 0
+        return _repeating(ticked, chosen & same_format & (people.uniform() < self.repeat))
 
 
 @dataclass(frozen=True)
@@ -160,8 +192,7 @@ class Echo(Behaviour):
         return super().choose(people, eligible & (np.arange(eligible.shape[1]) > 0))
 
     def answer(self, people: Respondents, chosen: Bools) -> Ints:
-        last_own = np.maximum.accumulate(np.where(chosen, 0, np.arange(chosen.shape[1])), axis=1)
-        return np.minimum(np.take_along_axis(people.ticked, last_own, axis=1), people.n_options - 1)
+        return np.minimum(_repeating(people.ticked, chosen), people.n_options - 1)
 
 
 @dataclass(frozen=True)
@@ -173,6 +204,12 @@ class Shifted(Echo):
 
     def answer(self, people: Respondents, chosen: Bools) -> Ints:
         return np.minimum(np.roll(people.ticked, 1, axis=1), people.n_options - 1)
+
+
+def _repeating(ticked: Ints, repeats: Bools) -> Ints:
+    """``ticked``, with the tick before in place of each of the ``repeats``."""
+    last_own = np.maximum.accumulate(np.where(repeats, 0, np.arange(repeats.shape[1])), axis=1)
+    return np.take_along_axis(ticked, last_own, axis=1)
 
 
 def _round_at_random(values: Floats, people: Respondents) -> Ints:

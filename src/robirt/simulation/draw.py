@@ -63,6 +63,12 @@ def draw_categories(
     return _invert(own_theta, own_columns, uniform, *_cumulative(items))
 
 
+def categories_at(uniform: Floats, log_odds: Floats) -> Ints:
+    """Draw by inversion, with chances proportional to ``exp(log_odds)`` along its last axis."""
+    cumulative = np.exp(log_odds - log_odds.max(axis=-1, keepdims=True)).cumsum(axis=-1)
+    return (cumulative[..., :-1] <= uniform[..., None] * cumulative[..., -1:]).sum(axis=-1)
+
+
 def draw_columns(n_rows: int, n_answers: int, n_items: int, rng: np.random.Generator) -> Ints:
     """For each row, ``n_answers`` different items in a random order."""
     return _shuffle_fronts(rng.random((n_rows, n_answers)), n_items)

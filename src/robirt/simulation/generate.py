@@ -15,6 +15,7 @@ from robirt.engine.blocks import gather_blocks, row_blocks
 from robirt.errors import InputError
 from robirt.model.items import ItemTable
 from robirt.simulation.behaviour import Behaviour
+from robirt.simulation.differences import HonestDifferences, draw_styled_categories
 from robirt.simulation.draw import draw_categories, draw_columns, draw_traits
 from robirt.simulation.exam import Copying
 from robirt.simulation.form import Form, Respondents, with_categories
@@ -31,6 +32,7 @@ class _Stream(IntEnum):
     """Separate streams keep the honest answers the same, whatever else is asked for."""
 
     TRAITS, ANSWERS, MISSING, TIMES, ITEM_TIMES, MEMBERS, FIRST_BEHAVIOUR = range(7)
+    STYLES = 1 << 31  # beyond those of any number of behaviours
 
 
 def _rng(seed: Seed, stream: int, first_row: int = 0) -> np.random.Generator:
@@ -49,6 +51,7 @@ def generate(
     answered: int | None = None,
     randomized: bool = False,
     timing: Timing | None = None,
+    differences: HonestDifferences | None = None,
 ) -> Simulation:
     """`robirt.simulate` for checked arguments; ``theta`` is (n, traits)."""
     form = Form(with_categories(items))
@@ -65,6 +68,7 @@ def generate(
         answered,
         randomized,
         timing and timing.for_items(len(items), _rng(seed, _Stream.ITEM_TIMES)),
+        differences or HonestDifferences(),
     )
     # Blocks of even size, so that no respondent is left without a neighbour.
     edges = np.linspace(0, n, len(row_blocks(n, answered or len(items))) + 1).astype(int).tolist()
@@ -106,6 +110,7 @@ class _SampleDesign:
     answered: int | None
     randomized: bool
     timing: Timing | None
+    differences: HonestDifferences
 
     def block(self, rows: slice) -> Arrays:
         block, columns = self._honest(rows)
@@ -128,14 +133,21 @@ class _SampleDesign:
         items, n = self.form.items, rows.stop - rows.start
         if self.theta is None:
             theta = draw_traits(items, n, _rng(self.seed, _Stream.TRAITS, rows.start))
+            theta = self.differences.skewed(theta, items)
         else:
             theta = self.theta[rows]
         rng = _rng(self.seed, _Stream.ANSWERS, rows.start)
         columns: Ints = np.arange(len(items))[None]
         if self.answered or self.randomized:
             columns = draw_columns(n, self.answered or len(items), len(items), rng)
-        ticked = self.form.tick(draw_categories(items, theta, rng, columns), columns, rng)
-        block: Arrays = {"theta": theta, "ticked": ticked}
+        block: Arrays = {"theta": theta}
+        if self.differences.has_styles:
+            styles = self.differences.draw_styles(n, _rng(self.seed, _Stream.STYLES, rows.start))
+            block["consistency"], block["extremity"] = styles
+            categories = draw_styled_categories(items, theta, *styles, rng, columns)
+        else:
+            categories = draw_categories(items, theta, rng, columns)
+        block["ticked"] = ticked = self.form.tick(categories, columns, rng)
         if self.timing:
             rng = _rng(self.seed, _Stream.TIMES, rows.start)
             block["speed"] = self.timing.draw_speed(items, theta, rng)

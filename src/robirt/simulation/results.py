@@ -43,6 +43,8 @@ class Simulation(Tabular):
         With `Copying`, the row from 0 that each respondent copied from, or -1.
     timing, speed
         With times, their model, item by item, and each respondent's true speed.
+    consistency, extremity
+        With ``consistency_sd`` or ``extremity_sd``, each respondent's own. Neither is aberrant.
     """
 
     items: ItemTable
@@ -54,6 +56,8 @@ class Simulation(Tabular):
     source: Ints | None
     timing: Timing | None
     speed: Floats | None
+    consistency: Floats | None
+    extremity: Floats | None
     _honest: Responses
 
     @classmethod
@@ -98,6 +102,8 @@ class Simulation(Tabular):
             drawn.get("source"),
             timing,
             drawn.get("speed"),
+            drawn.get("consistency"),
+            drawn.get("extremity"),
             honest,
         )
 
@@ -183,7 +189,8 @@ class Simulation(Tabular):
     def truth(self) -> "pl.DataFrame":
         """``id``, ``theta`` (``theta_NAME`` for each of several), ``behaviour``, ``n_disturbed``.
 
-        ``speed`` follows with times, and ``source``, the id copied from, with copying.
+        ``consistency``, ``extremity``, ``speed`` and ``source``, the id copied from, follow where
+        they were simulated.
         """
         import polars as pl
 
@@ -196,8 +203,9 @@ class Simulation(Tabular):
             pl.Series("behaviour", self.behaviour, pl.String),
             pl.Series("n_disturbed", self.n_disturbed),
         ]
-        if self.speed is not None:
-            columns.append(pl.Series("speed", self.speed))
+        for name in ("consistency", "extremity", "speed"):
+            if (values := getattr(self, name)) is not None:
+                columns.append(pl.Series(name, values))
         if self.source is not None:
             columns.append(pl.Series("source", self.source + 1).replace(0, None))
         return pl.DataFrame(columns)

@@ -29,16 +29,26 @@ _FILES = {
     "report.html": "the report: open it in a browser",
 }
 _BEHAVIOURS = (
-    "back-random:0.06:0.3..0.6",
-    "straight-line:0.04:0.3..0.6",
+    "habit:0.07:0.4..1",
+    "back-random:0.03:0.3..0.6",
+    "straight-line:0.03:0.3..0.6",
     "missed-reversals:0.04",
-    "scattered:0.03:0.3..0.6",
 )
 
 
 def demo_survey() -> Simulation:
     items = random_items(36, 5, scales=["Worry", "Energy", "Trust"], reversed=0.33, seed=1)
-    return simulate(items, 1000, behaviours=_BEHAVIOURS, exclusive=True, missing=0.01, seed=1)
+    return simulate(
+        items,
+        1000,
+        behaviours=_BEHAVIOURS,
+        exclusive=True,
+        consistency_sd=0.25,
+        extremity_sd=0.8,
+        skewness=0.5,
+        missing=0.01,
+        seed=1,
+    )
 
 
 def run_demo(folder: Path | None = None) -> str:

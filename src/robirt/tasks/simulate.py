@@ -15,6 +15,7 @@ from robirt.options import (
 )
 from robirt.simulation.catalogue import Behaviours, as_behaviours
 from robirt.simulation.checks import check_size, checked_count, checked_seed, checked_share
+from robirt.simulation.differences import HonestDifferences
 from robirt.simulation.generate import generate
 from robirt.simulation.results import Simulation
 from robirt.simulation.timing import Timing
@@ -29,6 +30,9 @@ def simulate(
     theta: Any = None,
     behaviours: Behaviours = (),
     exclusive: bool = False,
+    consistency_sd: float = 0.0,
+    extremity_sd: float = 0.0,
+    skewness: float = 0.0,
     missing: float = 0.0,
     answered: int | None = None,
     randomized: bool = False,
@@ -52,6 +56,14 @@ def simulate(
         ``"back-random:0.2:0.3"``. They apply in turn, each to its own random share of the sample.
     exclusive
         Give nobody more than one behaviour.
+    consistency_sd
+        How honest people differ in consistency: the SD of the log of the power to which each
+        raises the model's probabilities, such as 0.3.
+    extremity_sd
+        How they differ in liking the end categories: the SD of what each adds to the log-odds of
+        an end against the middle, such as 1.
+    skewness
+        The skewness of the drawn traits, which keep their mean and SD.
     missing
         The chance that an answer is left blank.
     answered
@@ -78,7 +90,10 @@ def simulate(
     if answered is not None:
         answered = checked_count(answered, "--answered", 1, len(table))
     check_size(n or 1, answered or len(table))
+    differences = HonestDifferences(consistency_sd, extremity_sd, skewness)
     if theta is not None:
+        if skewness:
+            raise InputError("--skewness shapes the traits that are drawn. Drop it or --theta.")
         theta = checked_theta(theta, table, n)
     with workers(options):
         return generate(
@@ -92,6 +107,7 @@ def simulate(
             answered=answered,
             randomized=randomized,
             timing=times if isinstance(times, Timing) else Timing() if times else None,
+            differences=differences,
         )
 
 
