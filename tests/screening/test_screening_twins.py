@@ -182,6 +182,49 @@ def test_careless_indices_with_gaps():
         assert result.longstring[i] == np.diff(ends).max()
 
 
+def profile_correlations(ticked, items):
+    """The person-total correlation and the predictability, by one regression for each item."""
+    parts = []
+    for item, own in zip(items, ticked.T, strict=True):
+        n_options = len(item.keying.categories)
+        rating = own[:, None] / (n_options - 1)
+        values = rating if item.keying.key is None else own[:, None] == np.arange(n_options)
+        parts.append(np.where(own[:, None] < 0, np.nan, values))
+    x, owner = np.hstack(parts), np.repeat(range(len(parts)), [p.shape[1] for p in parts])
+    mean = np.nanmean(x, axis=0)
+    deviation, predicted = np.nan_to_num(x - mean), np.empty_like(x)
+    covariance = np.cov(deviation.T)
+    covariance = 0.9 * covariance + 0.1 * np.diag(np.diag(covariance))
+    for j in range(len(parts)):
+        own, others = owner == j, owner != j
+        slopes = np.linalg.solve(covariance[others][:, others], covariance[others][:, own])
+        predicted[:, own] = mean[own] + deviation[:, others] @ slopes
+
+    def correlation(i, expected):
+        seen = ~np.isnan(x[i])
+        if (ticked[i] >= 0).sum() < 3:
+            return np.nan
+        return np.corrcoef(x[i, seen], expected[seen])[0, 1] if np.ptp(x[i, seen]) else 0.0
+
+    return np.transpose(
+        [[correlation(i, mean), correlation(i, p)] for i, p in enumerate(predicted)]
+    )
+
+
+@pytest.mark.parametrize("design", [{}, {"missing": 0.4}, {"answered": 6}], ids=str)
+@pytest.mark.parametrize(
+    "table",
+    [{"categories": [3, 5], "reversed": 0.4}, {"categories": [2, 5], "options": 4}],
+    ids=str,
+)
+def test_profile_correlations_equal_one_regression_for_each_item(table, design):
+    items = robirt.random_items(10, scales=2, seed=3, **table)
+    survey = robirt.simulate(items, 300, behaviours="habit+straight-line:0.1:1", seed=4, **design)
+    result = robirt.screen(survey.to_polars(), items, statistics="person_total,yardstick")
+    expected = profile_correlations(survey.responses.ticked_matrix(), survey.items)
+    np.testing.assert_allclose([result.person_total, result.predictability], expected, atol=1e-9)
+
+
 def test_antonyms_are_found_among_the_answers_as_ticked():
     items = robirt.random_items(12, 5, reversed=0.5, seed=3)
     survey = robirt.simulate(items, 500, seed=4)

@@ -6,24 +6,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robirt.arrays import Floats, Ints
+from robirt.arrays import Bools, Floats, Ints
 from robirt.engine.jit import kernel
 
 
 @kernel
-def runs(starts: Ints, values: Floats) -> tuple[Floats, Floats]:
-    """The length of each row's longest run of equal values, and its number of runs."""
-    longest, number = np.full(len(starts) - 1, np.nan), np.full(len(starts) - 1, np.nan)
-    for i in range(len(longest)):
+def runs(starts: Ints, values: Floats, counted: Bools) -> Floats:
+    """(4, rows) on each row's runs of equal values; NaN for an empty row.
+
+    They are the length of the longest, the number of runs, the most ``counted`` values in one run,
+    and the length of the first run that has so many.
+    """
+    found = np.full((4, len(starts) - 1), np.nan)
+    for i in range(len(starts) - 1):
         if starts[i] == starts[i + 1]:
             continue
-        length, most, count = 1, 1, 1
+        length, longest, number = 1, 1, 1
+        count = most = int(counted[starts[i]])
+        leading, its_length = 1, 1  # the number of the run that has the most
         for k in range(np.uint64(starts[i] + 1), np.uint64(starts[i + 1])):
             same = int(values[k] == values[k - np.uint64(1)])
-            length = length * same + 1
-            most, count = max(most, length), count + 1 - same
-        longest[i], number[i] = most, count
-    return longest, number
+            length, count = length * same + 1, count * same + int(counted[k])
+            longest, number = max(longest, length), number + 1 - same
+            leading = number if count > most else leading
+            its_length = length if leading == number else its_length
+            most = max(most, count)
+        found[0, i], found[1, i], found[2, i], found[3, i] = longest, number, most, its_length
+    return found
 
 
 @kernel

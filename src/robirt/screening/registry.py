@@ -47,6 +47,8 @@ STATISTICS: dict[str, Entry] = {
     "even_odd": Entry("screening.consistency:EvenOdd", ("evenodd",)),
     "psychsyn": Entry("screening.consistency:Synonyms"),
     "psychant": Entry("screening.consistency:Antonyms"),
+    "person_total": Entry("screening.profiles:PersonTotal"),
+    "predictability": Entry("screening.profiles:Predictability", ("yardstick",)),
     "duplicate": Entry("screening.checks:Duplicate", ("duplicates",)),
     "instructed": Entry("screening.checks:Instructed", needs=_option("instructed")),
     "duration": Entry("screening.checks:Duration", needs=_option("duration")),
