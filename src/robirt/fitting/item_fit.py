@@ -28,7 +28,7 @@ def mean_squares(scale: ItemTable, nodes: Floats, counts: Floats) -> tuple[Float
         return np.stack(np.broadcast_arrays(at.deviation**2, at.variance + 1e-300))
 
     def summed_over_answers(values: Floats | float) -> Floats:
-        return np.bincount(scale.item_of_cell, (counts * values).sum(axis=1))
+        return np.bincount(scale.item_of_cell, (counts * values).sum(axis=1)).astype(float)
 
     squared, variance = scale.tabulate(squared_residual_and_variance, nodes)
     with np.errstate(invalid="ignore"):

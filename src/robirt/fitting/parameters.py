@@ -244,7 +244,7 @@ class ItemParameters:
         return values
 
     def _sum_in_tie(self, by_item: Floats) -> Floats:
-        return np.bincount(self.tie, by_item)[self.tie]
+        return np.bincount(self.tie, by_item).astype(float, copy=False)[self.tie]
 
     def _largest_in_tie(self, by_item: Floats) -> Floats:
         most = np.zeros(len(by_item))

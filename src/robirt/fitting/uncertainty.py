@@ -54,7 +54,8 @@ def standard_errors(
 
 def _places(groups: list[ParameterGroup]) -> list[Ints]:
     """Where each group's values, (items, parameters), lie in the score vector."""
-    places, first = [], 0
+    places: list[Ints] = []
+    first = 0
     for group in groups:
         places.append(first + np.arange(group.free.size).reshape(group.free.shape))
         first += group.free.size
