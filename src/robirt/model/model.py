@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from robirt.model.attention import Attention
-from robirt.model.items import ItemTable
+from robirt.model.items import ItemTable, table_cache
 from robirt.model.provenance import Provenance
 from robirt.model.times import TimeModel
 
@@ -32,12 +32,10 @@ class Model(ItemTable):
     times: TimeModel | None = None
     provenance: Provenance = _UNKNOWN
 
-    @classmethod
-    def of(cls, items: ItemTable) -> Self:
+    @staticmethod
+    def of(items: ItemTable) -> "Model":
         """``items`` itself if it is a model, or else a model with nothing added."""
-        if isinstance(items, cls):
-            return items
-        return cls(items.items, items.dimensions, items.mean, items.covariance)
+        return items if isinstance(items, Model) else _bare_model(items)
 
     @cached_property
     def table(self) -> ItemTable:
@@ -72,6 +70,12 @@ class Model(ItemTable):
         parts = [name for name in ("attention", "times") if getattr(self, name) is not None]
         fitted = f", with {' and '.join(parts)}" if parts else ""
         return f"<Model: {self._description}{fitted}>"
+
+
+@table_cache(maxsize=8)
+def _bare_model(table: ItemTable) -> Model:
+    """Kept, because checking and indexing the items again takes longer than scoring a few rows."""
+    return Model(table.items, table.dimensions, table.mean, table.covariance)
 
 
 def provenance_of(items: ItemTable) -> Provenance:
