@@ -3,6 +3,7 @@
 A rest score is the trait as the respondent's other answers give it. Its mean should rise from each
 category to the next (Linacre, 2002), and be highest at the key of a multiple-choice item. An end
 code where it falls back is likely "don't know", and an option that beats the key is likely right.
+An extreme response style makes it fall back too, so that explanation is ruled out first.
 """
 
 import math
@@ -34,16 +35,31 @@ class _EndCode:
     def neighbour_chosen(self, scale: Components) -> Bools:
         return np.equal(scale.ticked, self.tick - self.side) & (self.tick >= 0)
 
+    def opposite_chosen(self, scale: Components) -> Bools:
+        last = np.array([keying.n_categories - 1 for keying in scale.keyings])
+        return np.equal(scale.ticked, last - self.tick) & (self.tick >= 0)
+
     def direction(self, scale: Components) -> Ints:
         """On each item: 1 if the code is the highest category after reversal, or else -1."""
         return self.side * np.where([keying.reverse for keying in scale.keyings], -1, 1)
+
+
+@dataclass(frozen=True)
+class _Contrast:
+    """Mean rest scores, signed towards one end, and the standard error of their difference."""
+
+    at_end: float
+    beside: float
+    standard_error: float
 
 
 def unordered_end_code(scale: Components) -> tuple[Code, list[str]] | None:
     """An end code that does not mark the most extreme respondents, and its items."""
     for end in _end_codes(scale):
         if _occurs_only_in_runs(scale, end) or (
-            _is_disordered(scale, end) and _is_disordered(scale.without_runs, end)
+            _is_disordered(scale, end)
+            and _is_disordered(scale.without_runs, end)
+            and not _marks_its_side(scale, end)
         ):
             return end.code, [scale.names[j] for j in np.flatnonzero(end.chosen(scale).any(axis=0))]
     return None
@@ -88,30 +104,59 @@ def _is_disordered(scale: Components, end: _EndCode) -> bool:
 def _is_milder(
     scale: Components, end: _EndCode, z: Floats, usable: Bools, least_gap: float
 ) -> bool:
-    """Compare the mean rest scores at the end code and beside it, pooled over the items."""
+    """Compare the mean rest scores at the end code and beside it."""
     rest, known = scale.rest_scores(z, usable)
     if len(scale.names) >= _ENOUGH_TO_ADJUST:
         # Careless respondents also tick rare end codes, so the least consistent third goes.
         squared_error = ((z - rest * scale.loadings) ** 2 * usable).sum(axis=1)
         misfit = squared_error / np.maximum(usable.sum(axis=1), 1)
         known &= (misfit <= np.quantile(misfit, 0.67))[:, None]
+    found = _contrast(scale, end, rest, known)
+    if found is None:
+        return False
+    is_lower = found.at_end < found.beside - max(3.0 * found.standard_error, least_gap)
+    is_near_centre = found.at_end < max(found.beside / 2, 0.0) + 0.1
+    return is_lower and is_near_centre
+
+
+def _marks_its_side(scale: Components, end: _EndCode) -> bool:
+    """Whether, style apart, those at the end code are more like those beside it than the average.
+
+    People with an extreme style tick both ends, so their answers at the far end pull their rest
+    scores away from this one. The inner categories alone say on which side of the trait they are.
+    """
+    inner = scale.answered & ~end.chosen(scale) & ~end.opposite_chosen(scale)
+    z = _centred(scale.z, inner)
+    z /= np.sqrt((z**2).sum(axis=0) / np.maximum(inner.sum(axis=0), 1) + 1e-12)
+    rest, known = scale.rest_scores(z, inner)
+    found = _contrast(scale, end, _centred(rest, known & scale.answered), known)
+    if found is None:
+        return False
+    off_centre = found.at_end > 2 * found.standard_error
+    return off_centre and found.at_end + found.standard_error > found.beside / 2
+
+
+def _centred(values: Floats, used: Bools) -> Floats:
+    """Each column less the mean of its ``used`` entries, and 0 elsewhere."""
+    return (values - (values * used).sum(axis=0) / np.maximum(used.sum(axis=0), 1)) * used
+
+
+def _contrast(scale: Components, end: _EndCode, rest: Floats, known: Bools) -> _Contrast | None:
+    """Pooled over the items. None if too few chose the end code, or the code beside it."""
     extremity = rest * end.direction(scale) * np.sign(scale.loadings)
     at_end, beside = end.chosen(scale) & known, end.neighbour_chosen(scale) & known
     n_end, n_beside = at_end.sum(axis=0), beside.sum(axis=0)
     precision = n_end * n_beside / np.maximum(n_end + n_beside, 1) * scale.salient
     if precision.sum() < 5:
-        return False
+        return None
 
     def mean_extremity(chosen: Bools) -> float:
         by_item = (extremity * chosen).sum(axis=0) / np.maximum(chosen.sum(axis=0), 1)
         return float(precision @ by_item / precision.sum())
 
-    end_mean, beside_mean = mean_extremity(at_end), mean_extremity(beside)
     effective_n = min(precision.sum(), 2.0 * at_end.any(axis=1).sum())
-    standard_error = extremity[known].std() / math.sqrt(effective_n)
-    is_lower = end_mean < beside_mean - max(3.0 * standard_error, least_gap)
-    is_near_centre = end_mean < max(beside_mean / 2, 0.0) + 0.1
-    return bool(is_lower and is_near_centre)
+    standard_error = float(extremity[known].std()) / math.sqrt(effective_n)
+    return _Contrast(mean_extremity(at_end), mean_extremity(beside), standard_error)
 
 
 def better_keys(scale: Components) -> dict[str, Code]:
