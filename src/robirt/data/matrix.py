@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from robirt.arrays import Bools, Floats, Ints
+from robirt.data.sampling import row_keys
 from robirt.engine.blocks import ANSWERS_PER_BLOCK, row_blocks
 from robirt.engine.jit import kernel
 from robirt.forks import require_polars_threads
@@ -213,6 +214,29 @@ class Responses:
         if len(self) <= most:
             return self
         return self.take(sampled_rows(len(self), most, seed))
+
+    def representative(self, most: int) -> Self:
+        """At most ``most`` respondents: the same ones, in the same order, however the rows lie.
+
+        A larger sample includes every smaller one. Rows with the same answers and times stand for
+        each other, so only their ids and ``extra`` can depend on the order of the rows.
+        """
+        order = np.argsort(self.row_keys())
+        return self.take(order[sampled_rows(len(self), most)]).without_unknown_order()
+
+    def row_keys(self) -> Ints:
+        """A hash of each respondent's answers and times, by which ``representative`` sorts."""
+        return row_keys(
+            self.names, self.ticked, self.starts, self.columns, self.times, self.ordered
+        )
+
+    def without_unknown_order(self) -> Self:
+        """With each respondent's answers in the order of the items, unless theirs is known."""
+        if self.ordered or self.columns is None:
+            return self
+        places = np.lexsort((self.columns, self.as_grid()[0]))
+        times = None if self.times is None else self.times[places]
+        return replace(self, ticked=self.ticked[places], columns=self.columns[places], times=times)
 
     def cell_lookup(self, items: ItemTable) -> Ints:
         """(columns, 256): the cell of ``items`` for each byte of ``ticked``, or -1 for none."""

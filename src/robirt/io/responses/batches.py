@@ -1,7 +1,8 @@
 """Read tables of responses: whole, or in batches when they are larger than memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ class Batches:
     held: Dataset | None = None
     reader: WideReader | None = None
     n_batches: int = 1
-    _pools: dict[int, tuple[Ints, RawBatch]] = field(default_factory=dict)  # by seed
+    _pools: dict[int | str, tuple[Ints, RawBatch]] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[Dataset]:
         if self.held is not None:
@@ -52,21 +53,45 @@ class Batches:
         """The respondents that ``Responses.sample`` would draw from the whole."""
         if self.held is not None:
             return replace(self.held, responses=self.held.responses.sample(most, seed))
+        return self._read_rows(lambda n: sampled_rows(self.n_rows, n, seed), most, seed)
+
+    def representative(self, most: int) -> Dataset:
+        """The respondents that ``Responses.representative`` would give from the whole."""
+        if self.held is not None:
+            return replace(self.held, responses=self.held.responses.representative(most))
+        dataset = self._read_rows(
+            lambda n: self._canonical_order[sampled_rows(self.n_rows, n)], most, "canonical"
+        )
+        return replace(dataset, responses=dataset.responses.without_unknown_order())
+
+    @cached_property
+    def _canonical_order(self) -> Ints:
+        keys, start = np.empty(self.n_rows, np.uint64), 0
+        for responses in self.responses("Sampling"):
+            own = keys[start : start + len(responses)]  # short only if the file has since grown
+            own[:] = responses.row_keys()[: len(own)]
+            start += len(responses)
+        order = np.argsort(keys)
+        del keys
+        return order.astype(np.min_scalar_type(-self.n_rows))
+
+    def _read_rows(self, draw: Callable[[int], Ints], most: int, name: int | str) -> Dataset:
+        """The rows ``draw(most)``, in that order.
+
+        A draw holds all smaller ones, so one pass through the file, kept by ``name``, serves many.
+        """
         assert self.reader is not None
-        rows = sampled_rows(self.n_rows, most, seed)
-        if seed not in self._pools or len(self._pools[seed][0]) < len(rows):
-            # A sample holds all smaller ones, so one pass through the file serves many.
-            pool = sampled_rows(
-                self.n_rows, max(most, _POOL_CELLS // len(self.reader.columns)), seed
-            )
+        rows = draw(most).astype(np.int64)
+        if name not in self._pools or len(self._pools[name][0]) < len(rows):
+            pool = np.sort(draw(max(most, _POOL_CELLS // len(self.reader.columns)))).astype(int)
             parts = [
                 batch.take(pool[(start <= pool) & (pool < start + len(batch.tokens))] - start)
                 for start, batch in track(
                     self._raw_batches(self.reader), "Sampling", self.n_batches
                 )
             ]
-            self._pools[seed] = pool, RawBatch.joined(parts)
-        pool, pooled = self._pools[seed]
+            self._pools[name] = pool, RawBatch.joined(parts)
+        pool, pooled = self._pools[name]
         batch = pooled.take(np.searchsorted(pool, rows))
         if batch.ids is None:
             batch = batch._replace(ids=pl.Series("id", rows + 1))
