@@ -15,6 +15,7 @@ import numpy as np
 
 from robirt.arrays import Bools, Floats, Ints
 from robirt.fitting.components import Components
+from robirt.fitting.content_free import Views
 from robirt.model.items import Code
 
 _ENOUGH_TO_ADJUST = 10  # items
@@ -52,17 +53,53 @@ class _Contrast:
     beside: float
     standard_error: float
 
+    @property
+    def is_on_its_side(self) -> bool:
+        """Those at the code are not average (0), and may well be more like those beside it."""
+        error = self.standard_error
+        return self.at_end > 2 * error and self.at_end + error > self.beside / 2
 
-def unordered_end_code(scale: Components) -> tuple[Code, list[str]] | None:
-    """An end code that does not mark the most extreme respondents, and its items."""
-    for end in _end_codes(scale):
-        if _occurs_only_in_runs(scale, end) or (
-            _is_disordered(scale, end)
-            and _is_disordered(scale.without_runs, end)
-            and not _marks_its_side(scale, end)
-        ):
-            return end.code, [scale.names[j] for j in np.flatnonzero(end.chosen(scale).any(axis=0))]
-    return None
+    @property
+    def is_average(self) -> bool:
+        """Those at the code may well be average, and are beyond doubt unlike those beside it."""
+        error = self.standard_error
+        return abs(self.at_end) < 2 * error and self.beside - self.at_end > 8 * error
+
+
+def unordered_end_code(views: Views) -> tuple[Code, list[str]] | None:
+    """An end code that does not mark the most extreme respondents, and its items.
+
+    It must be out of order both with and without those who seem to tick at random.
+    """
+    everyone, unpatterned, attentive = views.everyone, views.unpatterned, views.attentive
+    suspects = [
+        end
+        for end in _end_codes(everyone)
+        if _occurs_only_in_runs(everyone, end)
+        or (_is_unordered(unpatterned, end) and _is_unordered(attentive, end))
+    ]
+    if not suspects:
+        return None
+
+    def extremity(end: _EndCode) -> float:
+        found = _inner_contrast(attentive, end)
+        return 0.0 if found is None else found.at_end
+
+    # A false end blurs the rest scores, and so can cast doubt on the true one opposite.
+    end = min(suspects, key=extremity)
+    return end.code, [everyone.names[j] for j in np.flatnonzero(end.chosen(everyone).any(axis=0))]
+
+
+def _is_unordered(scale: Components, end: _EndCode) -> bool:
+    """The inner categories decide where they are clear, and otherwise all the answers do."""
+    inner = _inner_contrast(scale, end)
+    if inner is not None and inner.is_on_its_side:
+        return False
+    if inner is not None and inner.is_average:
+        again = _inner_contrast(scale.without_runs, end)
+        if again is not None and again.is_average:
+            return True
+    return _is_disordered(scale, end) and _is_disordered(scale.without_runs, end)
 
 
 def _end_codes(scale: Components) -> Iterator[_EndCode]:
@@ -119,8 +156,8 @@ def _is_milder(
     return is_lower and is_near_centre
 
 
-def _marks_its_side(scale: Components, end: _EndCode) -> bool:
-    """Whether, style apart, those at the end code are more like those beside it than the average.
+def _inner_contrast(scale: Components, end: _EndCode) -> _Contrast | None:
+    """The contrast in rest scores that use neither end, with the average respondent at 0.
 
     People with an extreme style tick both ends, so their answers at the far end pull their rest
     scores away from this one. The inner categories alone say on which side of the trait they are.
@@ -129,11 +166,7 @@ def _marks_its_side(scale: Components, end: _EndCode) -> bool:
     z = _centred(scale.z, inner)
     z /= np.sqrt((z**2).sum(axis=0) / np.maximum(inner.sum(axis=0), 1) + 1e-12)
     rest, known = scale.rest_scores(z, inner)
-    found = _contrast(scale, end, _centred(rest, known & scale.answered), known)
-    if found is None:
-        return False
-    off_centre = found.at_end > 2 * found.standard_error
-    return off_centre and found.at_end + found.standard_error > found.beside / 2
+    return _contrast(scale, end, _centred(rest, known & scale.answered), known)
 
 
 def _centred(values: Floats, used: Bools) -> Floats:

@@ -15,6 +15,7 @@ from robirt.errors import InputError, listing, warn
 from robirt.fitting.assumptions import Assumptions
 from robirt.fitting.category_analysis import unordered_end_code
 from robirt.fitting.components import Components
+from robirt.fitting.content_free import Views
 from robirt.model.items import Item, ItemTable
 from robirt.scoring.blocks import answers_per_trait
 
@@ -53,15 +54,16 @@ def check_identified(label: str, n_items: int, anchors: Sequence[Item], counts: 
 
 
 def check_scale(
-    label: str, scale: Components, counts: Counts, assumed: Assumptions, anchored: bool
+    label: str, views: Views, counts: Counts, assumed: Assumptions, anchored: bool
 ) -> None:
     """Whether the items make one scale. What the user declared draws a warning, not an error."""
+    scale = views.attentive
     if not assumed.declared:
         _check_no_covariates(scale, counts)
-    _check_category_order(label, scale, assumed.order_given)
+    _check_category_order(label, views, assumed.order_given)
     _check_unidimensional(label, scale, assumed.declared)
     if not anchored:
-        _check_related(label, scale)
+        _check_related(label, views)
         _check_direction(label, scale, assumed.keyed)
 
 
@@ -80,8 +82,8 @@ def _check_no_covariates(scale: Components, counts: Counts) -> None:
         )
 
 
-def _check_category_order(label: str, scale: Components, order_given: bool) -> None:
-    if (found := unordered_end_code(scale)) is None:
+def _check_category_order(label: str, views: Views, order_given: bool) -> None:
+    if (found := unordered_end_code(views)) is None:
         return
     code, items = found
     message = (
@@ -107,8 +109,9 @@ def _check_unidimensional(label: str, scale: Components, declared: bool) -> None
     warn(f"{message}. They are scored as one, as declared.")
 
 
-def _check_related(label: str, scale: Components) -> None:
-    if scale.unrelated:
+def _check_related(label: str, views: Views) -> None:
+    scale = views.everyone
+    if scale.unrelated and views.unpatterned.unrelated:
         raise InputError(
             f"The model of {label} is not identified: its items ({listing(scale.names)}) are "
             "no more related than chance makes them. Check the columns, the key and the codes."

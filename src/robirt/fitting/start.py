@@ -3,6 +3,7 @@
 An item with the loading ``r`` has the slope ``a = D r / sqrt(1 - r^2)``. Its intercepts are the
 logits of its observed shares, times ``sqrt(1 + (a / 1.7)^2)``, which undoes the flattening that
 comes from averaging over the trait. Categories attenuate ``r``, so D is taken as 1.9, not 1.7.
+An item that only the abler reach is harder than its shares say, by the mean trait of those people.
 """
 
 from collections import defaultdict
@@ -17,6 +18,7 @@ from robirt.fitting import checks
 from robirt.fitting.assumptions import UNIT_SLOPE_MODELS, Assumptions
 from robirt.fitting.category_analysis import better_keys
 from robirt.fitting.components import MOST_ITEMS, Components
+from robirt.fitting.content_free import Sample
 from robirt.fitting.em import Specification
 from robirt.model.items import MODELS, Code, Item, ItemTable, Keying
 
@@ -40,6 +42,7 @@ def starting_values(responses: Responses, assumed: Assumptions) -> Start:
     checks.check_sample_size(counts)
     fixed = assumed.anchor_items()
     constant = checks.constant_items(counts, fixed)
+    sample = Sample(responses, assumed.keyed)
 
     items: dict[str, Item] = {}
     tied: set[str] = set()
@@ -50,15 +53,19 @@ def starting_values(responses: Responses, assumed: Assumptions) -> Start:
         anchors = [fixed[name] for name in names if name in fixed]
         label = f"scale {scale}" if scale else "the scale"
         checks.check_identified(label, len(columns), anchors, counts)
-        loadings = np.full(len(columns), _USUAL_LOADING)
+        loadings: Floats = np.full(len(columns), _USUAL_LOADING)
+        levels: Floats = np.zeros(len(columns))
         if 1 < len(columns) <= MOST_ITEMS:
-            components = Components(responses, columns)
-            checks.check_scale(label, components, counts, assumed, anchored=bool(anchors))
+            views = sample.views(columns)
+            components = views.attentive
+            checks.check_scale(label, views, counts, assumed, anchored=bool(anchors))
             components.loadings *= _direction(components, anchors)
             loadings = np.where(components.salient, components.loadings, abs(components.loadings))
+            loadings[components.gates] = _USUAL_LOADING
+            levels = components.reached_by
             doubtful_keys |= better_keys(components)
         is_pair = len(columns) == 2 and not anchors  # which tells only the product of its slopes
-        for j, name, loading in zip(columns, names, loadings.tolist(), strict=True):
+        for j, name, loading, level in zip(columns, names, loadings, levels, strict=True):
             if name in fixed:
                 items[name] = replace(fixed[name], scale=scale)
                 continue
@@ -70,7 +77,9 @@ def starting_values(responses: Responses, assumed: Assumptions) -> Start:
                     fixed_slopes.add(name)
                 else:
                     tied.add(name)
-            items[name] = _item(name, model, slope, counts[name], scale, responses.keyings[j])
+            item = _item(name, model, slope, counts[name], scale, responses.keyings[j])
+            shifted = np.array(item.intercepts) - item.slope * level
+            items[name] = replace(item, intercepts=tuple(shifted.tolist()))
 
     table = ItemTable(tuple(items[name] for name in responses.names if name in items))
     if assumed.correlated:
@@ -79,6 +88,30 @@ def starting_values(responses: Responses, assumed: Assumptions) -> Start:
     spec = Specification(held, frozenset(fixed_slopes), frozenset(tied))
     spec = replace(spec, unchosen=unchosen_cells(table, counts, spec))
     return Start(table, spec, constant, doubtful_keys)
+
+
+def oriented(items: ItemTable, spec: Specification) -> ItemTable:
+    """Fitted items, with each trait turned to follow the items that are not reversed.
+
+    The likelihood is the same either way, and many straight-liners can turn a trait during EM.
+    A scale with fixed items, or without items of both kinds, stays as it is.
+    """
+    reverse = np.array([item.keying.reverse for item in items])
+    slopes, fixed = np.array([item.slope for item in items]), np.isin(items.names, [*spec.fixed])
+    signs = np.ones(len(items.traits))
+    for trait in range(len(signs)):
+        own = items.trait_of_item == trait
+        if reverse[own].any() and not fixed[own].any() and slopes[own & ~reverse].sum() < 0:
+            signs[trait] = -1
+    if signs.min() > 0:
+        return items
+    turned = tuple(
+        replace(item, slopes=tuple(float(signs[trait] * slope) for slope in item.slopes))
+        for item, trait in zip(items, items.trait_of_item, strict=True)
+    )
+    return replace(items, items=turned).with_population(
+        items.trait_mean * signs, items.trait_covariance * np.outer(signs, signs)
+    )
 
 
 def unchosen_cells(
@@ -106,15 +139,15 @@ def _columns_by_scale(
 
 
 def _direction(scale: Components, anchors: Sequence[Item]) -> int:
-    """-1 to turn the trait round. It follows the anchors, or else the majority of the items.
+    """-1 to turn the trait round. It follows the anchors, or else the items not reversed.
 
-    Where there is no majority, it follows the items that are not reversed.
+    Where no item is reversed, or every item, it follows their majority.
     """
+    forward = np.array([not keying.reverse for keying in scale.keyings])
     if anchors:
         agreement = sum(scale.loadings[scale.names.index(a.name)] * a.slope for a in anchors)
-    elif scale.evenly_split:
-        forward = np.array([not keying.reverse for keying in scale.keyings])
-        agreement = np.sign(scale.loadings[forward]).sum()
+    elif not forward.all():
+        agreement = scale.loadings[forward].sum()
     else:
         return 1
     return -1 if agreement < 0 else 1
