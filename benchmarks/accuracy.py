@@ -42,7 +42,9 @@ def compare(survey, items, methods=METHODS):
     floor = np.mean((np.nan_to_num(oracle) - truth)[bad] ** 2) if bad.any() else np.nan
     for method in methods:
         scores = robirt.score(data, items, method)
-        error, covered = scores.theta - truth, (scores.lower < truth) & (truth < scores.upper)
+        # A blank score counts as the population's mean, with the population's interval.
+        error = np.nan_to_num(scores.theta) - truth
+        covered = np.abs(error) < 1.96 * np.nan_to_num(scores.se, nan=1.0)
         row = {"method": method, "honest_mse": np.mean(error[~bad] ** 2)}
         row["honest_coverage"] = covered[~bad].mean()
         if bad.any():

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import robirt
 from robirt import InputError, RapidGuessing, RobirtWarning
-from robirt.scoring.mixture.evidence import haste
+from robirt.scoring.mixture.rapid_guessing import rapid_guessing
 
 pytestmark = pytest.mark.filterwarnings("error::robirt.RobirtWarning")
 
@@ -87,7 +87,9 @@ def test_evidence_allows_for_speed_but_not_for_guessing_throughout(exam, timed):
     seconds = np.array([usual / 2, 2 * usual, np.full(30, 3.0), np.full(30, 1e-3)])
     seconds[:2, :3] = 2.0
     block = replace(exam.responses.take(slice(4)), times=seconds)
-    quick, slow, guesser, instant = np.log(haste(timed.items, block).factors).reshape(4, 30)
+    quick, slow, guesser, instant = np.log(rapid_guessing(timed.items, block).factors).reshape(
+        4, 30
+    )
     assert slow[0] > quick[0] + 2
     assert np.median(quick) < 0 < guesser.min() <= instant.min()
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import robirt
 from robirt.cli.shared import (
-    Calibrating,
     Carry,
     Data,
+    Fitting,
     Output,
     Screen,
     Workers,
@@ -33,7 +33,7 @@ def screen(
     carried: Carry = None,
     workers: Workers = None,
     screening: Screen = None,
-    calibrating: Calibrating = None,
+    calibrating: Fitting = None,
     data: Data = None,
 ) -> None:
     """Flag the respondents whose answers are suspect, and say why.

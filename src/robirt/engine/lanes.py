@@ -1,8 +1,8 @@
-"""Sixteen doubles as one value inside a kernel, held in vector registers.
+"""Sixteen single-precision numbers as one value inside a kernel, held in vector registers.
 
-Numba vectorizes loops over arrays, but on a few dozen nodes each loop's checks cost more than its
-work. Lanes add, multiply and divide with one another and with numbers. Places count elements from
-the start of a C-ordered array, whatever its shape, and are not checked.
+Numba vectorizes loops over arrays, but on sixteen elements each loop's checks cost more than its
+work. Lanes add, subtract, multiply and divide with one another and with a number on their right.
+Places count elements from the start of a C-ordered array, whatever its shape.
 """
 
 import operator
@@ -13,7 +13,7 @@ from numba.core import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
-_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INDICES = ir.IntType(32)
 
 
@@ -29,13 +29,17 @@ register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, 
 def _spread(builder: Any, value: Any) -> Any:
     if value.type == _VECTOR:
         return value
+    if value.type != _VECTOR.element:
+        value = builder.fptrunc(value, _VECTOR.element)
     first = builder.insert_element(ir.Constant(_VECTOR, None), value, _INDICES(0))
     return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_INDICES, WIDTH), None))
 
 
 def _define(operation: Any, instruction: str) -> None:
     def typer(left: Any, right: Any) -> Any:
-        return _LANES if left == _LANES and right in (_LANES, types.float64) else None
+        return (
+            _LANES if left == _LANES and right in (_LANES, types.float32, types.float64) else None
+        )
 
     def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
         return getattr(builder, instruction)(
@@ -50,6 +54,7 @@ def _define(operation: Any, instruction: str) -> None:
 for _operation, _instruction in [
     (operator.add, "fadd"),
     (operator.iadd, "fadd"),
+    (operator.sub, "fsub"),
     (operator.mul, "fmul"),
     (operator.imul, "fmul"),
     (operator.truediv, "fdiv"),
@@ -62,23 +67,23 @@ def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.bitcast(builder.gep(data, [values[1]]), _VECTOR.as_pointer())
 
 
-def _holds_doubles(array: Any) -> bool:
-    return array.dtype == types.float64 and array.layout == "C"
+def _holds_singles(array: Any) -> bool:
+    return array.dtype == types.float32 and array.layout == "C"
 
 
 def _load(_: Any, array: Any, place: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature, values), align=8)
+        return builder.load(_pointer(context, builder, signature, values), align=4)
 
-    return (_LANES(array, types.intp), generate) if _holds_doubles(array) else None
+    return (_LANES(array, types.intp), generate) if _holds_singles(array) else None
 
 
 def _store(_: Any, array: Any, place: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _pointer(context, builder, signature, values), align=8)
+        builder.store(values[2], _pointer(context, builder, signature, values), align=4)
         return context.get_dummy_value()
 
-    return (types.none(array, types.intp, _LANES), generate) if _holds_doubles(array) else None
+    return (types.none(array, types.intp, _LANES), generate) if _holds_singles(array) else None
 
 
 def _filled(_: Any, number: Any) -> Any:
@@ -97,7 +102,7 @@ def _total(_: Any, lanes: Any) -> Any:
             half //= 2
         return builder.extract_element(vector, _INDICES(0))
 
-    return types.float64(_LANES), generate
+    return types.float32(_LANES), generate
 
 
 load, store, filled, total = map(intrinsic, (_load, _store, _filled, _total))

@@ -113,18 +113,21 @@ def posterior_moments(grid: Grid, starts: Ints, cells: Ints) -> Floats:
 
 
 @kernel
-def expected_counts(grid: Grid, starts: Ints, cells: Ints) -> tuple[Floats, Floats, float]:
+def expected_counts(
+    grid: Grid, starts: Ints, cells: Ints, row_weights: Floats
+) -> tuple[Floats, Floats, float]:
     """The E-step: respondents expected by (cell, node) and by node; the log-likelihood."""
     n_nodes = len(grid.nodes)
     counts, people = np.zeros(grid.log_p.shape), np.zeros(n_nodes)
     rough, weights = np.empty(_SCOUTS, np.float32), np.empty(grid.log_p.shape[1])
     log_likelihood = 0.0
     for i in range(len(starts) - 1):
-        if starts[i] == starts[i + 1]:
+        if starts[i] == starts[i + 1] or not row_weights[i]:
             continue
         first, last, evidence = posterior_row(grid, cells, starts[i], starts[i + 1], rough, weights)
-        log_likelihood += evidence
+        log_likelihood += row_weights[i] * evidence
         for g in range(first, last):
+            weights[g] *= row_weights[i]
             people[g] += weights[g]
         for g in range(last, last + _CHUNK):
             weights[g] = 0.0

@@ -1,7 +1,6 @@
-"""The EM algorithm, for any choice of what is estimated: items, population and behaviours."""
+"""Marginal maximum likelihood for the items and their population, by EM (Bock and Aitkin, 1981)."""
 
 import operator
-from collections import deque
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from itertools import count
@@ -14,19 +13,14 @@ from robirt.data import Responses
 from robirt.engine import quadrature
 from robirt.engine.blocks import share_out
 from robirt.fitting.acceleration import accelerate
-from robirt.fitting.expectation import Expected, expect_jointly, expect_separately
+from robirt.fitting.expectation import Expected, WeightedBlock, expect_jointly, expect_separately
 from robirt.fitting.parameters import ItemParameters
-from robirt.model.attention import Attention
 from robirt.model.items import ItemTable
 from robirt.model.model import Model
 from robirt.progress import track
-from robirt.scoring.mixture.behaviours import Behaviours, Simplexes, normalized
-from robirt.scoring.mixture.evidence import haste
-from robirt.scoring.mixture.inference import Engine, mixture_nodes
-from robirt.scoring.multidimensional.projections import Projections
+from robirt.scoring.multidimensional.posterior import JointPosterior, trait_nodes
 
 PSEUDO_ANSWER = 0.5  # what an unchosen category is given, so that its threshold is finite
-_PLATEAU_CYCLES, _PLATEAU_GAIN = 5, 0.5
 
 
 @dataclass(frozen=True)
@@ -34,7 +28,7 @@ class Specification:
     """What is estimated.
 
     A trait with no ``fixed`` item is standard normal. One with some has its mean and variance
-    estimated, unless ``hold_population``; their start counts as ``population_weight`` people.
+    estimated.
     """
 
     fixed: frozenset[str] = frozenset()
@@ -42,12 +36,13 @@ class Specification:
     tied: frozenset[str] = frozenset()
     restrained: frozenset[str] = frozenset()
     unchosen: tuple[int, ...] = ()  # cells
-    robust: bool = False
     correlated: bool = False
-    hold_population: bool = False
-    population_weight: float = 0.0
     tolerance: float = 2e-5
     most_cycles: int = 1000
+
+    def rough(self) -> "Specification":
+        """For a fit that only prepares another."""
+        return replace(self, tolerance=5e-3, most_cycles=40)
 
 
 @dataclass(frozen=True)
@@ -61,7 +56,7 @@ class Solution:
     cycles: int
     converged: bool
     nodes: Floats = field(repr=False)
-    counts: Floats = field(repr=False)  # of good answers, (cells, nodes)
+    counts: Floats = field(repr=False)  # of answers, (cells, nodes)
     units: Floats = field(repr=False)  # of each trait, per unit of ``nodes``
 
 
@@ -69,24 +64,25 @@ class _State(NamedTuple):
     values: list[Floats]
     mean: Floats
     covariance: Floats
-    behaviours: Simplexes
 
 
 def solve(
-    responses: Responses, start: ItemTable, spec: Specification, description: str
+    responses: Responses,
+    start: ItemTable,
+    spec: Specification,
+    description: str,
+    weights: Floats | None = None,
 ) -> Solution:
     """Run EM from ``start``. It begins again when an item needs a prior, or other nodes."""
     cycles = iter(track(count(1), description))
-    problem = _Problem(responses, start, spec)
+    weights = np.ones(len(responses)) if weights is None else np.ascontiguousarray(weights)
+    problem = _Problem(responses, weights, start, spec)
     while True:
-        slack = 0.05 if spec.robust or spec.correlated else 1e-9 * responses.size
-        objectives = deque([-np.inf], maxlen=_PLATEAU_CYCLES + 1)
+        # Expectation propagation only approximates the likelihood.
+        slack = 0.05 if spec.correlated else 1e-9 * responses.size
         for iterate in accelerate(problem.step, problem.pack(problem.start), problem.valid, slack):
             cycle, state = next(cycles), problem.unpack(iterate.point)
             converged, running_off = iterate.change < spec.tolerance, problem.running_off(state)
-            objectives.append(iterate.objective)
-            # Similar behaviours can trade shares for long, to no effect on the fit or the scores.
-            converged |= spec.robust and iterate.objective - objectives[0] < _PLATEAU_GAIN
             empty_cells = problem.empty_cells()
             if converged or running_off or empty_cells or cycle >= spec.most_cycles:
                 break
@@ -96,58 +92,48 @@ def solve(
         if cycle >= spec.most_cycles or (
             converged and not (running_off or empty_cells) and problem.nodes_suit(items)
         ):
-            return problem.solution(state, items, cycle, converged)
+            return problem.solution(items, cycle, converged)
         restrained, unchosen = spec.restrained | running_off, spec.unchosen + empty_cells
         spec = replace(spec, restrained=restrained, unchosen=unchosen)
-        problem = _Problem(responses, items, spec, start)
+        problem = _Problem(responses, weights, items, spec)
 
 
 class _Problem:
     """One EM map, on fixed nodes."""
 
     def __init__(
-        self,
-        responses: Responses,
-        items: ItemTable,
-        spec: Specification,
-        origin: ItemTable | None = None,
+        self, responses: Responses, weights: Floats, items: ItemTable, spec: Specification
     ) -> None:
-        self.items, self.spec, self.origin = items, spec, origin or items
+        self.items, self.spec = items, spec
         self.parameters = ItemParameters(
             items, spec.fixed, spec.fixed_slopes, spec.tied, spec.restrained
         )
-        self.separable = items.is_separable and not spec.correlated
-        self.joint = spec.robust or not self.separable
-        self.projections = Projections.of(items)
+        self.joint = spec.correlated or not items.is_separable
         self.anchored: Bools = np.zeros(len(items.traits), bool)
         self.anchored[items.trait_of_item[[name in spec.fixed for name in items.names]]] = True
         self.anchored |= len(spec.fixed) == len(items)
-        self.most_answers, self.order = responses.most_answers, responses.common_order
+        self.most_answers = responses.most_answers
         self.nodes = self._nodes_for(items)
         self._log_p: Floats | None = None
 
         size = np.clip(responses.size // 16, 1 << (14 if self.joint else 16), 1 << 18)
-        bare = replace(responses, ids=None, extra=None)
-        blocks = [bare.take(rows) for rows in bare.blocks(max(int(size), 40 * items.n_cells))]
-        self.tasks = [(b, haste(items, b) if spec.robust else None) for b in blocks]
+        bare = replace(responses, ids=None, extra=None, times=None)
+        blocks = bare.blocks(max(int(size), 40 * items.n_cells))
+        self.tasks = [WeightedBlock(bare.take(rows), weights[rows]) for rows in blocks]
         lookup = responses.cell_lookup(items)
-        self.n_respondents = sum(int(np.count_nonzero(b.answers(lookup).counts)) for b in blocks)
+        self.n_respondents = sum(
+            int(np.count_nonzero(bare.answers(lookup, rows).counts)) for rows in blocks
+        )
         trait_of_lookup = items.trait_of_item[items.item_of_cell[lookup]]
         self.lookups: list[Ints] = [
             np.where(trait_of_lookup == trait, lookup, -1) for trait in range(len(items.traits))
         ]
-        self.behaviours = None
-        if self.joint:
-            self.behaviours = Behaviours(items, responses.ordered, max(self.n_respondents, 1))
-        learned = {}
-        if self.behaviours and spec.robust:
-            learned = self.behaviours.parameters
         values = [group.start() for group in self.parameters.groups]
-        self.start = _State(values, items.trait_mean, items.trait_covariance, learned)
+        self.start = _State(values, items.trait_mean, items.trait_covariance)
 
     def _nodes_for(self, items: ItemTable) -> Floats:
         if self.joint:
-            return mixture_nodes(items, self.most_answers, 1.4 if self.spec.robust else 1.2)
+            return trait_nodes(items, self.most_answers, 1.2)
         mean, sd = items.trait_mean, items.trait_sd
         spacing = min(
             quadrature.node_spacing(scale, sd.min(), self.most_answers)
@@ -162,18 +148,15 @@ class _Problem:
         return bool(covers and mine[1] - mine[0] < 1.15 * (ideal[1] - ideal[0]))
 
     def pack(self, state: _State) -> Floats:
-        # The square roots of probabilities stay valid under extrapolation.
-        roots = [np.sqrt(values) for values in state.behaviours.values()]
-        return np.concatenate([a.ravel() for a in (*state.values, *state[1:3], *roots)])
+        return np.concatenate([a.ravel() for a in (*state.values, state.mean, state.covariance)])
 
     def unpack(self, point: Floats) -> _State:
         like, arrays, at = self.start, [], 0
-        for array in (*like.values, like.mean, like.covariance, *like.behaviours.values()):
+        for array in (*like.values, like.mean, like.covariance):
             arrays.append(point[at : at + array.size].reshape(array.shape))
             at += array.size
-        n = len(like.values)
-        squares = {key: a**2 for key, a in zip(like.behaviours, arrays[n + 2 :], strict=True)}
-        return _State(arrays[:n], arrays[n], arrays[n + 1], normalized(squares))
+        *values, mean, covariance = arrays
+        return _State(values, mean, covariance)
 
     def valid(self, point: Floats) -> bool:
         state = self.unpack(point)
@@ -189,55 +172,43 @@ class _Problem:
         return frozenset(self.items.names[j] for j in np.flatnonzero(running))
 
     def empty_cells(self) -> tuple[int, ...]:
-        """The cells that only careless respondents chose, and that have no prior yet."""
-        if not (self.spec.robust and self.parameters.n_free):
-            return ()
-        cells = np.flatnonzero(self.latest[2].sum(axis=1) < PSEUDO_ANSWER).tolist()
+        """The cells that only respondents of next to no weight chose, and that have no prior yet."""
+        cells = np.flatnonzero(self.expected.counts.sum(axis=1) < PSEUDO_ANSWER).tolist()
         name = (self.items.names[j] for j in self.items.item_of_cell[cells])
         free = [cell for cell, own in zip(cells, name, strict=True) if own not in self.spec.fixed]
         return tuple(cell for cell in free if cell not in self.spec.unchosen)
 
     def step(self, point: Floats) -> tuple[Floats, float]:
+        """The next point, and the objective at this one. It leaves ``expected`` and ``log_prior``."""
         state = self.unpack(point)
         if self.parameters.n_free or self._log_p is None:
             self._log_p = self.parameters.log_p(state.values, self.nodes)
         log_p = self._log_p
-        expected, behaviours = self._expect(state, log_p)
-        priors = [g.prior(v) for g, v in zip(self.parameters.groups, state.values, strict=True)]
-        self.latest = expected.log_likelihood, sum(p[0].sum() for p in priors), expected.counts
-        objective = expected.log_likelihood + self.latest[1]
-        objective += self._add_pseudo_answers(state, log_p, expected)
-        if self.behaviours and self.spec.robust:
-            objective += self.behaviours.log_prior(state.behaviours)
-        values = self.parameters.maximize(state.values, log_p, expected.counts, self.nodes)
-        mean, covariance = self._population(state, expected)
-        following = self._standardized(_State(values, mean, covariance, behaviours), expected.n)
-        return self.pack(following), objective
+        self.expected = self._expect(state, log_p)
+        groups = zip(self.parameters.groups, state.values, strict=True)
+        self.log_prior = float(sum(group.prior(values)[0].sum() for group, values in groups))
+        completed = replace(self.expected)
+        objective = completed.log_likelihood + self.log_prior
+        objective += self._add_pseudo_answers(state, log_p, completed)
+
+        values = self.parameters.maximize(state.values, log_p, completed.counts, self.nodes)
+        following = _State(values, *self._population(state, completed))
+        return self.pack(self._standardized(following, completed.n)), objective
 
     def _log_weights(self, state: _State, trait: int) -> Floats:
         sd = float(np.sqrt(state.covariance[trait, trait]))
         return quadrature.normal_log_weights(self.nodes, state.mean[trait], sd)
 
-    def _expect(self, state: _State, log_p: Floats) -> tuple[Expected, Simplexes]:
-        if self.behaviours is None:
+    def _expect(self, state: _State, log_p: Floats) -> Expected:
+        if self.joint:
+            posterior = JointPosterior(self.items, self.nodes, log_p, state.mean, state.covariance)
+            work = partial(expect_jointly, self.items, posterior)
+        else:
             grid = quadrature.tabulate_grid(log_p, self.nodes, self.nodes)
             traits = range(len(state.mean))
             grids = [grid._replace(log_prior=self._log_weights(state, t)) for t in traits]
             work = partial(expect_separately, grids, self.lookups)
-            return reduce(operator.add, share_out(work, self.tasks)), {}
-        tables = self.behaviours.tables(
-            state.behaviours or None, self.nodes, log_p, self.projections.of_item
-        )
-        crossed = self.items.has_cross_loadings
-        engine = Engine(tables, self.projections, *state[1:3], self.separable, crossed)
-        work = partial(expect_jointly, self.items, engine, state.behaviours.get("hurried"))
-        expected = reduce(operator.add, share_out(work, self.tasks))
-        if expected.behaviours is None:
-            return expected, {}
-        if self.parameters.n_free:
-            sums = expected.behaviours
-            expected.counts = self.behaviours.item_counts(state.behaviours, sums, tables.p)
-        return expected, self.behaviours.update(expected.behaviours, tables)
+        return reduce(operator.add, share_out(work, self.tasks))
 
     def _add_pseudo_answers(self, state: _State, log_p: Floats, expected: Expected) -> float:
         """Each unchosen category gets half a respondent, who answered that item alone."""
@@ -254,15 +225,9 @@ class _Problem:
         return log_prior
 
     def _population(self, state: _State, expected: Expected) -> tuple[Floats, Floats]:
-        if self.spec.hold_population:
-            return state.mean, state.covariance
-        weight, centre = self.spec.population_weight + 1e-9, self.origin.trait_mean
-        n = expected.n + weight
-        mean = (expected.first + weight * centre) / n
-        second = expected.second + weight * (
-            self.origin.trait_covariance + np.outer(centre, centre)
-        )
-        covariance = second / np.sqrt(np.outer(n, n)) - np.outer(mean, mean)
+        n = expected.n + 1e-9
+        mean = expected.first / n
+        covariance = expected.second / np.sqrt(np.outer(n, n)) - np.outer(mean, mean)
         sd = np.sqrt(np.maximum(np.diag(covariance), 1e-2))
         correlation = _correlation(covariance if self.spec.correlated else state.covariance)
         if (short := 2e-3 - np.linalg.eigvalsh(correlation)[0]) > 0:  # traits that are all but one
@@ -294,28 +259,29 @@ class _Problem:
             values[:, 0] *= stretch[own]
         sd = np.where(self.anchored, np.sqrt(variance), 1.0)
         covariance = _correlation(state.covariance) * np.outer(sd, sd)
-        return _State(moved, state.mean * self.anchored, covariance, state.behaviours)
+        return _State(moved, state.mean * self.anchored, covariance)
 
     def table(self, state: _State) -> Model:
         items = Model.of(self.parameters.table(state.values))
         covariance = (state.covariance + state.covariance.T) / 2
-        items = items.with_population(state.mean, covariance)
-        if not (self.behaviours and self.spec.robust):
-            return items
-        mixture = self.behaviours.to_json(state.behaviours) | {"answers": self.most_answers}
-        return replace(items, attention=Attention.from_dict(mixture | {"order": self.order}))
+        return items.with_population(state.mean, covariance)
 
-    def solution(self, state: _State, items: Model, cycles: int, converged: bool) -> Solution:
+    def solution(self, items: Model, cycles: int, converged: bool) -> Solution:
         n_traits, spec = len(items.traits), self.spec
-        n_parameters = self.parameters.n_free + spec.correlated * n_traits * (n_traits - 1) // 2
-        n_parameters += 0 if spec.hold_population else 2 * int(self.anchored.sum())
-        if self.behaviours and spec.robust:
-            n_parameters += self.behaviours.n_parameters
-        log_likelihood, log_prior, counts = self.latest
+        n_correlations = spec.correlated * n_traits * (n_traits - 1) // 2
         return Solution(
-            items, spec, log_likelihood, float(log_prior), self.n_respondents, n_parameters, cycles,
-            converged, self.nodes, counts, np.ones(n_traits),
-        )  # fmt: skip
+            items,
+            spec,
+            self.expected.log_likelihood,
+            self.log_prior,
+            self.n_respondents,
+            self.parameters.n_free + n_correlations + 2 * int(self.anchored.sum()),
+            cycles,
+            converged,
+            self.nodes,
+            self.expected.counts,
+            np.ones(n_traits),
+        )
 
 
 def _correlation(covariance: Floats) -> Floats:

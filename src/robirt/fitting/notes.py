@@ -15,8 +15,6 @@ def report(fit: Calibration, start: Start) -> None:
     items = fit.items
     models = ", ".join(f"{n} {model}" for model, n in Counter(i.model for i in items).items())
     how = "allowing for careless respondents" if fit.robust else "by plain marginal ML"
-    if not fit.robust and items.attention is not None:
-        how += ", since they show too little careless responding to gain from a robust fit"
     log.info(f"Calibrated {models} items on {fit.n_respondents:,} respondents, {how}.")
     for name, scale in items.scales.items():
         log.info(direction(name, scale))

@@ -8,25 +8,15 @@ from robirt.data import Responses
 from robirt.errors import InputError
 from robirt.fitting.assumptions import UNIT_SLOPE_MODELS, Assumptions
 from robirt.fitting.em import Solution, Specification, solve
-from robirt.fitting.learning import (
-    LEARNING_ROWS,
-    aberrant_share,
-    learn_mixture,
-    learning_sample,
-)
 from robirt.fitting.notes import report
 from robirt.fitting.results import Calibration
+from robirt.fitting.robust import calibrate_robustly
 from robirt.fitting.start import starting_values, unchosen_cells
 from robirt.fitting.times import with_time_model
+from robirt.model.attention import TraitByStyle
 from robirt.model.items import ItemTable
 
-# Larger data sets are represented by a seeded sample of so many respondents.
-PLAIN_ROWS, ROBUST_ROWS = 1_000_000, 50_000
-
 _WARM_UP_ROWS = 4_000
-_ROUGH, _MIXTURE_TOLERANCE = 5e-3, 5e-4
-_LEAST_GAIN = 20.0  # in log-likelihood; with less, careless answers hardly move the items
-_LEAST_SHARE, _MOST_GROWTH = 0.015, 2.5
 
 
 def calibrate_items(responses: Responses, assumed: Assumptions) -> Calibration:
@@ -38,9 +28,7 @@ def calibrate_items(responses: Responses, assumed: Assumptions) -> Calibration:
     spec = replace(
         spec, correlated=assumed.correlated, tolerance=2e-6 if items.has_asymptotes else 2e-5
     )
-    solution = _solve_in_stages(responses, items, spec)
-    if assumed.robust:
-        solution = _made_robust(responses, solution)
+    solution = (calibrate_robustly if assumed.robust else _solve_in_stages)(responses, items, spec)
     if not solution.converged:
         raise InputError(
             f"The calibration did not converge in {solution.cycles} cycles, so it gives no scores. "
@@ -59,29 +47,9 @@ def _solve_in_stages(responses: Responses, items: ItemTable, spec: Specification
     if len(responses) > 4 * _WARM_UP_ROWS and responses.is_fixed_form:
         sample = responses.sample(_WARM_UP_ROWS)
         unchosen = unchosen_cells(items, sample.category_counts(), spec)
-        rough = replace(spec, unchosen=unchosen, tolerance=_ROUGH, most_cycles=40)
+        rough = replace(spec.rough(), unchosen=unchosen)
         items = solve(sample, items, rough, "Finding starting values").items
     return solve(responses, items, spec, "Calibrating")
-
-
-def _made_robust(responses: Responses, plain: Solution) -> Solution:
-    """Refit the items together with the mixture, unless that would do more harm than good."""
-    sample = learning_sample(responses.sample(LEARNING_ROWS))
-    learned = learn_mixture(sample, plain.items, hold_population=True)
-    attentive = Specification(
-        fixed=frozenset(plain.items.names), hold_population=True, most_cycles=1
-    )
-    gain = (
-        learned.log_likelihood - solve(sample, plain.items, attentive, "Comparing").log_likelihood
-    )
-    kept, share = replace(plain, items=learned.items), aberrant_share(learned.items)
-    if gain < _LEAST_GAIN or share < _LEAST_SHARE:  # a refit would only add noise
-        return kept
-    spec = replace(plain.spec, robust=True, restrained=frozenset(), tolerance=_MIXTURE_TOLERANCE)
-    refit = _solve_in_stages(responses, learned.items, spec)
-    # Careless people stand out under the plain items too. A group that only appears as the items
-    # move away from it is one for which they work differently.
-    return refit if aberrant_share(refit.items) < _MOST_GROWTH * share + 0.02 else kept
 
 
 def _presented(solution: Solution) -> Solution:
@@ -109,4 +77,7 @@ def _presented(solution: Solution) -> Solution:
     table = table.with_population(
         items.trait_mean * unit, items.trait_covariance * np.outer(unit, unit)
     )
+    if attention := table.attention:
+        traits = map(TraitByStyle.in_units, attention.traits, unit.tolist())
+        table = replace(table, attention=replace(attention, traits=tuple(traits)))
     return replace(solution, items=table, units=unit)

@@ -9,16 +9,13 @@ import numpy as np
 
 from robirt.arrays import Floats
 from robirt.data import Responses
-from robirt.data.running import apply
 from robirt.engine.quadrature import normal_log_weights
 from robirt.errors import listing
 from robirt.fitting import item_fit, parameters, uncertainty
+from robirt.fitting.attention import Learned, judge_attention, n_parameters
 from robirt.fitting.em import PSEUDO_ANSWER, Solution
 from robirt.forks import require_polars_threads
-from robirt.methods import Mixture
 from robirt.model.model import Model
-from robirt.scoring.estimate import DEFAULT_BOUNDS
-from robirt.scoring.mixture.scorer import PosteriorScorer
 from robirt.tabular import Summary, Tabular
 
 if TYPE_CHECKING:
@@ -39,7 +36,7 @@ class Calibration(Tabular):
 
     @property
     def robust(self) -> bool:
-        return self.solution.spec.robust
+        return self.items.attention is not None
 
     @property
     def n_respondents(self) -> int:
@@ -47,12 +44,17 @@ class Calibration(Tabular):
 
     @property
     def n_parameters(self) -> int:
-        return self.solution.n_parameters
+        attention = self.items.attention
+        return self.solution.n_parameters + (n_parameters(attention) if attention else 0)
 
     @property
     def log_likelihood(self) -> float:
         """The marginal log-likelihood, without priors; in a robust fit, that of the mixture."""
-        return self.solution.log_likelihood
+        return self._judged.log_likelihood if self.robust else self.solution.log_likelihood
+
+    @cached_property
+    def _judged(self) -> Learned:
+        return judge_attention(self.responses, self.items)
 
     @property
     def log_prior(self) -> float:
@@ -120,9 +122,7 @@ class Calibration(Tabular):
         """Each respondent's weight in errors and fit: their chance of having been attentive."""
         if not self.robust:
             return np.ones(len(responses))
-        scorer = PosteriorScorer(self.items, Mixture(), DEFAULT_BOUNDS)
-        scores = apply(scorer, responses)
-        return 1 - np.nan_to_num(scores["p_aberrant"])
+        return judge_attention(responses, self.items).p_attentive
 
     @cached_property
     def standard_errors(self) -> "pl.DataFrame":

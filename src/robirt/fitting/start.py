@@ -90,30 +90,6 @@ def starting_values(responses: Responses, assumed: Assumptions) -> Start:
     return Start(table, spec, constant, doubtful_keys)
 
 
-def oriented(items: ItemTable, spec: Specification) -> ItemTable:
-    """Fitted items, with each trait turned to follow the items that are not reversed.
-
-    The likelihood is the same either way, and many straight-liners can turn a trait during EM.
-    A scale with fixed items, or without items of both kinds, stays as it is.
-    """
-    reverse = np.array([item.keying.reverse for item in items])
-    slopes, fixed = np.array([item.slope for item in items]), np.isin(items.names, [*spec.fixed])
-    signs = np.ones(len(items.traits))
-    for trait in range(len(signs)):
-        own = items.trait_of_item == trait
-        if reverse[own].any() and not fixed[own].any() and slopes[own & ~reverse].sum() < 0:
-            signs[trait] = -1
-    if signs.min() > 0:
-        return items
-    turned = tuple(
-        replace(item, slopes=tuple(float(signs[trait] * slope) for slope in item.slopes))
-        for item, trait in zip(items, items.trait_of_item, strict=True)
-    )
-    return replace(items, items=turned).with_population(
-        items.trait_mean * signs, items.trait_covariance * np.outer(signs, signs)
-    )
-
-
 def unchosen_cells(
     items: ItemTable, counts: Mapping[str, Floats], spec: Specification
 ) -> tuple[int, ...]:

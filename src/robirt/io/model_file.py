@@ -1,23 +1,25 @@
 """The saved model: every field of a `Model` as versioned JSON, exact to the last bit."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from robirt import __version__
+from robirt.arrays import Floats
 from robirt.data.codes import as_categories
 from robirt.errors import InputError
 from robirt.io.tables.sources import readable
-from robirt.model.attention import Attention
+from robirt.model import priors
+from robirt.model.attention import Attention, Habit, Hypothesis, Style, TraitByStyle
 from robirt.model.items import Item, ItemTable, Keying
 from robirt.model.model import Model
 from robirt.model.provenance import Provenance, Settings
 from robirt.model.times import TimeModel
 
-FORMAT, VERSION = "robirt model", 1
+FORMAT, VERSION = "robirt model", 2
 
 
 def model_text(items: ItemTable) -> str:
@@ -49,11 +51,16 @@ def _learned(model: Model) -> dict[str, Any]:
     parts = {
         "stated": stated or None,
         "times": model.times and _times_entry(model.times),
-        "mixture": model.attention and model.attention.to_dict(),
+        "attention": model.attention and _attention_entry(model.attention),
         "set_aside": dict(provenance.set_aside) or None,
         "settings": provenance.settings,
     }
     return {name: part for name, part in parts.items() if part is not None}
+
+
+def _attention_entry(attention: Attention) -> dict[str, Any]:
+    shares = {hypothesis.name.lower(): attention.shares[hypothesis] for hypothesis in Hypothesis}
+    return asdict(attention) | {"shares": shares, "missed": dict(attention.missed)}
 
 
 def _times_entry(times: TimeModel) -> dict[str, Any]:
@@ -80,13 +87,14 @@ def read_model(path: Path) -> Model:
             )
         dimensions, mean, covariance = model["dimensions"], model["mean"], model["covariance"]
         learned = model["learned"]
-        mixture, times = learned.get("mixture"), learned.get("times")
+        name, read = ("mixture", _migrated) if model["version"] == 1 else ("attention", _attention)
+        attention, times = learned.get(name), learned.get("times")
         return Model(
             tuple(map(_item, model["items"])),
             tuple(map(_text, dimensions)) if dimensions else None,
             _floats(mean) if mean else None,
             tuple(map(_floats, covariance)) if covariance else None,
-            None if mixture is None else Attention.from_dict(mixture),
+            None if attention is None else read(attention),
             None if times is None else _time_model(times),
             _provenance(learned),
         )
@@ -117,6 +125,67 @@ def _item(fields: dict[str, Any]) -> Item:
         None if scale is None else _text(scale),
         Keying(categories, keying["reverse"], key),
     )
+
+
+def _attention(entry: dict[str, Any]) -> Attention:
+    with_lapse, without = _floats(entry["rapid"])
+    traits = ((_text(t["name"]), _floats(t["means"]), _floats(t["sds"])) for t in entry["traits"])
+    return Attention(
+        shares=_floats([entry["shares"][hypothesis.name.lower()] for hypothesis in Hypothesis]),
+        styles=tuple(Style(**style) for style in entry["styles"]),
+        habits=tuple(Habit(**habit) for habit in entry["habits"]),
+        late_onsets=_floats(entry["late_onsets"]),
+        early_ends=_floats(entry["early_ends"]),
+        carry_over=_floats(entry["carry_over"]),
+        level_change=float(entry["level_change"]),
+        chance=float(entry["chance"]),
+        rapid=(with_lapse, without),
+        false_alarms=float(entry["false_alarms"]),
+        missed=tuple((name, float(rate)) for name, rate in entry["missed"].items()),
+        traits=tuple(TraitByStyle(*trait) for trait in traits),
+        length=entry["length"] and int(entry["length"]),
+        ordered=bool(entry["ordered"]),
+        order=entry["order"] and tuple(map(_text, entry["order"])),
+    )
+
+
+# The successors of format 1's variants. Its response styles and guessing count as attentive.
+_SUCCESSORS = {
+    **dict.fromkeys(("reversals", "all_reversals"), Hypothesis.MISSED_REVERSALS),
+    **dict.fromkeys(("flips", "known", "slips"), Hypothesis.SOME_SCATTERED),
+}
+
+
+def _migrated(mixture: dict[str, Any]) -> Attention:
+    """Format 1's behaviours as their nearest hypotheses. What it did not have is the priors'."""
+    old, shares = mixture["shares"], np.zeros(len(Hypothesis))
+    late, early = np.reshape(_floats(old["stretches"]), (2, 3, -1)).sum(axis=1)  # by their length
+    shares[Hypothesis.ATTENTIVE] = old["attentive"]
+    shares[Hypothesis.THROUGHOUT] = sum(old["throughout"])
+    shares[[Hypothesis.LATE, Hypothesis.EARLY]] = late.sum(), early.sum()
+    shares[Hypothesis.SOME_SCATTERED] = sum(old["scattered"])
+    for variant, share in old["variants"].items():
+        shares[_SUCCESSORS.get(variant, Hypothesis.ATTENTIVE)] += share
+    (with_lapse, _), (without, _) = map(_floats, mixture["hurried"])
+    missed = mixture["rates"].get("reversals", {})
+    return replace(
+        priors.ATTENTION,
+        shares=_proportions(shares),
+        late_onsets=_proportions(late[::-1]),
+        early_ends=_proportions(early),
+        level_change=float(mixture["shifting"][0]),
+        rapid=(with_lapse, without),
+        missed=tuple((name, float(rate)) for name, rate in missed.items()),
+        length=mixture.get("answers") and int(mixture["answers"]),
+        ordered=bool(mixture["ordered"]),
+        order=mixture.get("order") and tuple(map(_text, mixture["order"])),
+    )
+
+
+def _proportions(shares: Floats) -> tuple[float, ...]:
+    """Equal ones where all are zero, as stretches were in a model without an order."""
+    shares = shares if shares.any() else np.ones(len(shares))
+    return tuple((shares / shares.sum()).tolist())
 
 
 def _time_model(entry: dict[str, Any]) -> TimeModel:

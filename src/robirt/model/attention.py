@@ -1,21 +1,164 @@
-"""The parameters of the mixture of attentive and careless responding."""
+"""The parameters of the mixture of attentive and careless responding (docs/mixture.md).
 
-import json
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+Each respondent has an honest `Style`, a `Habit`, and one `Hypothesis` about which of their answers
+came from the habit. ``priors.py`` holds the values from which a fit starts.
+"""
+
+import math
+from dataclasses import astuple, dataclass, replace
+from enum import IntEnum
+from typing import Self
+
+MOST_CLASSES = 16  # of styles, and of habits: the kernels take that many at once
+
+
+class Hypothesis(IntEnum):
+    """Which of a respondent's answers ignore the content of their items."""
+
+    ATTENTIVE = 0  # none
+    THROUGHOUT = 1  # all
+    LATE = 2  # those from some point on
+    EARLY = 3  # those up to some point
+    SOME_SCATTERED = 4  # each by chance, at one of `SCATTERED_RATES`
+    MOST_SCATTERED = 5
+    MISSED_REVERSALS = 6  # items worded the other way are answered as if they were not
+
+
+# A third and two thirds. Fewer stray answers than that are part of honest inconsistency.
+SCATTERED_RATES = {Hypothesis.SOME_SCATTERED: 1 / 3, Hypothesis.MOST_SCATTERED: 2 / 3}
+
+
+@dataclass(frozen=True)
+class Style:
+    """A class of honest respondents, who tick k with a chance proportional to ``P_k^t exp(e |u|)``.
+
+    ``P_k`` is the item model's, and ``u`` runs from -1 to 1 over the categories.
+    """
+
+    share: float
+    consistency: float = 1.0  # t
+    extremity: float = 0.0  # e
+    favouritism: float = 0.0  # the share of ratings that go to the person's favourite options
+    guesses: bool = False  # at a right/wrong item whose answer they do not know
+    level: float = 0.0  # where their traits are expected, in SDs from the population's mean
+    reserved: float = 0.0  # the part of ``share`` that no sample can take away
+
+
+@dataclass(frozen=True)
+class Habit:
+    """A class of ways to tick without reading: a Dirichlet prior on a person's own frequencies.
+
+    The prior's mean is a bell over the options, which run from -1 to 1.
+    """
+
+    share: float
+    centre: float = 0.0
+    width: float | None = None  # the bell's SD; None for no favoured options
+    concentration: float = 2.0  # the prior's weight, in ticks per option
+    repetition: float = 0.0  # the chance of simply repeating the last tick
+    straight: bool = False  # whether this is called straight-lining
+
+
+@dataclass(frozen=True)
+class TraitByStyle:
+    """A trait's normal distribution within each style. Together they have its skew and floor."""
+
+    name: str
+    means: tuple[float, ...]
+    sds: tuple[float, ...]
+
+    def in_units(self, unit: float) -> Self:
+        means, sds = (tuple(unit * value for value in values) for values in (self.means, self.sds))
+        return replace(self, means=means, sds=sds)
 
 
 @dataclass(frozen=True)
 class Attention:
-    """The mixture's shares, rates and answer distributions, as a hashable value."""
+    """How the members of a population answer, attentively or not.
 
-    _text: str
+    Attributes
+    ----------
+    shares
+        Of respondents, for each `Hypothesis`.
+    styles, habits
+        The classes, with their shares.
+    late_onsets, early_ends
+        Of late lapses, the shares that begin in each equal part of the test; and of early ones,
+        the shares that end there.
+    carry_over
+        The chance that an honest rating repeats the last one, when that was on the same scale,
+        after a run of 1, 2, ... equal ratings.
+    level_change
+        The share of honest respondents whose level changes at some point, as between subtests.
+    chance
+        That a guess is right, on a right/wrong item whose options were not recorded.
+    rapid
+        The share of rapid guessers among those with a lapse, and among the others.
+    false_alarms
+        The share of attentive respondents whose ``p_aberrant`` exceeds a half.
+    missed
+        By item: the chance that someone who misses reversals misses this one.
+    traits
+        Empty until a sample has been seen.
+    length
+        The most answers that anyone gave; None until a sample has been seen.
+    ordered
+        Whether the order of presentation was known.
+    order
+        The items as everyone was shown them, if that was the same for all.
+    """
 
-    @classmethod
-    def from_dict(cls, parameters: Mapping[str, Any]) -> Self:
-        return cls(json.dumps({**parameters}))
+    shares: tuple[float, ...]
+    styles: tuple[Style, ...]
+    habits: tuple[Habit, ...]
+    late_onsets: tuple[float, ...]
+    early_ends: tuple[float, ...]
+    carry_over: tuple[float, ...]
+    level_change: float
+    chance: float
+    rapid: tuple[float, float]
+    false_alarms: float
+    missed: tuple[tuple[str, float], ...] = ()
+    traits: tuple[TraitByStyle, ...] = ()
+    length: int | None = None
+    ordered: bool = True
+    order: tuple[str, ...] | None = None
 
-    def to_dict(self) -> dict[str, Any]:
-        parameters: dict[str, Any] = json.loads(self._text)
-        return parameters
+    def __post_init__(self) -> None:
+        """The kernels trust these values, and a saved model can be edited."""
+        classes: list[Style | Habit] = [*self.styles, *self.habits]
+        fractions = [
+            *(*self.shares, *self.late_onsets, *self.early_ends),
+            *(one.share for one in classes),
+            *(rate for _, rate in self.missed),
+            *(style.favouritism for style in self.styles),
+            *(habit.repetition for habit in self.habits),
+            *(*self.carry_over, self.level_change, self.chance, *self.rapid, self.false_alarms),
+        ]
+        positive = [
+            self.shares[Hypothesis.ATTENTIVE],
+            *(sum(self.late_onsets), sum(self.early_ends)),
+            sum(style.share for style in self.styles),
+            sum(habit.share for habit in self.habits),
+            *(style.consistency for style in self.styles),
+            *(habit.concentration for habit in self.habits),
+            *(sd for trait in self.traits for sd in trait.sds),
+        ]
+        others = [
+            *(value for one in classes for value in astuple(one) if value is not None),
+            *(mean for trait in self.traits for mean in trait.means),
+        ]
+        sizes = {len(values) for trait in self.traits for values in (trait.means, trait.sds)}
+        if not (
+            len(self.shares) == len(Hypothesis)
+            and max(len(self.styles), len(self.habits)) <= MOST_CLASSES
+            and sizes <= {len(self.styles)}
+            and all(0 <= value <= 1 for value in fractions)
+            and all(0 < value < math.inf for value in positive)
+            and all(map(math.isfinite, others))
+        ):
+            raise ValueError("The parameters of attention are out of range.")
+
+    @property
+    def inattentive_share(self) -> float:
+        return 1 - self.shares[Hypothesis.ATTENTIVE]

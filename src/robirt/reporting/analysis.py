@@ -35,7 +35,6 @@ class Analysis:
     screening: Screening
     mixture: Scores  # it describes behaviours, whichever method scores
     calibration: Calibration | None  # None when the items were given
-    recalibrated: bool  # the screen has a calibration of its own
     cautions: tuple[str, ...]  # the warnings of the model's fit
 
     @property

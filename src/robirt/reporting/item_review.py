@@ -9,16 +9,17 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.data.matrix import sampled_rows
 from robirt.fitting import item_fit
+from robirt.fitting.attention import judge_attention
 from robirt.fitting.category_analysis import better_keys
 from robirt.fitting.components import MOST_ITEMS, Components
 from robirt.fitting.em import Specification, solve
 from robirt.fitting.notes import WEAK_SLOPE
 from robirt.fitting.results import Calibration
+from robirt.model.attention import Hypothesis
 from robirt.model.model import Model
 from robirt.reporting import words
 from robirt.reporting.analysis import Analysis
 from robirt.reporting.answers import ScoredAnswers
-from robirt.scoring.mixture.scorer import PosteriorScorer
 
 FEWEST_ANSWERS = 50  # to an item, for its fit to be shown
 _FIT_ANSWERS, _TRACED_ANSWERS = 1_000_000, 500_000
@@ -75,12 +76,11 @@ class ItemReview:
 
     def _given_items_as_fit(self) -> Calibration:
         """One E-step, with nothing free, gives the expected counts that the fit statistics need."""
-        items = self.analysis.mixture.items
+        items = Model.of(self.analysis.mixture.items)
         sample = self.analysis.responses.sample(self._rows_for(_FIT_ANSWERS))
-        spec = Specification(
-            frozenset(items.names), robust=True, hold_population=True, most_cycles=1
-        )
-        return Calibration(solve(sample, items, spec, "Checking the items"), sample)
+        spec = Specification(frozenset(items.names), most_cycles=1)
+        weights = judge_attention(sample, items).p_attentive
+        return Calibration(solve(sample, items, spec, "Checking the items", weights), sample)
 
     @cached_property
     def _scored(self) -> ScoredAnswers:
@@ -107,19 +107,12 @@ class ItemReview:
     @cached_property
     def missed_reversals(self) -> Floats:
         """The share of respondents who, by the learned mixture, answer each item mirrored."""
-        items, scorer = self.analysis.mixture.items, self.analysis.mixture.scorer
-        assert isinstance(scorer, PosteriorScorer)
-        missed, applies = np.zeros(len(items)), np.zeros(len(items), bool)
-        if Model.of(items).attention is not None:
-            behaviours, parameters = scorer.behaviours, scorer.parameters
-            shares = behaviours.to_json(parameters)["shares"]["variants"]
-            for variant, rates in zip(
-                behaviours.variants, behaviours.rates(parameters), strict=True
-            ):
-                if variant.behaviour == "missed_reversals":
-                    missed += shares[variant.key] * rates
-                    applies |= variant.applies
-        return np.where(applies, missed, np.nan)
+        items = Model.of(self.analysis.mixture.items)
+        if items.attention is None:
+            return np.full(len(items), np.nan)
+        rates = dict(items.attention.missed)
+        share = items.attention.shares[Hypothesis.MISSED_REVERSALS]
+        return share * np.array([rates.get(name, np.nan) for name in items.names])
 
     @cached_property
     def findings(self) -> dict[int, list[Finding]]:

@@ -14,7 +14,7 @@ from robirt.methods import EAP, MAP, Mixture
 from robirt.reporting import words
 from robirt.reporting.analysis import Analysis
 from robirt.scoring.estimate import Status
-from robirt.scoring.mixture.variants import ATTENTIVE
+from robirt.scoring.mixture.verdict import ATTENTIVE, BEHAVIOURS
 from robirt.scoring.results import Scores
 
 LARGE_CHANGE = 0.5  # in SDs of the population
@@ -71,17 +71,13 @@ class Overview:
         """Whether more are suspect than an honest sample would plausibly give."""
         if self.alpha is None or not self.n_suspect:
             return False
-        return bool(bdtrc(self.n_suspect - 1, self.n, self.alpha) < _BEYOND_CHANCE)
+        honest_rate = self.analysis.screening.screener.honest_rate
+        return bool(bdtrc(self.n_suspect - 1, self.n, honest_rate) < _BEYOND_CHANCE)
 
     @cached_property
     def behaviours(self) -> LikeliestBehaviours:
-        """Those of the screen, which its reasons quote, if it used the mixture."""
-        screening, mixture = self.analysis.screening, self.analysis.mixture
-        statistic = screening.screener.statistics.get("mixture")
-        columns = screening.columns if statistic else mixture.columns
-        labels = statistic.labels if statistic else mixture.scorer.labels
-        names = [name or ATTENTIVE for name in labels["behaviour"]]
-        return LikeliestBehaviours(names, columns["behaviour"], columns["onset"])
+        columns = self.analysis.mixture.columns
+        return LikeliestBehaviours(list(BEHAVIOURS), columns["behaviour"], columns["onset"])
 
     @cached_property
     def grounds(self) -> tuple[list[str], Ints]:
@@ -183,7 +179,7 @@ def cronbach_alpha(points: Floats) -> float:
 
 def empirical_reliability(scores: Scores, trait: int) -> float:
     """True over total variance. Shrunken scores vary less than the trait, and the others more."""
-    usable = np.isin(scores.columns["status"][:, trait], [Status.OK, Status.UNINFORMATIVE])
+    usable = scores.columns["status"][:, trait] == Status.OK
     theta, se = (scores.columns[name][usable, trait] for name in ("theta", "se"))
     if len(theta) < _FEWEST or not (spread := theta.var()):
         return np.nan

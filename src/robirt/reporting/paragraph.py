@@ -24,6 +24,8 @@ _MODELS = {
 }
 _TESTS: dict[str, tuple[str, ...]] = {
     "lz_star": ("the person-fit statistic lz*", "Snijders, 2001", "Sinharay, 2016"),
+    "person_fit": ("the person-fit statistic lz*", "Snijders, 2001", "Sinharay, 2016"),
+    "long_run": ("the longest run of identical answers", "Meade & Craig, 2012"),
     "aberrance": ("the odds of aberrant responding under a mixture model",),
     "abias": ("|ABIAS|", "Jia et al., 2019"),
     "abias_rule": ("|ABIAS|", "Jia et al., 2019"),
@@ -166,10 +168,6 @@ class Paragraph:
                 f"of {100 * overview.alpha:g}%.",
                 f"{nulls}.",
             ]
-        if overview.analysis.recalibrated:
-            sentences.append(
-                "The screen used a separate calibration that left out any gross misfits."
-            )
         found = f"The screen flagged {words.counted(overview.n_suspect, 'respondent')}"
         sentences.append(f"{found} ({overview.n_suspect / overview.n:.1%}).")
         if grounds := [f"{g[0].lower()}{g[1:]} (n = {n:,})" for g, n in overview.by_ground[:3]]:

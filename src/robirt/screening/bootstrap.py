@@ -11,6 +11,7 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.data import Responses
 from robirt.methods import EAP
+from robirt.scoring.scorers import block_scorer
 from robirt.screening.patterns import Patterns
 from robirt.screening.statistic import ScreeningContext
 from robirt.simulation.draw import draw_categories
@@ -32,7 +33,7 @@ class ParametricBootstrap:
     def _posterior(self, context: ScreeningContext) -> tuple[Floats, Floats]:
         """The prior is moved to the sample first, which may lie far from the items' population."""
         items = context.items
-        first = context.scorer(items, EAP())(self.originals)
+        first = block_scorer(items, EAP(), context.model.bounds)(self.originals)
         theta, se = np.nan_to_num(first["theta"]), np.nan_to_num(first["se"], nan=1.0)
         sd = items.trait_sd
         widening = np.sqrt(np.maximum(theta.var(axis=0) + (se**2).mean(axis=0), sd**2)) / sd
@@ -40,7 +41,7 @@ class ParametricBootstrap:
             return theta, se
         covariance = items.trait_covariance * np.outer(widening, widening)
         moved = items.with_population(theta.mean(axis=0), covariance)
-        second = context.scorer(moved, EAP())(self.originals)
+        second = block_scorer(moved, EAP(), context.model.bounds)(self.originals)
         return np.nan_to_num(second["theta"]), np.nan_to_num(second["se"])
 
     def draw(self, n: int, rng: np.random.Generator) -> Patterns:

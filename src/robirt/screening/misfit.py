@@ -12,7 +12,6 @@ import numpy as np
 
 from robirt.arrays import Floats
 
-OVERFIT_INDICES = ("lz_star", "aberrance")  # no aberrance but straight-lining looks good on these
 SURPRISING_RUN = 4.0  # a run this surprising fits well for the wrong reason
 
 _FEWEST = 50

@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from robirt.errors import InputError, listing
+from robirt.screening.blind_spots import is_right_wrong, lacks_contrast
 from robirt.screening.statistic import Entry, ScreeningContext, Statistic
 
 
@@ -28,10 +29,12 @@ _TIMES = "--times", lambda context: context.pilot_sample.times is not None
 _COMPROMISED = "--compromised", lambda context: context.options.compromised is not None
 
 STATISTICS: dict[str, Entry] = {
-    "lz_star": Entry("screening.likelihood:Lz", ("lz", "lz*", "lzstar", "lz_star_cf"), _always),
+    "lz_star": Entry("screening.likelihood:Lz", ("lz", "lz*", "lzstar", "lz_star_cf")),
     "mixture": Entry("screening.aberrance:Aberrance", ("aberrance", "p_aberrant"), _always),
-    "abias": Entry("screening.sign_process:Abias", (), _always),
-    "longstring": Entry("screening.ticked:Longstring", ("avgstring",), _always),
+    "abias": Entry("screening.sign_process:Abias"),
+    "longstring": Entry("screening.ticked:Longstring", ("avgstring",)),
+    "person_fit": Entry("screening.blind_spots:PersonFit", (), is_right_wrong),
+    "long_run": Entry("screening.blind_spots:LongRun", (), lacks_contrast),
     "infit": Entry("screening.residuals:MeanSquares", ("outfit",)),
     "eci2z": Entry("screening.residuals:Eci2", ("eci2z_star",)),
     "eci4z": Entry("screening.residuals:Eci4", ("eci4z_star",)),
@@ -58,7 +61,8 @@ STATISTICS: dict[str, Entry] = {
     "preknowledge": Entry("screening.exam:Preknowledge", needs=_COMPROMISED),
     "similarity": Entry("screening.exam:Similarity", ("similar_to",), _is_moderate_exam),
 }
-_ALWAYS_SHOWN = "lz_star"
+_ALWAYS_SHOWN: tuple[str, ...] = ("lz_star",)
+_USUALLY_SHOWN = ("lz_star", "abias", "longstring")  # beside the default flag, without a say in it
 _GROUPS = ("default", "all")
 
 
@@ -91,13 +95,15 @@ def choose(context: ScreeningContext) -> Selection:
     names += ["abias"] if context.options.abias_rule else []
     shown, flagging = [], []
     with_defaults = any(group in names for group in _GROUPS)
+    described = _USUALLY_SHOWN if with_defaults else _ALWAYS_SHOWN
+    described += ("longstring",) * ("long_run" in names)  # its reason quotes the run
     for name, entry in STATISTICS.items():
         possible = entry.needs is None or entry.needs[1](context)
         if name in names and entry.needs and not possible:
             raise InputError(f"The statistic {name} needs {entry.needs[0]}.")
         if name in names or (with_defaults and possible and entry.default(context)):
             flagging.append(name)
-        if name in flagging or name == _ALWAYS_SHOWN or (possible and "all" in names):
+        if name in flagging or name in described or (possible and "all" in names):
             shown.append(name)
     return Selection(shown, flagging)
 

@@ -9,6 +9,7 @@ from robirt.arrays import Floats
 from robirt.data import Responses
 from robirt.engine.blocks import Columns
 from robirt.screening import registry
+from robirt.screening.aberrance import Aberrance
 from robirt.screening.distribution import matching_variable
 from robirt.screening.null import simulate_null
 from robirt.screening.patterns import Patterns
@@ -19,7 +20,7 @@ class Screener:
     """The prepared statistics and their nulls. It pickles, and judges each row by itself.
 
     The flag is a weighted Bonferroni test, in which the simulated criteria count as one: their
-    least weighted p-value, scaled so that the simulated respondents are flagged at the right rate.
+    least p-value, scaled so that the simulated respondents are flagged at the right rate.
     """
 
     def __init__(self, context: ScreeningContext) -> None:
@@ -31,28 +32,29 @@ class Screener:
             self.criteria = [c for c in self.criteria if c.null is Null.RULE]
         elif not self.criteria:
             self.criteria = _criteria([self.statistics[shown[0]]])
-        elif "mixture" not in flagging:  # the weights are those of the default set
-            self.criteria = [
-                c._replace(weight=1.0) if c.null is Null.SIMULATED else c for c in self.criteria
-            ]
-        fit_indices = {"lz_star", *(criterion.name for criterion in self.criteria)}
-        self.null, simulated_p = simulate_null(context, self.statistics.values(), fit_indices)
-        optimism = max(self.statistics[name].optimism for name in flagging or shown[:1])
-        self.shares = self._shares(simulated_p, optimism)
+        self.null, simulated_p = simulate_null(context, self.statistics.values())
+        self.shares = self._shares(simulated_p)
 
-    def _shares(self, simulated_p: dict[str, Floats], optimism: float) -> dict[str, float]:
+    def _shares(self, simulated_p: dict[str, Floats]) -> dict[str, float]:
         """The multiple of alpha below which each criterion's p-value raises the flag."""
-        joint = [criterion for criterion in self.criteria if criterion.null is Null.SIMULATED]
+        joint = [criterion.name for criterion in self.criteria if criterion.null is Null.SIMULATED]
         own = [criterion for criterion in self.criteria if criterion.null is Null.OWN]
         total = bool(joint) + sum(criterion.weight for criterion in own)
         shares = {criterion.name: criterion.weight / total for criterion in own}
         if joint:
-            weights = np.array([c.weight for c in joint]) / sum(c.weight for c in joint)
-            weighted = np.array([simulated_p[c.name] for c in joint]) / weights[:, None]
-            share = (1 - optimism) / total
-            gain = _gain(np.fmin.reduce(weighted), self.options.alpha * share, weights.max())
-            shares |= {c.name: gain * w * share for c, w in zip(joint, weights, strict=True)}
+            least = np.fmin.reduce([simulated_p[name] for name in joint])
+            cut_off = _joint_cut_off(least, self.options.alpha / total, len(joint))
+            shares |= dict.fromkeys(joint, cut_off / self.options.alpha)
         return shares
+
+    @property
+    def honest_rate(self) -> float:
+        """At most this share of honest respondents is flagged, fixed rules aside."""
+        alpha, mixture = self.options.alpha, self.statistics.get("mixture")
+        if not isinstance(mixture, Aberrance) or "aberrance" not in self.shares:
+            return alpha
+        unspent = alpha * self.shares["aberrance"] - mixture.scorer.attention.false_alarms
+        return alpha - max(unspent, 0.0)
 
     def __call__(self, responses: Responses) -> Columns:
         """The statistics and ``flag_p``; for the reason, ``_status`` and the bits ``_raised``."""
@@ -69,7 +71,7 @@ class Screener:
             for name, _, null, *_ in statistic.criteria:
                 evidence[name] = columns[f"{name}_p"] if null is Null.OWN else columns[f"_{name}"]
                 if null is Null.SIMULATED:
-                    evidence[name] = self.null.p(name, evidence[name], stratum)
+                    evidence[name] = self.null.conditional[name].p(evidence[name], stratum)
                     evidence[name][unjudged] = np.nan
                     columns.setdefault(f"{name}_p", evidence[name])
             shown |= {name: values for name, values in columns.items() if name[0] != "_"}
@@ -93,13 +95,14 @@ def _criteria(statistics: Iterable[Statistic]) -> list[Criterion]:
     return [criterion for statistic in statistics for criterion in statistic.criteria]
 
 
-def _gain(least: Floats, level: float, greatest_weight: float) -> float:
-    """How far Bonferroni's cut-off can rise, given each replicate's least weighted p-value.
+def _joint_cut_off(least: Floats, level: float, n_criteria: int) -> float:
+    """The p-value below which a share ``level`` of the replicates have their ``least`` one.
 
     It aims one and a half standard errors low, so that simulation error seldom exceeds the level.
+    With too few replicates for that, it is Bonferroni's.
     """
     expected = level * len(least)
     if expected < 20:
-        return 1.0
+        return level / n_criteria
     first_unflagged = np.sort(least)[int(expected - 1.5 * math.sqrt(expected))]
-    return float(np.fmin(first_unflagged * (1 - 1e-9) / level, 1 / greatest_weight))
+    return float(np.fmin(first_unflagged * (1 - 1e-9), level))

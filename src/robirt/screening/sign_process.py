@@ -109,7 +109,7 @@ class Abias(Statistic):
     """Large values mean misfit. With ``abias_rule`` it flags by one of the paper's rules."""
 
     criteria: tuple[Criterion, ...] = (
-        Criterion("abias", "single answers move the score too far (|ABIAS|)", weight=0.02),
+        Criterion("abias", "single answers move the score too far (|ABIAS|)"),
     )
     blank_because: Mapping[str, str] = {"abias": AT_BOUND}
 

@@ -12,10 +12,8 @@ import numpy as np
 from robirt.arrays import Bools
 from robirt.data import Responses
 from robirt.engine.blocks import Columns
-from robirt.methods import Method
 from robirt.model.items import ItemTable
 from robirt.options import DataOptions
-from robirt.scoring.blocks import BlockScorer
 from robirt.screening.options import ScreenOptions
 from robirt.screening.patterns import MeasurementModel, Memoized, Patterns
 
@@ -34,34 +32,30 @@ class Null(Enum):
 class Criterion(NamedTuple):
     """A ground for the flag.
 
-    ``reason`` may name columns in braces. The simulated criteria are judged jointly, share their
-    part of alpha by ``weight``, and together weigh 1. A criterion with its own p-value takes its
-    ``weight`` beside that 1.
+    ``reason`` may name columns in braces. Criteria with their own p-values share alpha by
+    ``weight``. The simulated ones are judged jointly, and together weigh 1.
     """
 
     name: str
     reason: str
     null: Null = Null.SIMULATED
     weight: float = 1.0
-    pooled: bool = False  # one cut-off for all, rather than one for each level of the trait
 
 
 @dataclass(frozen=True, eq=False)
 class ScreeningContext(Memoized):
     """The model and the data, while the statistics prepare.
 
-    ``sample(n)`` gives at most ``n`` respondents, always the same ones. ``batches()`` passes over
-    all of them. ``scorer(items, method)`` scores as it is, and ``learn(method)`` gives the items
-    with what the method learns from the data.
+    ``sample(n)`` and ``representative(n)`` give at most ``n`` respondents, as a `Source` does.
+    ``batches()`` passes over all of them.
     """
 
     model: MeasurementModel
     options: ScreenOptions
     data: DataOptions
     sample: Callable[[int], Responses]
+    representative: Callable[[int], Responses]
     batches: Callable[[], Iterator[Responses]]
-    scorer: Callable[[ItemTable, Method], BlockScorer]
-    learn: Callable[[Method], ItemTable]
 
     @property
     def items(self) -> ItemTable:
@@ -70,7 +64,7 @@ class ScreeningContext(Memoized):
     @cached_property
     def pilot_sample(self) -> Responses:
         """A sample large enough to show the layout, the traits and the gaps of the data."""
-        return self.sample(4_000)
+        return self.representative(4_000)
 
     @cached_property
     def norm_group(self) -> Responses:
@@ -92,7 +86,6 @@ class Statistic(ABC):
     blank_because: Mapping[str, str] = {}  # why a column can be NaN
     labels: Mapping[str, Sequence[str | None]] = {}  # the words for coded columns
     whole_numbers: Sequence[str] = ()  # float columns that are shown as integers
-    optimism = 0.0  # the share of alpha to hold back, for having learned from the judged rows
 
     def __init__(self, context: ScreeningContext) -> None:  # noqa: B027
         """Learn whatever the statistic needs from the items and the data."""
@@ -116,7 +109,7 @@ class Entry:
 
     where: str
     aliases: Sequence[str] = ()
-    default: Callable[[ScreeningContext], bool] = field(default=_never)
+    default: Callable[[ScreeningContext], bool] = field(default=_never)  # whether it flags
     needs: tuple[str, Callable[[ScreeningContext], bool]] | None = (
         None  # an option, and whether it is given
     )

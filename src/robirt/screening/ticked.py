@@ -94,7 +94,7 @@ class Longstring(Statistic):
     def __init__(self, context: ScreeningContext) -> None:
         self.judged_column = "longstring_judged" if _has_right_answers(context) else "longstring"
         reason = f"{{{self.judged_column}}} identical answers in a row"
-        self.criteria = (Criterion("longstring", reason, weight=0.05),)
+        self.criteria = (Criterion("longstring", reason),)
 
     def __call__(self, patterns: Patterns) -> Columns:
         longest, number, _, judged_length = patterns.once(_runs)

@@ -6,9 +6,10 @@ from typing import Any
 
 import robirt
 from robirt.errors import InputError
+from robirt.fitting import fit
 from robirt.fitting.checks import FEWEST_RESPONDENTS
 from robirt.fitting.results import Calibration
-from robirt.io import Dataset, load_batches, write_items
+from robirt.io import load_batches, write_items
 from robirt.keywords import accepts, pick
 from robirt.model.items import ItemTable
 from robirt.model.model import Model
@@ -17,7 +18,6 @@ from robirt.options import (
     DataOptions,
     WorkerOptions,
 )
-from robirt.tasks.model import fit_items, with_mixture
 from robirt.tasks.settings import workers
 
 
@@ -50,10 +50,10 @@ def calibrate(
     """
     if sample is not None and sample < FEWEST_RESPONDENTS:
         raise InputError(f"--sample must be at least {FEWEST_RESPONDENTS}, not {sample}.")
-    fit, data = pick(CalibrationOptions, options), pick(DataOptions, options)
+    chosen, data = pick(CalibrationOptions, options), pick(DataOptions, options)
     with workers(options):
         batches = load_batches(responses, items, data, partial=items is not None)
-        return fit_items(batches.sample, data, fit.is_robust(), fit.correlated, sample)
+        return fit.calibrate(batches, data, chosen.is_robust(), chosen.correlated, sample)
 
 
 def save_model(model: "Calibration | ItemTable", path: str | Path | None, **settings: Any) -> None:
@@ -74,8 +74,7 @@ def save_model(model: "Calibration | ItemTable", path: str | Path | None, **sett
             "log_likelihood": model.log_likelihood,
             "priors": model.priors,
         }
-        responses = model.responses
-        model = with_mixture(model.items, lambda most: Dataset(responses.sample(most)), True)
+        model = model.items if model.robust else fit.with_attention(model.items, model.responses)
     model = Model.of(model)
     provenance = model.provenance.finalized({"robirt": robirt.__version__, **settings})
     write_items(replace(model, provenance=provenance), path)

@@ -10,6 +10,7 @@ from robirt.arrays import Ints
 from robirt.data import Responses
 from robirt.data.running import apply
 from robirt.errors import InputError, warn
+from robirt.fitting.fit import fit
 from robirt.io import load
 from robirt.io.tables.table import as_text
 from robirt.keywords import accepts, pick
@@ -17,13 +18,13 @@ from robirt.methods import ML, Method, resolve_method
 from robirt.model.items import ItemTable
 from robirt.options import CalibrationOptions, DataOptions, FitOptions, ThreadOptions
 from robirt.scoring.estimate import DEFAULT_BOUNDS, Bounds
+from robirt.scoring.scorers import block_scorer
 from robirt.screening.exams.choices import chosen_options
 from robirt.screening.exams.empirical import normal_tail
 from robirt.screening.exams.pairs import PairSearch, joined
 from robirt.screening.exams.preknowledge import Contrast, PreknowledgeTest
 from robirt.screening.exams.results import Pairs, PreknowledgeEvidence, frame
-from robirt.tasks.model import block_scorer, complete_model
-from robirt.tasks.score import sampler, score_responses
+from robirt.tasks.score import score_responses
 from robirt.tasks.settings import checked_alpha, checked_bounds, workers
 
 if TYPE_CHECKING:
@@ -180,9 +181,9 @@ def _prepared(
     source: Any, items: Any, options: Mapping[str, Any], extra: Any = ()
 ) -> tuple[Responses, ItemTable]:
     """The responses, and their items as given or calibrated. Times serve the calibration only."""
-    fit, data = pick(FitOptions, options), pick(DataOptions, options)
+    fitting, data = pick(FitOptions, options), pick(DataOptions, options)
     dataset = load(source, items, data, extra)
-    table = complete_model(sampler(dataset), data, ML(), replace(fit, robust=fit.is_robust()))
+    table = fit(dataset, data, replace(fitting, robust=fitting.is_robust()), attention=False).model
     return replace(dataset.responses, times=None), table
 
 

@@ -3,17 +3,16 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
-from robirt.errors import RobirtWarning, quietly
+from robirt.errors import RobirtWarning
+from robirt.fitting.fit import fit
 from robirt.forks import require_polars_threads
 from robirt.io import check_output, load
 from robirt.io.output import FilePath
 from robirt.keywords import accepts, pick
 from robirt.methods import Method, Mixture
-from robirt.model.items import ItemTable
 from robirt.options import (
     DataOptions,
     FitOptions,
@@ -25,11 +24,11 @@ from robirt.reporting.analysis import Analysis, compared_methods
 from robirt.reporting.overview import Overview
 from robirt.reporting.results import EXTENSIONS, Report
 from robirt.scoring.results import Scores
+from robirt.scoring.scorers import block_scorer
 from robirt.screening.options import ScreenOptions
-from robirt.tasks.model import block_scorer, complete_model, fit_items, with_mixture
-from robirt.tasks.score import DEFAULT_METHOD, chosen_method, sampler, score_responses
+from robirt.tasks.score import DEFAULT_METHOD, chosen_method, score_responses
 from robirt.tasks.screen import ScreenJob
-from robirt.tasks.settings import checked_level, with_prior, workers
+from robirt.tasks.settings import checked_level, workers
 
 DEFAULT_TITLE = "Response quality report"
 
@@ -77,58 +76,20 @@ def report(
 
 
 def _analyse(job: ScreenJob, method: Method, level: float) -> Analysis:
-    """The same models as `score` and `screen` would reach, with each step taken once."""
+    """Scores, flags and the review of the items, from one fit."""
     dataset = load(job.source, job.items, job.data, job.extra)
-    sample, fit = sampler(dataset), None
-    prior, robust, correlated = job.fit.prior, job.fit.robust, job.fit.correlated
-
-    @cache
-    def model(items: ItemTable, by: Method, prior: Any = None) -> ItemTable:
-        return complete_model(
-            sampler(replace(dataset, items=items)), job.data, by, FitOptions(prior=prior)
-        )
-
     with _noting_warnings() as cautions:
-        items: ItemTable
-        learned: ItemTable
-        if dataset.items is None:
-            resists = isinstance(method, Mixture) if robust is None else robust
-            fit = fit_items(sample, job.data, resists, correlated)
-            items = fit.items
-            learned = with_mixture(with_prior(items, prior), sample, hold_population=True)
-        else:
-            items = job.model(sample)
-            learned = (
-                model(items, Mixture()) if prior is None else model(items, Mixture(), tuple(prior))
-            )
+        model, calibration = fit(dataset, job.data, job.fit, attention=True)
 
     @cache
     def scores(by: Method) -> Scores:
-        # The mixture's rival shares the population that the mixture learned.
-        table = learned if Mixture() in (by, method) else with_prior(items, prior)
-        return score_responses(
-            block_scorer(table, by, job.options.bounds), dataset.responses, level
-        )
+        scorer = block_scorer(model, by, job.options.bounds)
+        return score_responses(scorer, dataset.responses, level)
 
-    classical, resistant = map(scores, compared_methods(method))
-    judged_by = items
-    if recalibrated := fit is not None and robust is None:  # the screen's default is its own
-        with quietly():
-            judged_by = job.model(sample)
-            model(judged_by, Mixture())
-    elif fit is not None and robust:
-        judged_by = learned if prior is None else with_mixture(items, sample, hold_population=True)
-    screener = job.screener_from(judged_by, partial(model, judged_by), sample, lambda: [dataset])
-    screening = job.result(screener, dataset.responses)
+    classical, robust = map(scores, compared_methods(method))
+    screening = job.result(job.screener(model, dataset, lambda: [dataset]), dataset.responses)
     return Analysis(
-        method,
-        classical,
-        resistant,
-        screening,
-        scores(Mixture()),
-        fit,
-        recalibrated,
-        tuple(cautions),
+        method, classical, robust, screening, scores(Mixture()), calibration, tuple(cautions)
     )
 
 

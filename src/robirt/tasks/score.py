@@ -1,7 +1,7 @@
 """``score`` for a data set, ``Scorer`` for repeated use, ``score_batches`` for any size."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -9,7 +9,8 @@ from robirt.data import Responses
 from robirt.data.running import apply, apply_to_batches, once_per_pattern
 from robirt.engine.blocks import using_workers
 from robirt.errors import warn
-from robirt.io import Dataset, Encoder, load, load_batches
+from robirt.fitting.fit import Source, fit
+from robirt.io import Encoder, load, load_batches
 from robirt.keywords import accepts, pick
 from robirt.methods import Method, Mixture, resolve_method
 from robirt.options import (
@@ -25,8 +26,8 @@ from robirt.options import (
 from robirt.scoring.blocks import BlockScorer
 from robirt.scoring.estimate import Bounds
 from robirt.scoring.results import LONG_TABLE, Scores
-from robirt.tasks.model import Sampler, block_scorer, complete_model
-from robirt.tasks.settings import carried, checked_bounds, checked_level, with_prior, workers
+from robirt.scoring.scorers import block_scorer
+from robirt.tasks.settings import carried, checked_bounds, checked_level, workers
 
 DEFAULT_METHOD = "mixture"
 _SCORING = (MethodOptions, ScoreOptions, TableOptions, DataOptions)
@@ -61,13 +62,9 @@ class ScoreJob:
             method, bounds, level, pick(TableOptions, options), pick(FitOptions, options), data
         )
 
-    def scorer(self, sample: Sampler) -> BlockScorer:
-        model = complete_model(sample, self.data, self.method, self.fit)
+    def scorer(self, source: Source) -> BlockScorer:
+        model = fit(source, self.data, self.fit, attention=isinstance(self.method, Mixture)).model
         return block_scorer(model, self.method, self.bounds)
-
-
-def sampler(dataset: Dataset) -> Sampler:
-    return lambda most: replace(dataset, responses=dataset.responses.sample(most))
 
 
 def score_responses(
@@ -108,7 +105,7 @@ def score(
     job = ScoreJob.of(method, options)
     with workers(options):
         dataset = load(responses, items, job.data, carried(options))
-        scorer = job.scorer(sampler(dataset))
+        scorer = job.scorer(dataset)
         return score_responses(scorer, dataset.responses, job.level, job.layout)
 
 
@@ -120,7 +117,7 @@ def score_batches(
     job = ScoreJob.of(method, options)
     with workers(options):
         batches = load_batches(responses, items, job.data, carried(options))
-        scorer = job.scorer(batches.sample)
+        scorer = job.scorer(batches)
         scored = apply_to_batches(partial(once_per_pattern, scorer), batches.responses("Scoring"))
     return (Scores(columns, batch, scorer, job.level, job.layout) for batch, columns in scored)
 
@@ -144,7 +141,7 @@ class Scorer:
         self._job = job = ScoreJob.of(method, options)
         self._threads = pick(ThreadOptions, options).threads
         self._encode = Encoder(items, job.data)
-        self._scorer = block_scorer(with_prior(self._encode.items, prior), job.method, job.bounds)
+        self._scorer = block_scorer(self._encode.items.with_prior(prior), job.method, job.bounds)
 
     def __call__(self, responses: Any) -> Scores:
         with using_workers(self._threads):

@@ -10,12 +10,14 @@ import numpy as np
 from robirt.data import Responses
 from robirt.data.running import apply, apply_to_batches
 from robirt.engine.blocks import Columns
-from robirt.errors import InputError, log, quietly
+from robirt.errors import InputError
+from robirt.fitting.fit import Source, fit
 from robirt.io import Dataset, load, load_batches
 from robirt.keywords import accepts, pick
-from robirt.methods import ML, Method, Mixture
-from robirt.model.items import ItemTable
-from robirt.options import CalibrationOptions, CarryOptions, DataOptions, FitOptions, WorkerOptions
+from robirt.methods import ML
+from robirt.model.model import Model
+from robirt.options import CarryOptions, DataOptions, FitOptions, WorkerOptions
+from robirt.scoring.scorers import block_scorer
 from robirt.screening.options import ScreenOptions
 from robirt.screening.patterns import MeasurementModel
 from robirt.screening.registry import statistic_names
@@ -23,15 +25,12 @@ from robirt.screening.results import Screening
 from robirt.screening.screener import Screener
 from robirt.screening.statistic import ScreeningContext
 from robirt.simulation.checks import checked_seed
-from robirt.tasks.model import Sampler, block_scorer, complete_model
-from robirt.tasks.score import sampler
 from robirt.tasks.settings import carried, checked_alpha, checked_bounds, workers
 
 if TYPE_CHECKING:
     import polars as pl
 
-_FEWEST_TO_PURIFY, _CALIBRATION_ROWS, _MOST_CALIBRATION_ROWS = 150, 50_000, 300_000
-_GROUPS = (ScreenOptions, CalibrationOptions, CarryOptions, DataOptions, WorkerOptions)
+_GROUPS = (ScreenOptions, FitOptions, CarryOptions, DataOptions, WorkerOptions)
 
 
 @accepts(*_GROUPS)
@@ -55,7 +54,7 @@ def screen(responses: Any, items: Any = None, **options: Any) -> Screening:
     job = ScreenJob.of(responses, items, options)
     with workers(options):
         dataset = load(responses, items, job.data, job.extra)
-        screener = job.screener(sampler(dataset), lambda: [dataset])
+        screener = job.screener(job.model(dataset), dataset, lambda: [dataset])
         return job.result(screener, dataset.responses)
 
 
@@ -65,7 +64,7 @@ def screen_batches(responses: Any, items: Any = None, **options: Any) -> Iterato
     job = ScreenJob.of(responses, items, options)
     with workers(options):
         batches = load_batches(responses, items, job.data, job.extra)
-        screener = job.screener(batches.sample, lambda: batches)
+        screener = job.screener(job.model(batches), batches, lambda: batches)
         screened = apply_to_batches(screener, batches.responses("Screening"))
     return (job.result(screener, batch, columns) for batch, columns in screened)
 
@@ -98,71 +97,29 @@ class ScreenJob:
     @classmethod
     def of(cls, source: Any, items: Any, options: Mapping[str, Any]) -> "ScreenJob":
         own = checked_options(pick(ScreenOptions, options))
-        fit, data = pick(FitOptions, options), pick(DataOptions, options)
-        return cls(source, items, own, fit, data, carried(options))
+        fitting, data = pick(FitOptions, options), pick(DataOptions, options)
+        return cls(source, items, own, fitting, data, carried(options))
 
     @property
     def extra(self) -> list[str]:
         return list(dict.fromkeys([*self.carry, *self.options.other_columns]))
 
-    def screener(self, sample: Sampler, batches: Callable[[], Iterable[Dataset]]) -> Screener:
-        items = self.model(sample)
+    def model(self, source: Source) -> Model:
+        """The same as the default score's."""
+        return fit(source, self.data, self.fit, attention=True).model
 
-        def learn(method: Method) -> ItemTable:
-            return complete_model(lambda n: replace(sample(n), items=items), self.data, method)
-
-        return self.screener_from(items, learn, sample, batches)
-
-    def model(self, sample: Sampler) -> ItemTable:
-        """The items that the screen judges by."""
-        robust, correlated = self.fit.robust, self.fit.correlated
-        calibrated_on = self._purified(sample) if self.items is None and robust is None else sample
-        method = Mixture() if self.items is None and robust else ML()
-        return complete_model(calibrated_on, self.data, method, FitOptions(correlated=correlated))
-
-    def _purified(self, sample: Sampler) -> Sampler:
-        """The sample without the respondents who misfit a first calibration grossly.
-
-        A robust calibration would fit the items to the most consistent respondents alone, and the
-        ordinary misfit of the others would then be flagged.
-        """
-        first = sample(_FEWEST_TO_PURIFY).responses
-        if len(first) < _FEWEST_TO_PURIFY:
-            return sample
-        dataset = sample(min(_CALIBRATION_ROWS * first.sparsity, _MOST_CALIBRATION_ROWS))
-        rough = ScreenOptions(
-            statistics="lz,longstring", alpha=0.02, seed=self.options.seed, exact_model=True
-        )
-        with quietly():
-            trial = replace(self, options=rough, fit=FitOptions(robust=False)).screener(
-                sampler(dataset), list
-            )
-        kept = np.flatnonzero(apply(trial, dataset.responses)["_raised"] == 0)
-        log.info(
-            f"{len(dataset.responses) - len(kept):,} gross misfits stay out of the calibration."
-        )
-        return sampler(replace(dataset, responses=dataset.responses.take(kept)))
-
-    def screener_from(
-        self,
-        items: ItemTable,
-        learn: Callable[[Method], ItemTable],
-        sample: Sampler,
-        batches: Callable[[], Iterable[Dataset]],
+    def screener(
+        self, model: Model, source: Source, batches: Callable[[], Iterable[Dataset]]
     ) -> Screener:
         bounds = self.options.bounds
+        joint = block_scorer(model, ML(), bounds) if model.has_cross_loadings else None
         context = ScreeningContext(
-            MeasurementModel(
-                items,
-                bounds,
-                block_scorer(items, ML(), bounds) if items.has_cross_loadings else None,
-            ),
+            MeasurementModel(model, bounds, joint),
             self.options,
             self.data,
-            sample=lambda most: sample(most).responses,
+            sample=lambda most: source.sample(most).responses,
+            representative=lambda most: source.representative(most).responses,
             batches=lambda: (batch.responses for batch in batches()),
-            scorer=lambda items, method: block_scorer(items, method, bounds),
-            learn=learn,
         )
         return Screener(context)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,14 +11,11 @@ from robirt.engine.blocks import using_workers
 from robirt.errors import InputError
 from robirt.keywords import pick
 from robirt.limits import MAX_THETA
-from robirt.model.items import ItemTable
 from robirt.options import (
     CarryOptions,
     WorkerOptions,
 )
 from robirt.scoring.estimate import Bounds
-
-Table = TypeVar("Table", bound=ItemTable)
 
 
 def workers(options: Mapping[str, Any]) -> AbstractContextManager[None]:
@@ -50,15 +47,3 @@ def checked_level(level: float) -> float:
     if not 0 < level < 1:
         raise InputError(f"--level lies between 0 and 1, such as 0.95, not {level}.")
     return level
-
-
-def with_prior(items: Table, prior: Sequence[float] | None) -> Table:
-    """The items with ``prior``, a mean and an SD, on every trait. Correlations stay."""
-    if prior is None:
-        return items
-    if np.shape(prior) != (2,) or not (abs(prior[0]) <= 10 and 0.01 <= prior[1] <= 1e6):
-        raise InputError(
-            f"--prior takes a mean and a positive SD of theta, such as 0 1, not {prior}."
-        )
-    covariance = items.trait_correlations * prior[1] ** 2
-    return items.with_population(np.full(len(items.traits), float(prior[0])), covariance)

@@ -11,19 +11,21 @@ import numpy as np
 from robirt.data import Responses
 from robirt.engine.blocks import share_out
 from robirt.errors import InputError
-from robirt.fitting.learning import learn_mixture
+from robirt.fitting.fit import with_attention
 from robirt.forks import require_polars_threads
 from robirt.io import Dataset
 from robirt.keywords import accepts, pick
 from robirt.limits import MAX_THETA
 from robirt.methods import Method, Mixture
 from robirt.model.items import ItemTable
+from robirt.model.model import Model
 from robirt.options import (
     ScoreOptions,
     WorkerOptions,
 )
 from robirt.progress import track
 from robirt.scoring.estimate import Bounds
+from robirt.scoring.scorers import block_scorer
 from robirt.simulation.behaviour import Behaviour
 from robirt.simulation.catalogue import Behaviours, as_behaviours
 from robirt.simulation.checks import check_size, checked_count, checked_seed
@@ -33,14 +35,12 @@ from robirt.studies import measures
 from robirt.studies.design import Condition, Design, check_distinct, draw_design, usual_conditions
 from robirt.studies.methods import labelled_methods, usual_methods
 from robirt.studies.results import Study
-from robirt.tasks.model import block_scorer
-from robirt.tasks.score import sampler, score_responses
+from robirt.tasks.score import score_responses
 from robirt.tasks.screen import ScreenJob
 from robirt.tasks.settings import (
     checked_alpha,
     checked_bounds,
     checked_level,
-    with_prior,
     workers,
 )
 from robirt.tasks.simulate import as_item_table
@@ -107,7 +107,7 @@ def study(
     table = with_categories(as_item_table(items))
     scoring = pick(ScoreOptions, options)
     checked_alpha(alpha)
-    with_prior(table, prior)  # a bad prior is refused before any work
+    table.with_prior(prior)  # a bad prior is refused before any work
     setting = _Setting(
         table,
         _checked_grid(_USUAL_THETA if theta is None else theta),
@@ -200,8 +200,8 @@ class _Run:
         design, *answers = _respondents(setting, condition)
         model = setting.items
         if isinstance(method, Mixture):
-            model = learn_mixture(self._sample(), model, hold_population=False).items
-        model = with_prior(model, setting.prior)
+            model = with_attention(Model.of(model), self._sample())
+        model = model.with_prior(setting.prior)
         scorer = block_scorer(model, method, setting.bounds)
         shown, honest = (score_responses(scorer, each, setting.level) for each in answers)
         flags = (measures.flags(scores, setting.alpha) for scores in (shown, honest))
@@ -217,7 +217,7 @@ class _Run:
         options = {"alpha": setting.alpha, "bounds": setting.bounds, "seed": setting.seed}
         job = ScreenJob.of(None, setting.items, options)
         sample = Dataset(self._sample(), setting.items, declared=True, keyed=True)
-        screener = job.screener(sampler(sample), lambda: [sample])
+        screener = job.screener(job.model(sample), sample, lambda: [sample])
         shown, honest = (measures.verdicts(job.result(screener, each)) for each in answers)
         rates = {n: measures.rates(design, self.condition, shown[n], honest[n]) for n in shown}
         return pl.concat(self._frame({"statistic": n}, design, found) for n, found in rates.items())

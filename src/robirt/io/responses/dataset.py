@@ -26,6 +26,12 @@ class Dataset:
     declared: bool = False
     keyed: bool = False
 
+    def sample(self, most: int) -> Self:
+        return replace(self, responses=self.responses.sample(most))
+
+    def representative(self, most: int) -> Self:
+        return replace(self, responses=self.responses.representative(most))
+
 
 @dataclass(frozen=True)
 class Request:

@@ -1,7 +1,7 @@
 """The item table: items, the traits that they measure, and the population of those traits."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
@@ -135,6 +135,17 @@ class ItemTable:
     def with_population(self, mean: Floats, covariance: Floats) -> Self:
         rows = tuple(map(tuple, covariance.tolist()))
         return replace(self, mean=tuple(mean.tolist()), covariance=rows)
+
+    def with_prior(self, prior: Sequence[float] | None) -> Self:
+        """With ``prior``, a mean and an SD, on every trait. Correlations stay."""
+        if prior is None:
+            return self
+        if np.shape(prior) != (2,) or not (abs(prior[0]) <= 10 and 0.01 <= prior[1] <= 1e6):
+            raise InputError(
+                f"--prior takes a mean and a positive SD of theta, such as 0 1, not {prior}."
+            )
+        covariance = self.trait_correlations * prior[1] ** 2
+        return self.with_population(np.full(len(self.traits), float(prior[0])), covariance)
 
     @cached_property
     def loadings(self) -> Floats:

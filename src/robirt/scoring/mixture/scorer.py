@@ -1,105 +1,187 @@
-"""Scores from the mixture, and EAP scores of correlated traits, which are its attentive case."""
+"""The default score: EAP, blended with the scores under a lapse by the chance of that lapse."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from robirt.arrays import Floats
-from robirt.data import Answers, Responses
+from robirt.arrays import Bools, Floats, Ints
+from robirt.data import Responses
 from robirt.engine.blocks import Columns
-from robirt.methods import Method, Mixture
+from robirt.methods import EAP, Method
+from robirt.model import priors
+from robirt.model.attention import Hypothesis
 from robirt.model.items import ItemTable
-from robirt.scoring.blocks import answers_per_trait
+from robirt.model.model import Model
+from robirt.scoring.blocks import SeparateScales
 from robirt.scoring.estimate import Bounds, Estimate, Status
-from robirt.scoring.mixture.behaviours import BEHAVIOURS, Behaviours, saved_mixture
-from robirt.scoring.mixture.evidence import haste
-from robirt.scoring.mixture.inference import Engine, Inference, mixture_nodes
-from robirt.scoring.mixture.layout import DETAILS, MOMENTS, N_STYLES
-from robirt.scoring.multidimensional.projections import Projections
+from robirt.scoring.mixture import verdict
+from robirt.scoring.mixture.evidence import Evidence, Likelihood, Tables, probabilities
+from robirt.scoring.mixture.lapses import add_departure, add_stretches
+from robirt.scoring.mixture.rapid_guessing import rapid_guessing
+from robirt.scoring.mixture.stretches import Stretches
+from robirt.scoring.mixture.ticks import Ticks
+from robirt.scoring.multidimensional.posterior import JointEAP, JointPosterior
 from robirt.scoring.posterior import confine
 
-_UNINFORMATIVE = 0.7  # of the population's variance, still left in an aberrant one's posterior
+
+class Judgement(NamedTuple):
+    """A block's evidence, with the log-odds that are left within Occam's window."""
+
+    likelihood: Likelihood
+    tables: Tables
+    ticks: Ticks
+    evidence: Evidence
+    log_odds: Floats
+    discountable: Bools  # by answer: whether a scattered lapse may be held to have produced it
+
+    @property
+    def p_blind(self) -> Floats:
+        """Each respondent's chance that none of their ticks means anything."""
+        return probabilities(self.log_odds)[0][:, Hypothesis.THROUGHOUT] * self.evidence.blind
 
 
-class PosteriorScorer:
-    """The posterior mean over traits and, for the method `Mixture`, behaviours."""
+class MixtureScorer:
+    """Without a fitted `Attention`, it judges by the priors."""
 
     def __init__(self, items: ItemTable, method: Method, bounds: Bounds) -> None:
         self.items, self.method, self.bounds = items, method, bounds
-        self.labels: Mapping[str, Sequence[str]] = {"behaviour": BEHAVIOURS}
-        self._robust = isinstance(method, Mixture)
-        saved = saved_mixture(items)
-        # A model learned without an order of presentation assumes none when it scores.
-        self._ordered = not saved or bool(saved.get("ordered"))
-        self.behaviours = Behaviours(items, self._ordered)
-        self.parameters = self.behaviours.parameters
-        self._engines: dict[bool, Engine] = {}
-        self._engine(self._ordered)
-        self._prior_variance = np.diag(items.trait_covariance)
-        self._named = np.eye(len(BEHAVIOURS))[self.behaviours.behaviour_of]
+        self.labels: Mapping[str, Sequence[str]] = {"behaviour": verdict.BEHAVIOURS}
+        self._model = Model.of(items)
+        self.attention = self._model.attention or priors.ATTENTION
+        separable = items.is_separable
+        self._eap = (SeparateScales if separable else JointEAP)(items.table, EAP(), bounds)
+        self._posterior = JointPosterior.of(items, self.attention.length)
+        self._by_layout: dict[Any, tuple[Likelihood, Tables]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:  # the tables are rebuilt, not sent
         return type(self), (self.items, self.method, self.bounds)
 
-    def _engine(self, ordered: bool) -> Engine:
-        if ordered not in self._engines:
-            items, saved = self.items, saved_mixture(self.items)
-            behaviours = self.behaviours if ordered == self._ordered else Behaviours(items, ordered)
-            parameters = behaviours.parameters if self._robust else None
-            nodes = mixture_nodes(items, (saved or {}).get("answers"), 1.4 if parameters else 1.0)
-            projections = Projections.of(items)
-            log_p = items.tabulate(lambda at: at.log_p, nodes)
-            self._engines[ordered] = Engine(
-                behaviours.tables(parameters, nodes, log_p, projections.of_item),
-                projections,
-                items.trait_mean,
-                items.trait_covariance,
-                items.is_separable,
-                items.has_cross_loadings,
-            )
-        return self._engines[ordered]
-
-    def _infer(self, block: Responses, depth: int) -> tuple[Answers, Inference]:
-        answers = block.answers(block.cell_lookup(self.items))
-        times = haste(self.items, block) if self._robust else None
-        evidence = times.evidence(self.parameters["hurried"]) if times else None
-        return answers, self._engine(self._ordered and block.ordered)(answers, evidence, depth)
-
     def __call__(self, block: Responses) -> Columns:
-        answers, found = self._infer(block, MOMENTS)
-        counts = answers_per_trait(self.items, answers)
-        status = np.zeros(counts.shape, np.uint8)
-        behaviours = self._describe(block, answers, found) if self._robust else {}
-        if behaviours and behaviours["behaviour"].any():
-            vague = found.variance > _UNINFORMATIVE * self._prior_variance
-            blind = found.posterior.weights[:, -3 * N_STYLES : -2 * N_STYLES].sum(axis=1) > 0.5
-            aberrant = behaviours["behaviour"] > 0
-            status[(vague & aberrant[:, None]) | blind[:, None]] = Status.UNINFORMATIVE
-        estimate = Estimate(found.mean, np.sqrt(found.variance), status)
-        scores = confine(estimate, counts > 0, self.bounds)._asdict()
-        return {**scores, "n_answered": counts, **behaviours}
+        judged = self._judge(block)
+        return self._scores(block, judged) | self._verdict(block, judged)
 
-    def _describe(self, block: Responses, answers: Answers, found: Inference) -> Columns:
-        posterior = found.posterior
-        p_aberrant = 1 / (1 + np.exp(np.minimum(-posterior.aberrance, 700)))
-        behaviour = np.zeros(len(block), np.uint8)
-        onset = np.full(len(block), np.nan, np.float32)
-        if len(suspects := (p_aberrant > 0.5).nonzero()[0]):
-            weights = posterior.weights[suspects]
-            behaviour[suspects] = 1 + (weights @ self._named)[:, 1:].argmax(axis=1)
-            theirs = self.behaviours.behaviour_of == behaviour[suspects, None]
-            kind = (weights * theirs).argmax(axis=1) - (weights.shape[1] - 2 * N_STYLES)
-            rows, kind = suspects[kind >= 0], kind[kind >= 0]
-            length = posterior.length[rows, kind]
-            index = np.where(kind < N_STYLES, answers.counts[rows] - length, length - 1)
-            onset[rows] = block.position(block.cell_lookup(self.items), answers, rows, index)
-        return {
-            "p_aberrant": p_aberrant,
-            "behaviour": behaviour,
-            "onset": onset,
-            "aberrance": posterior.aberrance,
-        }
+    def verdict(self, block: Responses) -> Columns:
+        """``p_aberrant``, ``behaviour``, ``onset`` and ``aberrance``, without the scores."""
+        return self._verdict(block, self._judge(block))
 
     def weights(self, block: Responses, theta: Floats) -> Floats:
-        return 1 - np.clip(self._infer(block, DETAILS)[1].posterior.p_bad, 0, 1)
+        """Each answer's chance of being good."""
+        judged = self._judge(block)
+        counts = judged.ticks.answers.counts
+        p_bad = np.zeros(counts.sum())
+        for rows in self._posterior.chunks(len(block)):
+            answers = slice(*judged.ticks.starts[[rows.start, rows.stop]])
+            p_bad[answers] = self._with_lapses(judged, np.arange(rows.start, rows.stop))[2]
+        return np.clip((1 - p_bad) * (1 - judged.p_blind.repeat(counts)), 0, 1)
+
+    def _judge(self, block: Responses) -> Judgement:
+        layout = block.names, block.keyings, block.ordered
+        if (prepared := self._by_layout.get(layout)) is None:
+            likelihood = Likelihood(self.items, self.attention, block)
+            prepared = self._by_layout[layout] = (
+                likelihood,
+                likelihood.tables(likelihood.parameters),
+            )
+        likelihood, tables = prepared
+        ticks = likelihood.ticks(block)
+        times = rapid_guessing(self._model, block)
+        evidence = likelihood(tables, ticks, times)
+        # When right and wrong answers clash, either may be the odd ones: slips, or leaked items.
+        # Only a time can tell, so the clash alone never raises a score.
+        discountable = tables.styles.is_rating[ticks.cells] | (
+            times.factors > 1 if times else False
+        )
+        log_odds = verdict.within_window(evidence.log_odds)
+        return Judgement(likelihood, tables, ticks, evidence, log_odds, discountable)
+
+    def _scores(self, block: Responses, judged: Judgement) -> Columns:
+        """A habit throughout says nothing of the traits: it widens a score, and never moves it."""
+        columns = self._eap(block)
+        theta, se, n_answered = columns["theta"], columns["se"], columns["n_answered"]
+        variance, good_share = se**2, np.ones(theta.shape)
+        doubted = np.flatnonzero(np.isfinite(judged.log_odds[:, verdict.PARTIAL]).any(axis=1))
+        for chunk in self._posterior.chunks(len(doubted)) if len(doubted) else ():
+            rows = doubted[chunk]
+            theta[rows], variance[rows], p_bad = self._with_lapses(judged, rows)
+            good_share[rows] = self._good_shares(judged.ticks, rows, p_bad)
+
+        blind, population = judged.p_blind[:, None], self.items.trait_sd**2
+        variance += blind * (population - variance)
+        mostly_bad = (good_share * (1 - blind) < 0.5) & (n_answered > 0)
+        unsupported = mostly_bad & (variance > priors.UNINFORMATIVE_VARIANCE * population)
+        se = np.sqrt(variance + blind * (theta - self.items.trait_mean) ** 2)
+        status = np.zeros(theta.shape, np.uint8)
+        estimate = confine(Estimate(theta, se, status), n_answered > 0, self.bounds)
+        estimate.theta[unsupported] = estimate.se[unsupported] = np.nan
+        estimate.status[unsupported] = Status.UNINFORMATIVE
+        return {**estimate._asdict(), "n_answered": n_answered}
+
+    def _with_lapses(self, judged: Judgement, rows: Ints) -> tuple[Floats, Floats, Floats]:
+        """Some rows' means and variances, and their answers' chances of being bad.
+
+        All are conditional on there being no habit throughout.
+        """
+        ticks, places = judged.ticks.take(rows)
+        evidence, grid, answers = judged.evidence, self._posterior.grid, ticks.answers
+        log_odds = judged.log_odds[rows]
+        log_odds[:, Hypothesis.THROUGHOUT] = -np.inf
+        weights = np.ascontiguousarray(probabilities(log_odds)[0].T)
+        stretches = Stretches.of(
+            ticks, weights.T, evidence.first_bad[places], evidence.last_bad[places]
+        )
+        posteriors, p_bad = np.zeros((len(rows), *grid.prior.shape)), stretches.coverage(ticks)
+        attentive = weights[Hypothesis.ATTENTIVE]
+        add_stretches(grid, *answers, stretches.from_end, attentive, False, posteriors)
+        add_stretches(grid, *answers, stretches.from_start, 0 * attentive, True, posteriors)
+        option_share, mirror = judged.likelihood.formats.option_share, judged.tables.styles.mirror
+        for hypothesis, departure in evidence.departures.items():
+            own = departure._replace(habit=departure.habit[places] * judged.discountable[places])
+            weight = weights[hypothesis]
+            add_departure(grid, *answers, own, option_share, mirror, weight, posteriors, p_bad)
+        if self.items.is_separable:
+            mean = posteriors @ grid.nodes
+            return mean, np.maximum(posteriors @ grid.nodes**2 - mean**2, 1e-12), p_bad
+        joint = self._posterior.moments(posteriors / grid.prior)
+        return joint.mean, joint.variance, p_bad
+
+    def _good_shares(self, ticks: Ticks, rows: Ints, p_bad: Floats) -> Floats:
+        """(rows, traits): the expected share of good answers among those on each trait."""
+        items, answers = self.items, ticks.answers.take(rows)
+        shape = len(rows), len(items.traits)
+        place = (
+            answers.row_of_answer * shape[1]
+            + items.trait_of_item[items.item_of_cell[answers.cells]]
+        )
+        bad, count = (np.bincount(place, w, shape[0] * shape[1]) for w in (p_bad, None))
+        return 1 - (bad / np.maximum(count, 1)).reshape(shape)
+
+    def _verdict(self, block: Responses, judged: Judgement) -> Columns:
+        answered = judged.ticks.answers.counts > 0
+        aberrance = np.where(answered, verdict.aberrance(judged.log_odds), np.nan)
+        behaviour, onset = np.zeros(len(block), np.uint8), np.full(len(block), np.nan, np.float32)
+        if len(suspects := np.flatnonzero(aberrance > 0)):
+            behaviour[suspects], index = self._describe(judged, suspects)
+            rows, index = suspects[index >= 0], index[index >= 0]
+            lookup = block.cell_lookup(self.items)
+            onset[rows] = block.position(lookup, judged.ticks.answers, rows, index)
+        return {
+            "p_aberrant": 1 / (1 + np.exp(np.minimum(-aberrance, 700))),
+            "behaviour": behaviour,
+            "onset": onset,
+            "aberrance": aberrance,
+        }
+
+    def _describe(self, judged: Judgement, rows: Ints) -> tuple[Ints, Ints]:
+        """Each suspect's behaviour, and the answer where their lapse begins or ends, or else -1."""
+        ticks, places = judged.ticks.take(rows)
+        hypothesis = verdict.likeliest_inattention(probabilities(judged.log_odds[rows])[0])
+        first_bad, last_bad = judged.evidence.first_bad[places], judged.evidence.last_bad[places]
+        stretches = Stretches.of(ticks, np.eye(len(Hypothesis))[hypothesis], first_bad, last_bad)
+        straight_habits = np.flatnonzero([habit.straight for habit in self.attention.habits])
+        p_straight = stretches.habits(judged.tables.habits, ticks)[:, straight_habits].sum(axis=1)
+        ends = stretches.from_start + stretches.from_end
+        likeliest = np.lexsort((-ends, ticks.answers.row_of_answer))[ticks.starts[:-1]]
+        has_onset = np.isin(hypothesis, [Hypothesis.LATE, Hypothesis.EARLY])
+        index = np.where(has_onset, likeliest - ticks.starts[:-1], -1)
+        return verdict.behaviour_codes(hypothesis, (p_straight > 0.5).astype(int)), index

@@ -1,11 +1,15 @@
 """The directions along which items see the traits."""
 
+import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from robirt.arrays import Floats, Ints
 from robirt.model.items import ItemTable
+
+_LOGISTIC_VARIANCE = 1.7**2  # of the normal ogive that matches the logistic curve
 
 
 class Projections(NamedTuple):
@@ -34,3 +38,22 @@ class Projections(NamedTuple):
     def outer(self) -> Floats:
         d = self.directions
         return (d[:, :, None] * d[:, None, :]).reshape(len(d), -1)
+
+
+def simple_structure(items: ItemTable) -> ItemTable:
+    """Each item on the trait that predicts it best, flattened by what the other traits add."""
+    if not items.has_cross_loadings:
+        return items.table
+    covariance, mean = items.trait_covariance, items.trait_mean
+    regressions = items.loadings @ covariance / np.diag(covariance)
+    explained = regressions**2 * np.diag(covariance)
+    simple = []
+    for j, item in enumerate(items):
+        trait, slopes = explained[j].argmax(), np.zeros(len(mean))
+        slopes[trait] = regressions[j, trait]
+        residual = items.loadings[j] @ covariance @ items.loadings[j] - explained[j, trait]
+        flattening = math.sqrt(1 + max(residual, 0) / _LOGISTIC_VARIANCE)
+        intercepts = (np.array(item.intercepts) + (items.loadings[j] - slopes) @ mean) / flattening
+        slopes /= flattening
+        simple.append(replace(item, slopes=(*slopes.tolist(),), intercepts=(*intercepts.tolist(),)))
+    return replace(items.table, items=tuple(simple))

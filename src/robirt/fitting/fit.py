@@ -1,0 +1,142 @@
+"""The one fit: from data and options to the model that scores, flags and the report all read."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from robirt.data import Responses
+from robirt.errors import InputError, log, warn
+from robirt.fitting.assumptions import Assumptions
+from robirt.fitting.attention import learn_attention
+from robirt.fitting.procedure import calibrate_items
+from robirt.fitting.results import Calibration
+from robirt.fitting.robust import LEARNING_ROWS, learning_sample
+from robirt.fitting.times import with_time_model
+from robirt.io import Dataset
+from robirt.model import priors
+from robirt.model.model import Model
+from robirt.options import DataOptions, FitOptions
+from robirt.scoring import plausibility
+from robirt.scoring.mixture.ticks import Formats
+
+# Larger data sets are represented by a sample of so many respondents.
+_PLAIN_ROWS, _ROBUST_ROWS, _MOST_SPARSE_ROWS = 1_000_000, 50_000, 300_000
+
+
+class Source(Protocol):
+    """Data in memory or on disk. Each method gives at most so many rows, always the same ones."""
+
+    def sample(self, most: int) -> Dataset:
+        """Quickly, by their place in the data."""
+
+    def representative(self, most: int) -> Dataset:
+        """By their answers, so that the order of the rows changes nothing."""
+
+
+class Fit(NamedTuple):
+    model: Model
+    calibration: Calibration | None  # None when the items were given
+
+
+def fit(source: Source, data: DataOptions, options: FitOptions, *, attention: bool) -> Fit:
+    """Calibrate the items unless they were given and, with ``attention``, learn the mixture.
+
+    A saved model is left as it is. Given items keep their population, unless a prior replaces it.
+    """
+    first, calibration = source.sample(plausibility.ROWS), None
+    if first.items is None:
+        calibration = calibrate(source, data, options.is_robust(attention), options.correlated)
+        model = calibration.items
+    else:
+        model = Model.of(first.items)
+        if options.correlated and model.is_separable:
+            raise InputError(
+                "--correlated estimates correlations in a calibration. With --items, give "
+                "--covariance, or run calibrate --items ITEMS --correlated first."
+            )
+        plausibility.check_items(model, first.responses)
+    if attention:
+        _check_order(model, first.responses)
+        if first.responses.times is not None and model.times is None:
+            model = _with_times(model, source)
+        if model.attention is None and not model.provenance.is_final:
+            model = with_attention(model, source.representative(LEARNING_ROWS).responses)
+        _check_majority(model)
+        _note_one_direction(model, first.responses)
+    return Fit(model.with_prior(options.prior), calibration)
+
+
+def calibrate(
+    source: Source, data: DataOptions, robust: bool, correlated: bool, rows: int | None = None
+) -> Calibration:
+    """On at most ``rows`` respondents. Any items that the data came with stay fixed."""
+    if robust:
+        sparsity = source.sample(plausibility.ROWS).responses.sparsity
+        dataset = source.representative(rows or min(_ROBUST_ROWS * sparsity, _MOST_SPARSE_ROWS))
+    else:
+        dataset = source.sample(rows or _PLAIN_ROWS)
+    assumed = Assumptions(
+        model=data.model,
+        scales=dataset.scales,
+        fixed=dataset.items,
+        declared=dataset.declared or data.one_scale,
+        keyed=dataset.keyed,
+        order_given=data.categories is not None,
+        robust=robust,
+        correlated=correlated,
+    )
+    return calibrate_items(dataset.responses, assumed)
+
+
+def with_attention(model: Model, responses: Responses) -> Model:
+    return learn_attention(learning_sample(responses.representative(LEARNING_ROWS)), model).model
+
+
+def _with_times(model: Model, source: Source) -> Model:
+    timed = with_time_model(model, source.representative(LEARNING_ROWS).responses)
+    if timed.times is not None and model.attention is not None:
+        warn(
+            "The model was made without response times, so the items' times were learned from "
+            "these respondents. For scores that depend on nobody else, calibrate with --times."
+        )
+    return timed
+
+
+def _check_order(model: Model, responses: Responses) -> None:
+    """Lapses are looked for along the columns, so say when those may not be the order shown."""
+    shown, learned = responses.common_order, model.attention and model.attention.order
+    if shown is None:
+        return
+    shared = set(learned or ()) & set(shown)
+    if [n for n in learned or () if n in shared] != [n for n in shown if n in shared]:
+        warn(
+            "The items come in another order than when the model was learned, and are taken "
+            "as shown so. If only the file differs, restore the order or give --positions."
+        )
+    trait = model.trait_of_item[[model.position[n] for n in shown if n in model.position]]
+    n_scales = len(np.unique(trait))
+    if 1 < n_scales == np.count_nonzero(np.diff(trait)) + 1 < len(trait):
+        warn(
+            "The columns are sorted by scale, and are taken as shown in that order. If the items "
+            "were mixed, give their order with --positions, or else --randomized."
+        )
+
+
+def _check_majority(model: Model) -> None:
+    """The attentive are known by being the majority."""
+    shrunken = model.attention.inattentive_share if model.attention else 0.0
+    if (share := min(shrunken * (1 + priors.MISFIT_ALLOWANCE), 1.0)) > 0.5:
+        warn(
+            f"{share:.0%} of the sample seem inattentive. When that is most of it, they cannot be "
+            "told from the attentive with confidence, so do not take the others as cleared. First "
+            "check --reverse, --key and the item table."
+        )
+
+
+def _note_one_direction(model: Model, responses: Responses) -> None:
+    formats = Formats(model, responses)
+    if formats.rating.any() and not formats.reversible.any():
+        log.info(
+            "No scale has items worded both ways, so ticking one end throughout cannot be told "
+            "from a true extreme. Such answers are believed."
+        )

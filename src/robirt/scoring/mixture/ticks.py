@@ -1,0 +1,120 @@
+"""The answers as they were ticked, with what can be counted from them without any parameter."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from robirt.arrays import Bools, Floats, Ints
+from robirt.data import Answers, Responses
+from robirt.engine.jit import kernel
+from robirt.model import priors
+from robirt.model.items import ItemTable
+
+
+class Formats:
+    """How the items are answered. Those of one kind and number of options share a *format*.
+
+    A *rating* has ordered options. A right/wrong item either has a key, and then its options were
+    recorded, or is *scored*, and then a run of equal answers is no pattern. Items of two categories
+    count as yes/no ratings if any of them is reversed.
+    """
+
+    def __init__(self, items: ItemTable, layout: Responses) -> None:
+        keyings = dict(zip(layout.names, layout.keyings, strict=True))
+        own = [keyings.get(item.name, item.keying) for item in items]
+        keyed = np.array([keying.key is not None for keying in own])
+        binary = (items.n_categories == 2) & ~keyed
+        reverse = np.array([keying.reverse for keying in own])
+        self.scored: Bools = binary & ~(binary & reverse).any()
+        self.rating: Bools = ~(keyed | self.scored)
+        self.n_options: Ints = np.maximum(
+            [len(keying.categories or ()) for keying in own], items.n_categories
+        )
+        kinds = np.column_stack([self.n_options, self.scored, self.rating])
+        distinct, self.of_item = np.unique(kinds, axis=0, return_inverse=True)
+        self.sizes, self.is_scored = distinct[:, 0], distinct[:, 1] > 0
+        # The options of all formats are numbered in one series.
+        self.format_of_option = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        self.first_option = (np.cumsum(self.sizes) - self.sizes)[self.of_item]
+
+        # Ratings on which a higher tick means less of the trait, where their scale has others.
+        trait, falling = items.trait_of_item, reverse != np.array([i.slope < 0 for i in items])
+        has_rising = np.bincount(trait, self.rating & ~falling, len(items.traits)) > 0
+        self.reversible: Bools = self.rating & falling & has_rising[trait]
+        # By cell: a code for the trait and direction of a rating.
+        self.content: Ints = np.where(self.rating, 2 * trait + falling, -1)[items.item_of_cell]
+        # By cell: its chance's share for one option. A keyed item's wrong options share equally.
+        n_wrong = (self.n_options - items.n_categories + 1)[items.item_of_cell]
+        self.option_share: Floats = np.where(items.category_of_cell == 0, 1 / n_wrong, 1.0)
+
+    @property
+    def has_contrast(self) -> bool:
+        """False if all items are ratings of one trait, in one direction."""
+        return not self.content.min() == self.content.max() >= 0
+
+
+class Ticks(NamedTuple):
+    """Like `Answers`, with more about each answer."""
+
+    starts: Ints
+    cells: Ints
+    options: Ints  # in the series of `Formats`
+    favour: Floats  # the option's share of the person's other ticks in its format
+    run: Ints  # equal ratings on this scale just before it; 0 after another scale's item
+    repeats: Bools  # whether it continues that run
+
+    @classmethod
+    def of(cls, block: Responses, items: ItemTable, formats: Formats, ordered: bool) -> "Ticks":
+        lookup = block.cell_lookup(items)
+        starts, cells = block.answers(lookup)
+        first_option = formats.first_option[items.item_of_cell[lookup[:, 0]]]
+        as_options = first_option[:, None] + np.arange(lookup.shape[1])
+        options = block.answers(np.where(lookup >= 0, as_options, -1).astype(lookup.dtype)).cells
+        favour = _favour(starts, options, formats.format_of_option, priors.FAVOURITE_TICKS)
+        # Ratings carry over within a scale and format, and only in a known order.
+        series = items.trait_of_item * len(formats.sizes) + formats.of_item
+        series = np.where(formats.rating & ordered, series, -1)[items.item_of_cell]
+        run, repeats = _runs(starts, cells, series, items.level_of_cell)
+        return cls(starts, cells, options, favour, run, repeats)
+
+    @property
+    def answers(self) -> Answers:
+        return Answers(self.starts, self.cells)
+
+    def take(self, rows: Ints) -> tuple["Ticks", Ints]:
+        """Some respondents' ticks, and the places that those have here."""
+        starts, places = Answers(self.starts, np.arange(len(self.cells))).take(rows)
+        by_answer = {name: getattr(self, name)[places] for name in self._fields[1:]}
+        return Ticks(starts, **by_answer), places
+
+
+@kernel
+def _favour(starts: Ints, options: Ints, format_of_option: Ints, prior_ticks: float) -> Floats:
+    favour = np.empty(len(options), np.float32)
+    n_formats = format_of_option[-1] + 1
+    prior_by_format = np.zeros(n_formats)
+    for own_format in format_of_option:
+        prior_by_format[own_format] += prior_ticks
+    by_option, by_format = np.zeros(len(format_of_option)), np.zeros(n_formats)
+    for i in range(len(starts) - 1):
+        for t in range(starts[i], starts[i + 1]):
+            by_option[options[t]] += 1
+            by_format[format_of_option[options[t]]] += 1
+        for t in range(starts[i], starts[i + 1]):
+            own_format = format_of_option[options[t]]
+            others = by_format[own_format] - 1 + prior_by_format[own_format]
+            favour[t] = (by_option[options[t]] - 1 + prior_ticks) / others
+        for t in range(starts[i], starts[i + 1]):
+            by_option[options[t]] = by_format[format_of_option[options[t]]] = 0
+    return favour
+
+
+@kernel
+def _runs(starts: Ints, cells: Ints, series: Ints, level: Ints) -> tuple[Ints, Bools]:
+    run, repeats = np.zeros(len(cells), np.uint8), np.zeros(len(cells), np.bool_)
+    for i in range(len(starts) - 1):
+        for t in range(starts[i] + 1, starts[i + 1]):
+            if series[cells[t]] == series[cells[t - 1]] >= 0:
+                run[t] = min(run[t - 1] + 1, 255) if repeats[t - 1] else 1
+                repeats[t] = level[cells[t]] == level[cells[t - 1]]
+    return run, repeats

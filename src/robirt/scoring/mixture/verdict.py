@@ -1,0 +1,70 @@
+"""From the odds of the hypotheses to the one verdict that scores, flags and the report share."""
+
+import math
+
+import numpy as np
+
+from robirt.arrays import Floats, Ints
+from robirt.model import priors
+from robirt.model.attention import SCATTERED_RATES, Hypothesis
+from robirt.scoring.mixture.evidence import probabilities
+
+ATTENTIVE = "attentive"
+# Each hypothesis's name in results, and its name when the habit is straight-lining.
+_NAMES = {
+    Hypothesis.ATTENTIVE: (ATTENTIVE, ATTENTIVE),
+    Hypothesis.THROUGHOUT: ("content_blind", "straight_lining"),
+    Hypothesis.LATE: ("late_lapse", "straight_lining"),
+    Hypothesis.EARLY: ("early_lapse", "early_straight_lining"),
+    **dict.fromkeys(SCATTERED_RATES, ("scattered_lapses", "scattered_lapses")),
+    Hypothesis.MISSED_REVERSALS: ("missed_reversals", "missed_reversals"),
+}
+BEHAVIOURS = tuple(dict.fromkeys(name for names in _NAMES.values() for name in names))
+_CODES = np.array([[BEHAVIOURS.index(name) for name in _NAMES[h]] for h in Hypothesis], np.uint8)
+
+# The hypotheses under which some answers are bad and others good, grouped as they are named.
+_PARTIAL = [
+    [Hypothesis.LATE],
+    [Hypothesis.EARLY],
+    list(SCATTERED_RATES),
+    [Hypothesis.MISSED_REVERSALS],
+]
+PARTIAL = [hypothesis for group in _PARTIAL for hypothesis in group]
+_INATTENTIVE = [Hypothesis.THROUGHOUT, *PARTIAL]
+
+
+def within_window(log_odds: Floats) -> Floats:
+    """The log-odds without the partial lapses that lie outside Occam's window."""
+    kept, odds = log_odds.copy(), np.exp(np.minimum(log_odds, 0.0))
+    for group in _PARTIAL:
+        unlikely = odds[:, group].sum(axis=1) < 1 / priors.OCCAM_WINDOW
+        kept[np.ix_(unlikely, group)] = -np.inf
+    return kept
+
+
+def aberrance(log_odds: Floats) -> Floats:
+    """The log-odds of any inattention."""
+    return probabilities(np.maximum(log_odds[:, _INATTENTIVE], -1e300))[1]
+
+
+def likeliest_inattention(weights: Floats) -> Ints:
+    """Each row's likeliest `Hypothesis` besides attentiveness. Scattered lapses count as one."""
+    groups = [[Hypothesis.THROUGHOUT], *_PARTIAL]
+    by_group = np.column_stack([weights[:, group].sum(axis=1) for group in groups])
+    return np.array([group[0] for group in groups])[by_group.argmax(axis=1)]
+
+
+def behaviour_codes(hypothesis: Ints, straight: Ints) -> Ints:
+    """Places in `BEHAVIOURS`."""
+    return _CODES[hypothesis, straight]
+
+
+def false_alarm_chance(log_odds: Floats, false_alarms: float) -> Floats:
+    """The share of attentive respondents with so high an ``aberrance``, where that is positive.
+
+    Of those at the log-odds ``a``, a share ``1 / (1 + exp(a))`` is attentive. If respondents grow
+    no more numerous as ``a`` rises, the integral of that bounds how the tail falls from
+    ``false_alarms``. Someone who is likelier attentive than not gets that chance instead.
+    """
+    tail = false_alarms * np.logaddexp(0.0, -log_odds) / math.log(2)
+    return np.where(log_odds > 0, tail, np.exp(-np.logaddexp(0.0, log_odds)))
