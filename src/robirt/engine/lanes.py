@@ -1,7 +1,8 @@
 """Sixteen single-precision numbers as one value inside a kernel, held in vector registers.
 
 Numba vectorizes loops over arrays, but on sixteen elements each loop's checks cost more than its
-work. Lanes add, subtract, multiply and divide with one another and with a number on their right.
+work: the mixture's main kernel took 17 times as long that way.
+Lanes add, subtract, multiply and divide with one another and with a number on their right.
 Places count elements from the start of a C-ordered array, whatever its shape.
 """
 

@@ -172,14 +172,14 @@ class _Problem:
         return frozenset(self.items.names[j] for j in np.flatnonzero(running))
 
     def empty_cells(self) -> tuple[int, ...]:
-        """The cells that only respondents of next to no weight chose, and that have no prior yet."""
+        """The cells that only the inattentive chose, and that have no prior yet."""
         cells = np.flatnonzero(self.expected.counts.sum(axis=1) < PSEUDO_ANSWER).tolist()
         name = (self.items.names[j] for j in self.items.item_of_cell[cells])
         free = [cell for cell, own in zip(cells, name, strict=True) if own not in self.spec.fixed]
         return tuple(cell for cell in free if cell not in self.spec.unchosen)
 
     def step(self, point: Floats) -> tuple[Floats, float]:
-        """The next point, and the objective at this one. It leaves ``expected`` and ``log_prior``."""
+        """The next point, and the objective at this one. It sets ``expected``, too."""
         state = self.unpack(point)
         if self.parameters.n_free or self._log_p is None:
             self._log_p = self.parameters.log_p(state.values, self.nodes)

@@ -2,8 +2,9 @@
 
 Let ``A`` be the likelihood of some answers from an honest respondent (``styles.py``), and ``H``
 their likelihood under a habit (``habits.py``). A lapse from answer m on has the likelihood
-``A(x_1..x_m-1) H(x_m..x_n)``, and one up to answer m has ``H(x_1..x_m) A(x_m+1..x_n)``. The prior of m
-is learned. Scattered lapses and missed reversals change each answer's own chance within ``A``.
+``A(x_1..x_m-1) H(x_m..x_n)``, and one up to answer m has ``H(x_1..x_m) A(x_m+1..x_n)``. An honest
+change of level has ``A`` on both sides. Scattered lapses and missed reversals change each answer's
+own chance within ``A``.
 """
 
 import math

@@ -96,7 +96,7 @@ def new_posterior(tables: StyleTables) -> Posterior:
 
 @helper
 def honest_terms(tables: StyleTables, ticks: Ticks, t: int) -> tuple[Any, Any, Any]:
-    """``keep`` and ``add`` for answer ``t``, as lanes, and the part of ``add`` that is carried over."""
+    """The lanes ``keep`` and ``add`` for answer ``t``, and the carried-over part of ``add``."""
     cell = ticks.cells[t]
     q = tables.carry_over[min(ticks.run[t], len(tables.carry_over) - 1)]
     carried = q if ticks.repeats[t] else np.float32(0)
