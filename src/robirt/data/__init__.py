@@ -1,5 +1,6 @@
 """The coded response matrix."""
 
+from robirt.data.checks import Checks
 from robirt.data.matrix import MISSING, Answers, Records, Responses
 
-__all__ = ["MISSING", "Answers", "Records", "Responses"]
+__all__ = ["MISSING", "Answers", "Checks", "Records", "Responses"]

@@ -4,12 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from robirt.arrays import Bools, Floats, Ints
-from robirt.data.sampling import row_keys
+from robirt.data.checks import NO_PLACE, Checks
+from robirt.data.sampling import row_keys, with_checks
 from robirt.engine.blocks import ANSWERS_PER_BLOCK, row_blocks
 from robirt.engine.jit import kernel
 from robirt.forks import require_polars_threads
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 MISSING = -1
 _DENSE_SHARE = 0.25  # with at least this share of the cells answered, a matrix is smaller
 _SMALL_MATRIX = 1 << 16
+
+TimedBy = Literal["item", "page", "total"]
 
 
 class Records(NamedTuple):
@@ -67,7 +70,8 @@ class Responses:
     Dense: ``ticked`` is C-ordered int8, (respondents, items), with the columns in presented order.
     Sparse: it is flat, without ``MISSING``; row i is ``ticked[starts[i]:starts[i + 1]]`` in that
     respondent's presented order, and ``columns`` (int32) gives each answer's place in ``names``.
-    ``times`` (seconds, NaN for none) has the shape of ``ticked``.
+    ``times`` (seconds, NaN for none) has the shape of ``ticked``. Where only the time of a page or
+    of the whole was recorded (``timed_by``), it is divided evenly over the items shown there.
     """
 
     names: tuple[str, ...]
@@ -80,6 +84,10 @@ class Responses:
     first_row: int = 1
     extra: "pl.DataFrame | None" = field(default=None, repr=False)  # other columns asked for
     ordered: bool = True  # False when the order of presentation is unknown
+    ordered_within_pages: bool = False  # pages were shuffled whole; ``ordered`` is then False
+    pages: tuple[str, ...] | None = None  # the page of each of ``names``
+    timed_by: TimedBy = "item"
+    checks: Checks | None = None
 
     @classmethod
     def from_categories(cls, categories: Ints, items: ItemTable) -> Self:
@@ -179,6 +187,7 @@ class Responses:
             ids=None if ids is None else ids[rows],
             first_row=first_row,
             extra=None if self.extra is None else self.extra[rows],
+            checks=None if self.checks is None else self.checks.take(rows),
         )
 
     def count_by_row(self, marked: Bools) -> Ints:
@@ -189,16 +198,30 @@ class Responses:
 
     def without(self, marked: Bools) -> Self:
         """The same respondents, with the ``marked`` answers missing."""
+        checks = self._checks_without(marked)
         if self.starts is None or self.columns is None:
             times = None if self.times is None else np.where(marked, np.nan, self.times)
-            return replace(self, ticked=np.where(marked, MISSING, self.ticked), times=times)
+            ticked = np.where(marked, MISSING, self.ticked)
+            return replace(self, ticked=ticked, times=times, checks=checks)
         return replace(
             self,
             ticked=self.ticked[~marked],
             starts=self.starts - np.append(0, self.count_by_row(marked).cumsum()),
             columns=self.columns[~marked],
             times=None if self.times is None else self.times[~marked],
+            checks=checks,
         )
+
+    def _checks_without(self, marked: Bools) -> Checks | None:
+        """The checks, with places that no longer count the ``marked`` answers."""
+        if self.checks is None:
+            return None
+        answered, places = self.ticked != MISSING, self.checks.places
+        counts = self.count_by_row(answered)
+        first = (counts.cumsum() - counts)[:, None]
+        kept_before = np.append(0, (~marked[answered]).cumsum())
+        kept = kept_before[first + places.clip(0)] - kept_before[first]
+        return self.checks._replace(places=np.where(places < 0, NO_PLACE, kept).astype(np.int32))
 
     def as_grid(self) -> tuple[Ints, Ints]:
         """``ticked`` seen as a matrix: each row's respondent, and each entry's place in ``names``.
@@ -218,17 +241,18 @@ class Responses:
     def representative(self, most: int) -> Self:
         """At most ``most`` respondents: the same ones, in the same order, however the rows lie.
 
-        A larger sample includes every smaller one. Rows with the same answers and times stand for
-        each other, so only their ids and ``extra`` can depend on the order of the rows.
+        A larger sample includes every smaller one. Rows with the same answers, times and checks
+        stand for each other, so only their ids and ``extra`` can depend on the order of the rows.
         """
         order = np.argsort(self.row_keys())
         return self.take(order[sampled_rows(len(self), most)]).without_unknown_order()
 
     def row_keys(self) -> Ints:
-        """A hash of each respondent's answers and times, by which ``representative`` sorts."""
-        return row_keys(
+        """A hash of each respondent's answers, times and checks: ``representative`` sorts by it."""
+        keys = row_keys(
             self.names, self.ticked, self.starts, self.columns, self.times, self.ordered
         )
+        return keys if self.checks is None else with_checks(keys, self.checks)
 
     def without_unknown_order(self) -> Self:
         """With each respondent's answers in the order of the items, unless theirs is known."""

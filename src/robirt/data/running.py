@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -41,7 +42,8 @@ def apply_to_batches(
 
 def once_per_pattern(function: BlockFunction, block: Responses) -> Columns:
     """``function``, which must depend on each row's answers alone. Short tests repeat rows."""
-    if len(block) < 2000 or not block.is_fixed_form or block.times is not None:
+    answers_alone = block.times is None and block.checks is None
+    if len(block) < 2000 or not block.is_fixed_form or not answers_alone:
         return function(block)
     sizes = [len(keying.categories or ()) + 1 for keying in block.keyings]
     if math.prod(sizes) > 32 * len(block):  # few patterns would repeat
@@ -54,7 +56,5 @@ def once_per_pattern(function: BlockFunction, block: Responses) -> Columns:
     example = np.flatnonzero(slot[pattern] == np.arange(len(block)))
     slot[pattern[example]] = np.arange(len(example))
     place = slot[pattern]
-    columns = function(
-        Responses(block.names, block.keyings, block.ticked[example], ordered=block.ordered)
-    )
+    columns = function(replace(block, ticked=block.ticked[example], ids=None, extra=None))
     return {name: values.take(place, axis=0) for name, values in columns.items()}

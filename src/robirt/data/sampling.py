@@ -11,6 +11,7 @@ from hashlib import blake2b
 import numpy as np
 
 from robirt.arrays import Floats, Ints
+from robirt.data.checks import Checks
 from robirt.engine.jit import helper, kernel
 
 
@@ -35,6 +36,12 @@ def row_keys(
     if starts is None or columns is None:
         starts, columns = np.arange(len(ticked) + 1) * len(names), np.empty(0, np.int32)
     return _keys(ticked.ravel(), starts, columns, bits, salts, ordered)
+
+
+def with_checks(keys: Ints, checks: Checks) -> Ints:
+    """The ``keys`` with their ties broken by the outcomes and places of the checks."""
+    own = row_keys(checks.names, checks.failed, None, None, checks.places.astype(float), False)
+    return keys ^ (own & _LOWER_HALF)
 
 
 _INFINITY = np.uint64(0x7FF0000000000000)  # the bits of every NaN, whatever its sign, are larger
