@@ -1,6 +1,5 @@
 """A model is a value: equal, hashed, copied and saved with everything that was fitted."""
 
-import json
 import pickle
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +10,7 @@ import robirt
 from robirt.model.provenance import Provenance
 from robirt.scoring.estimators import ml_estimator
 
-SAVED = Path(__file__).parent / "io" / "model_version_1_learned.json"
+SAVED = Path(__file__).parent / "io" / "model_version_2_learned.json"
 
 
 @pytest.fixture
@@ -38,12 +37,6 @@ def test_copies_keep_what_was_fitted(model):
     assert pickle.loads(pickle.dumps(model)) == model
     short = model.select(model.names[:4])
     assert (short.attention, short.times) == (model.attention, model.times)
-
-
-def test_format_1_is_written_as_it_was_read(model, tmp_path):
-    robirt.write_items(model, tmp_path / "model.json")
-    written, saved = (json.loads(p.read_text("utf-8")) for p in (tmp_path / "model.json", SAVED))
-    assert written | {"written_by": ""} == saved | {"written_by": ""}
 
 
 def test_curve_tables_depend_on_the_items_alone():

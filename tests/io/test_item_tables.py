@@ -115,7 +115,7 @@ def test_format_version_1_is_read():
 def test_newer_or_damaged_models_are_refused(save):
     model = json.loads(VERSION_1.read_text())
     for content, message in [
-        (json.dumps(model | {"version": 2}), "version 2.*Upgrade"),
+        (json.dumps(model | {"version": 3}), "version 3.*Upgrade"),
         (json.dumps(model | {"items": [{"name": "x"}]}), "damaged"),
         (VERSION_1.read_text()[:200], "cut off"),
         ("[]", "not a saved model"),

@@ -85,6 +85,8 @@ def read_model(path: Path) -> Model:
                 f"it has format version {model['version']}, and this robirt reads up to {VERSION}. "
                 "Upgrade robirt."
             )
+        if _count(model["version"]) < 1:
+            raise ValueError
         dimensions, mean, covariance = model["dimensions"], model["mean"], model["covariance"]
         learned = model["learned"]
         name, read = ("mixture", _migrated) if model["version"] == 1 else ("attention", _attention)
@@ -132,8 +134,8 @@ def _attention(entry: dict[str, Any]) -> Attention:
     traits = ((_text(t["name"]), _floats(t["means"]), _floats(t["sds"])) for t in entry["traits"])
     return Attention(
         shares=_floats([entry["shares"][hypothesis.name.lower()] for hypothesis in Hypothesis]),
-        styles=tuple(Style(**style) for style in entry["styles"]),
-        habits=tuple(Habit(**habit) for habit in entry["habits"]),
+        styles=tuple(Style(**_class_fields(Style, style)) for style in entry["styles"]),
+        habits=tuple(Habit(**_class_fields(Habit, habit)) for habit in entry["habits"]),
         late_onsets=_floats(entry["late_onsets"]),
         early_ends=_floats(entry["early_ends"]),
         carry_over=_floats(entry["carry_over"]),
@@ -143,10 +145,24 @@ def _attention(entry: dict[str, Any]) -> Attention:
         false_alarms=float(entry["false_alarms"]),
         missed=tuple((name, float(rate)) for name, rate in entry["missed"].items()),
         traits=tuple(TraitByStyle(*trait) for trait in traits),
-        length=entry["length"] and int(entry["length"]),
-        ordered=bool(entry["ordered"]),
-        order=entry["order"] and tuple(map(_text, entry["order"])),
+        length=None if entry["length"] is None else _count(entry["length"]),
+        ordered=_boolean(entry["ordered"]),
+        order=None if entry["order"] is None else _texts(entry["order"]),
     )
+
+
+def _class_fields(kind: type[Style | Habit], entry: dict[str, Any]) -> dict[str, Any]:
+    """Every field of a style or habit, each of the type that its default has."""
+    defaults = asdict(kind(share=1.0))
+    if entry.keys() != defaults.keys():
+        raise ValueError
+
+    def typed(value: Any, default: Any) -> bool | float | None:
+        if isinstance(default, bool):
+            return _boolean(value)
+        return None if value is None and default is None else float(value)
+
+    return {name: typed(entry[name], default) for name, default in defaults.items()}
 
 
 # The successors of format 1's variants. Its response styles and guessing count as attentive.
@@ -178,7 +194,7 @@ def _migrated(mixture: dict[str, Any]) -> Attention:
         missed=tuple((name, float(rate)) for name, rate in missed.items()),
         length=mixture.get("answers") and int(mixture["answers"]),
         ordered=bool(mixture["ordered"]),
-        order=mixture.get("order") and tuple(map(_text, mixture["order"])),
+        order=_texts(mixture["order"]) if mixture.get("order") else None,
     )
 
 
@@ -206,6 +222,24 @@ def _provenance(learned: dict[str, Any]) -> Provenance:
 
 def _floats(values: list[Any]) -> tuple[float, ...]:
     return tuple(map(float, values))
+
+
+def _count(value: Any) -> int:
+    if type(value) is not int:
+        raise TypeError
+    return value
+
+
+def _boolean(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise TypeError
+    return value
+
+
+def _texts(values: Any) -> tuple[str, ...]:
+    if not isinstance(values, list):
+        raise TypeError
+    return tuple(map(_text, values))
 
 
 def _text(value: Any) -> str:

@@ -10,6 +10,8 @@ from enum import IntEnum
 from typing import Self
 
 MOST_CLASSES = 16  # of styles, and of habits: the kernels take that many at once
+_MOST_TILT = 50.0  # of a style's consistency and extremity: beyond it, single precision overflows
+_MOST_ANSWERS = 2**31
 
 
 class Hypothesis(IntEnum):
@@ -132,6 +134,7 @@ class Attention:
             *(one.share for one in classes),
             *(rate for _, rate in self.missed),
             *(style.favouritism for style in self.styles),
+            *(style.reserved for style in self.styles),
             *(habit.repetition for habit in self.habits),
             *(*self.carry_over, self.level_change, self.chance, *self.rapid, self.false_alarms),
         ]
@@ -142,6 +145,8 @@ class Attention:
             sum(habit.share for habit in self.habits),
             *(style.consistency for style in self.styles),
             *(habit.concentration for habit in self.habits),
+            *(habit.width for habit in self.habits if habit.width is not None),
+            *(1 - self.level_change, *self.rapid, *(1 - share for share in self.rapid)),
             *(sd for trait in self.traits for sd in trait.sds),
         ]
         others = [
@@ -155,6 +160,8 @@ class Attention:
             and sizes <= {len(self.styles)}
             and all(0 <= value <= 1 for value in fractions)
             and all(0 < value < math.inf for value in positive)
+            and all(s.consistency + abs(s.extremity) <= _MOST_TILT for s in self.styles)
+            and 0 <= (self.length or 0) < _MOST_ANSWERS
             and all(map(math.isfinite, others))
         ):
             raise ValueError("The parameters of attention are out of range.")
