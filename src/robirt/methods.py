@@ -146,7 +146,7 @@ class FourPLRobust(Method):
 
 @dataclass(frozen=True)
 class Mixture(Method):
-    """The posterior mean over the trait and a latent way of responding, attentive or not."""
+    """EAP, blended with the scores under a lapse of attention by the chance of that lapse."""
 
     name = "mixture"
 

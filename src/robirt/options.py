@@ -119,8 +119,8 @@ class CalibrationOptions:
     ----------
     robust
         Whether a calibration allows for careless respondents. Without that it is plain marginal ML,
-        as in other programs. By default it does, except for scores by a method other than the
-        mixture; the screen leaves gross misfits out of a plain calibration.
+        as in other programs. By default it does, except when score is given a method other than the
+        mixture.
     correlated
         Calibrate the scales together with their correlations.
     """
@@ -139,7 +139,8 @@ class FitOptions(CalibrationOptions):
     Parameters
     ----------
     prior
-        The mean and SD of the trait in the population, for map, eap and the mixture.
+        The mean and SD of the trait in the population, for map, eap and the mixture. By default
+        those of the item table.
     """
 
     prior: tuple[float, float] | None = None

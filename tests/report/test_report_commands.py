@@ -22,7 +22,7 @@ def test_report_takes_the_options_of_score_and_screen(survey, capsys):
     arguments = [*command.split(), "--alpha", "0.01", "--statistics", "lz", "--title", "Wave 2"]
     assert main(arguments) == 0
     text = Path("report.html").read_text(encoding="utf-8")
-    for fact in ("<h1>Wave 2</h1>", "tuning constant 2", "[-3, 3]", "rate of 1%"):
+    for fact in ("<h1>Wave 2</h1>", "tuning constant 2", "[-3, 3]", "rate of at most 1%"):
         assert fact in text
     printed = capsys.readouterr()
     assert (printed.out, "respondents are suspect" in printed.err) == ("", True)

@@ -37,7 +37,7 @@ def findings(report, kind):
         (False, {}, {}),
         (False, {"method": "huber", "tuning": 1.5}, {"robust": True}),
         (False, {}, {"robust": False}),
-        (True, {"prior": (0.5, 2)}, {"bounds": (-4, 4)}),
+        (True, {}, {"prior": (0.5, 2), "bounds": (-4, 4)}),
         (True, {"method": "eap", "level": 0.9}, {}),
     ],
 )
@@ -60,12 +60,19 @@ def test_suspect_means_the_flag_throughout(result, payload):
     assert f"{flag.sum()} of 400 respondents" in result.html
     assert f"flagged {flag.sum()} respondents" in result.methods
     assert str(result).startswith(f"{flag.sum()} of 400")
-    assert "That is more than the 5%" in result.html
+    chance = result.screening.screener.honest_rate
+    assert data["chance"] == chance < 0.05
+    stated = re.search(r"That is more than the ([\d.]+)% that chance", result.html)
+    assert float(stated[1]) == pytest.approx(100 * chance, abs=0.05)
 
 
 def test_an_honest_sample_is_not_called_doubtful(survey):
     report = robirt.report(survey.undisturbed.to_polars(), survey.items)
-    assert "Chance alone could give as many" in report.html
+    assert "0 of 400 respondents" in report.html
+    assert "That is more than" not in report.html
+    assert "all-clear" not in report.html
+    named = robirt.report(survey.undisturbed.to_polars(), survey.items, statistics="lz")
+    assert "Chance alone could give as many: up to about 5%" in named.html
     assert not ItemReview(report.overview.analysis).findings
 
 
@@ -78,6 +85,9 @@ def test_grounds_and_item_findings_follow_the_truth(survey, result):
         found = np.array(names)[ground[(survey.behaviour == behaviour) & result.screening.flag]]
         assert (found == name).mean() > 0.8
     assert findings(result, "reversal") == {i.name for i in survey.items if i.keying.reverse}
+
+
+def test_lapses_by_position_follow_the_truth(survey, result):
     position, share = ItemReview(result.overview.analysis).lapses_by_position(200)
     assert position.tolist() == list(range(1, 25))
     assert np.abs(share - survey.disturbed.mean(axis=0)).mean() < 0.02
@@ -131,11 +141,12 @@ def test_an_undeclared_reversal_is_noticed_with_given_items(short):
     assert findings(robirt.report(answers, short.items, statistics="lz"), "against") == {"q4"}
 
 
-def test_fit_without_s_x2_agrees_with_the_calibration(short, monkeypatch):
+@pytest.mark.parametrize("robust", [None, False])
+def test_fit_without_s_x2_agrees_with_the_calibration(short, monkeypatch, robust):
     monkeypatch.setattr(item_review, "_LONGEST_FOR_S_X2", 5)
-    report = robirt.report(short.to_polars(), model="pcm", method="ml", statistics="lz")
+    report = robirt.report(short.to_polars(), model="pcm", method="ml", robust=robust)
     fit = ItemReview(report.overview.analysis).fit
-    expected = robirt.calibrate(short.to_polars(), model="pcm", robust=False).item_fit
+    expected = robirt.calibrate(short.to_polars(), model="pcm", robust=robust).item_fit
     assert fit["infit"] == pytest.approx(expected["infit"].to_numpy())
     assert np.isnan(fit["s_x2_p"]).all()
 
@@ -182,10 +193,14 @@ def test_the_methods_paragraph_gives_the_settings_and_its_sources(short):
         "10 items",
         robirt.__version__,
         "constant 5",
-        "of 1%",
-        "seed 7",
+        "of at most 1%",
+        "more likely inattentive than not",
     ):
         assert fact in text
+    assert not re.search("seed|widened", text)
+    named = robirt.report(short.to_polars(), short.items, statistics="lz", seed=7).methods
+    assert "seed 7" in named
+    assert not re.search("widened|more likely inattentive", named)
     assert {*references} == {source for key, source in REFERENCES.items() if key in text}
     assert (report.classical.method.name, report.robust.method.name) == ("ml", "bisquare")
 

@@ -43,6 +43,8 @@ def score(
 ) -> None:
     """Score every respondent on every scale.
 
+    By default, a score is blank when too few of its answers can be trusted: see its status.
+
     Parameters
     ----------
     responses

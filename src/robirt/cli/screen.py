@@ -53,22 +53,29 @@ def screen(
     shifts
         Also write how far each answer moves the estimate when it counts twice to this file.
     """
+    from robirt.fitting.caveats import Caveats
     from robirt.io import write_table
 
     check_outputs([output, annotated, cleaned, shifts], [responses, items], data)
     options = keywords(carried, workers, screening, calibrating, data)
     counts: Counter[str] = Counter()
-    kept: list[robirt.Screening] = []
+    kept: list[robirt.Screening] = []  # the first batch, or all if a file needs them
 
     def tables() -> Iterator["pl.DataFrame"]:
         for result in robirt.screen_batches(responses, items, **options):
             counts.update(result.counts())
-            if annotated or cleaned or shifts:
+            if annotated or cleaned or shifts or not kept:
                 kept.append(result)
             yield result.to_polars()
 
     write_table(tables(), output, partitioned=on_cluster(workers))
     log.info("Screened: " + ", ".join(f"{n:,} {name}" for name, n in counts.items()) + ".")
+    if kept:
+        caveats = Caveats.of(
+            kept[0].items, kept[0].responses, counts["flagged"], counts["respondents"]
+        )
+        for sentence in caveats.sentences:
+            log.info(sentence)
     if annotated:
         write_table((result.annotated() for result in kept), annotated)
     if cleaned:

@@ -8,16 +8,15 @@ from robirt.data import Responses
 from robirt.errors import InputError, log, warn
 from robirt.fitting.assumptions import Assumptions
 from robirt.fitting.attention import learn_attention
+from robirt.fitting.caveats import believes_ends, inattentive_share, learning_group, undoes_keying
 from robirt.fitting.procedure import calibrate_items
 from robirt.fitting.results import Calibration
 from robirt.fitting.robust import LEARNING_ROWS, learning_sample
 from robirt.fitting.times import with_time_model
 from robirt.io import Dataset
-from robirt.model import priors
 from robirt.model.model import Model
 from robirt.options import DataOptions, FitOptions
 from robirt.scoring import plausibility
-from robirt.scoring.mixture.ticks import Formats
 
 # Larger data sets are represented by a sample of so many respondents.
 _PLAIN_ROWS, _ROBUST_ROWS, _MOST_SPARSE_ROWS = 1_000_000, 50_000, 300_000
@@ -124,18 +123,16 @@ def _check_order(model: Model, responses: Responses) -> None:
 
 def _check_majority(model: Model) -> None:
     """The attentive are known by being the majority."""
-    shrunken = model.attention.inattentive_share if model.attention else 0.0
-    if (share := min(shrunken * (1 + priors.MISFIT_ALLOWANCE), 1.0)) > 0.5:
+    if (share := inattentive_share(model)) > 0.5:
         warn(
-            f"{share:.0%} of the sample seem inattentive. When that is most of it, they cannot be "
-            "told from the attentive with confidence, so do not take the others as cleared. First "
-            "check --reverse, --key and the item table."
+            f"{share:.0%} of {learning_group(model)} seem inattentive. When that is most of it, "
+            "they cannot be told from the attentive with confidence, so do not take the others as "
+            "cleared. First check --reverse, --key and the item table."
         )
 
 
 def _note_one_direction(model: Model, responses: Responses) -> None:
-    formats = Formats(model, responses)
-    if formats.rating.any() and not formats.reversible.any():
+    if believes_ends(model, responses) and not undoes_keying(model):
         log.info(
             "No scale has items worded both ways, so ticking one end throughout cannot be told "
             "from a true extreme. Such answers are believed."

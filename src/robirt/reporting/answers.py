@@ -19,6 +19,7 @@ class ScoredAnswers:
 
     ``level`` and ``expected`` run from 0 to 1 along the options as they were printed, so that a
     straight line looks straight on reversed items too. A keyed item runs from wrong to right.
+    ``expected`` is NaN where the score is blank.
     """
 
     starts: Ints

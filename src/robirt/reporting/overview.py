@@ -62,16 +62,25 @@ class Overview:
 
     @property
     def alpha(self) -> float | None:
-        """The share of honest respondents that may be flagged; None under a rule of |ABIAS|."""
+        """The level of the flag; None under a rule of |ABIAS|."""
         options = self.analysis.screening.screener.options
         return None if options.abias_rule else options.alpha
 
     @property
+    def honest_rate(self) -> float | None:
+        """The share of honest respondents that may be flagged, which can be far below alpha."""
+        return None if self.alpha is None else self.analysis.screening.screener.honest_rate
+
+    @staticmethod
+    def n_blank(scores: Scores) -> int:
+        """How many of the scores were left blank although there were answers."""
+        return int((scores.columns["status"] == Status.UNINFORMATIVE).sum())
+
+    @property
     def beyond_chance(self) -> bool:
         """Whether more are suspect than an honest sample would plausibly give."""
-        if self.alpha is None or not self.n_suspect:
+        if (honest_rate := self.honest_rate) is None or not self.n_suspect:
             return False
-        honest_rate = self.analysis.screening.screener.honest_rate
         return bool(bdtrc(self.n_suspect - 1, self.n, honest_rate) < _BEYOND_CHANCE)
 
     @cached_property

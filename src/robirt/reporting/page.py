@@ -30,7 +30,7 @@ _STATUSES = {
     "at_bound": "at a bound of the range",
     "no_root": "no robust estimate exists, so a milder one stands in",
     "no_answers": "missing, for want of answers",
-    "uninformative": "uninformative, because too few answers can be trusted",
+    "uninformative": "left blank, because too few answers can be trusted",
     "not_identified": "not identified by the answers",
     "not_converged": "not converged",
 }
@@ -57,6 +57,8 @@ def render(overview: Overview, paragraph: Paragraph, title: str) -> str:
         "n_scales": len(overview.scales),
         "n_items": len(analysis.items),
         "counts": analysis.screening.counts(),
+        "caveats": analysis.screening.caveats,
+        "n_blank": overview.n_blank(analysis.robust),
         "statuses": _unusual_statuses(overview),
         "cautions": [words.shortened(text, 1000) for text in analysis.cautions[:20]],
         "calibrated": analysis.calibration is not None,
@@ -89,6 +91,8 @@ def _number(value: float, digits: int = 2) -> str:
 
 
 def _percent(share: float) -> str:
+    if 0 < share < 0.0005:
+        return f"{100 * share:.1g}%"
     return f"{100 * share:.1f}".removesuffix(".0") + "%"
 
 
@@ -140,7 +144,7 @@ def _charts(overview: Overview, review: ItemReview) -> dict[str, Any]:
         "level": analysis.scores.level,
         "discounted": DISCOUNTED,
         "ordered": analysis.responses.ordered,
-        "alpha": overview.alpha,
+        "chance": overview.honest_rate,
         "dots": {
             "suspect": overview.flag[dots].astype(int).tolist(),
             "classical": rounded(analysis.classical.columns["theta"][dots, shown].T),

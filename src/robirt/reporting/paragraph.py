@@ -11,6 +11,7 @@ from robirt.reporting import words
 from robirt.reporting.overview import Overview
 from robirt.reporting.references import REFERENCES
 from robirt.scoring.estimate import Status
+from robirt.screening.statistic import Null
 
 _MODELS = {
     "rasch": ("the Rasch model", "Rasch, 1960"),
@@ -26,7 +27,7 @@ _TESTS: dict[str, tuple[str, ...]] = {
     "lz_star": ("the person-fit statistic lz*", "Snijders, 2001", "Sinharay, 2016"),
     "person_fit": ("the person-fit statistic lz*", "Snijders, 2001", "Sinharay, 2016"),
     "long_run": ("the longest run of identical answers", "Meade & Craig, 2012"),
-    "aberrance": ("the odds of aberrant responding under a mixture model",),
+    "aberrance": ("the odds of inattention under a mixture model",),
     "abias": ("|ABIAS|", "Jia et al., 2019"),
     "abias_rule": ("|ABIAS|", "Jia et al., 2019"),
     "longstring": ("the longest run of identical answers", "Meade & Craig, 2012"),
@@ -83,7 +84,8 @@ class Paragraph:
         how = self._citing("marginal maximum likelihood", "Bock & Aitkin, 1981")
         sentences.append(
             f"Item parameters were estimated from {fit.n_respondents:,} respondents by {how}"
-            + ", jointly with a mixture model of aberrant responding" * fit.robust
+            + ", with each respondent weighted by their probability of having been attentive"
+            * fit.robust
             + "."
         )
         if fit.priors:
@@ -97,9 +99,9 @@ class Paragraph:
             case Mixture():
                 timed = self.overview.analysis.responses.times is not None
                 return (
-                    "posterior means under a mixture model in which each respondent either answers "
-                    "attentively or shows an aberrant behaviour, such as random answers or "
-                    "straight-lining on all or part of the items"
+                    "expected a posteriori estimates that discount answers by their probability of "
+                    "being inattentive, under a mixture model of attentive answering, lapses, "
+                    "straight-lining and missed reversals"
                     + ", with response times as further evidence"
                     * timed
                 )
@@ -140,6 +142,11 @@ class Paragraph:
         sentences.append(limits + ".")
         if at_bound := int((analysis.scores.columns["status"] == Status.AT_BOUND).sum()):
             sentences.append(f"Of the scores, {at_bound:,} lay at a bound.")
+        if n_blank := self.overview.n_blank(analysis.scores):
+            sentences.append(
+                f"We left {words.counted(n_blank, 'score')} blank, because too few of the answers "
+                "could be trusted."
+            )
         if no_root := int((analysis.scores.columns["status"] == Status.NO_ROOT).sum()):
             sentences.append(
                 f"For {no_root:,}, the equation had no root and a milder estimate was used."
@@ -148,31 +155,47 @@ class Paragraph:
 
     def _screen(self) -> list[str]:
         overview, screener = self.overview, self.overview.analysis.screening.screener
-        tests = words.joined(
-            [
-                self._citing(*_TESTS.get(c.name, (c.name.replace("_", " "),)))
-                for c in screener.criteria
-            ]
-        )
+        named = (_TESTS.get(c.name, (c.name.replace("_", " "),)) for c in screener.criteria)
+        tests = words.joined([self._citing(*test) for test in dict.fromkeys(named)])
         options = screener.options
         if overview.alpha is None:
             sentences = [
                 f"Respondents were screened by {tests}, with the rule {options.abias_rule}."
             ]
         else:
-            nulls = f"Cut-offs came from the model's null distributions (seed {options.seed})"
-            if not options.exact_model:
-                nulls += self._citing(", widened if the sample's misfit required it", "Efron, 2004")
             sentences = [
                 f"Respondents were screened by {tests}, at a nominal overall false-positive rate "
-                f"of {100 * overview.alpha:g}%.",
-                f"{nulls}.",
+                f"of at most {100 * overview.alpha:g}%.",
+                *self._cut_offs(),
             ]
         found = f"The screen flagged {words.counted(overview.n_suspect, 'respondent')}"
         sentences.append(f"{found} ({overview.n_suspect / overview.n:.1%}).")
         if grounds := [f"{g[0].lower()}{g[1:]} (n = {n:,})" for g, n in overview.by_ground[:3]]:
             main = "main grounds were" if len(grounds) > 1 else "ground was"
             sentences.append(f"The {main} {words.joined(grounds)}.")
+        caveats = overview.analysis.screening.caveats
+        if caveats.majority:
+            sentences.append(
+                "With so many who seemed inattentive, the others could not be taken as attentive."
+            )
+        if caveats.ends:
+            sentences.append(
+                "No scale had items scored in both directions, so answers at one end throughout "
+                "were taken as true."
+            )
+        return sentences
+
+    def _cut_offs(self) -> list[str]:
+        screener, sentences = self.overview.analysis.screening.screener, []
+        if "aberrance" in screener.shares:
+            sentences.append(
+                "The mixture flagged only respondents who were more likely inattentive than not."
+            )
+        if any(criterion.null is Null.SIMULATED for criterion in screener.criteria):
+            nulls = f"Simulated null distributions (seed {screener.options.seed}) gave cut-offs"
+            if screener.null.widened:
+                nulls += self._citing(", which were widened for the sample's misfit", "Efron, 2004")
+            sentences.append(f"{nulls}.")
         return sentences
 
     def _outcome(self) -> list[str]:

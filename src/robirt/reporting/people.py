@@ -21,7 +21,7 @@ _UNLISTED = {"behaviour", "onset", "flag_p"}  # columns of the screen that the p
 
 
 def by_suspicion(overview: Overview) -> Ints:
-    """Rows from the most suspect. Simulated p-values have a floor, so the mixture breaks ties."""
+    """Rows from the most suspect. The mixture breaks ties between p-values."""
     analysis = overview.analysis
     p = np.nan_to_num(analysis.screening.columns["flag_p"], nan=2.0)
     aberrance = np.nan_to_num(analysis.mixture.columns["aberrance"], nan=-np.inf)
@@ -121,9 +121,11 @@ def _answers(scored: ScoredAnswers, own: slice) -> dict[str, str]:
     """Packed arrays. The items and positions are left out when they simply count up."""
     answers = {
         "ticked": packed(scored.ticked[own], "u1"),
-        "expected": packed(_BYTE * scored.expected[own].clip(0, 1), "u1"),
+        "expected": packed(_BYTE * np.nan_to_num(scored.expected[own]).clip(0, 1), "u1"),
         "weight": packed(_BYTE * np.nan_to_num(scored.weight[own], nan=1.0).clip(0, 1), "u1"),
     }
+    if (unscored := np.isnan(scored.expected[own])).any():
+        answers["unscored"] = packed(unscored.astype(int), "u1")
     for name, values in (("item", scored.item[own]), ("place", scored.position[own] - 1)):
         if not np.array_equal(values, np.arange(len(values))):
             answers[name] = packed(values.clip(max=65_535), "<u2")

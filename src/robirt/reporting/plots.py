@@ -47,7 +47,7 @@ def plot_scores(
     """Classical against robust scores on one ``scale``, by default the first.
 
     With a ``screening``, the flagged respondents are crosses. Of more than 20,000 respondents a
-    seeded sample is drawn.
+    seeded sample is drawn. Blank scores are left out, and counted in a corner.
     """
     others = [robust.ids] if screening is None else [robust.ids, screening.ids]
     if not all(map(classical.ids.equals, others)):
@@ -62,6 +62,9 @@ def plot_scores(
     if screening is not None:
         crosses = ax.scatter(x[flag], y[flag], s=20, color=_ORANGE, marker="x", linewidths=1)
         _legend(ax, [dots, crosses], ["not suspect", "suspect"])
+    if n_blank := int((np.isnan(x) != np.isnan(y)).sum()):
+        note = f"{words.counted(n_blank, 'blank score')} not drawn"
+        ax.text(0.99, 0.02, note, ha="right", color=_GREY, size="small", transform=ax.transAxes)
     ax.set_xlabel(f"Classical score ({words.method_name(classical.method)})")
     ax.set_ylabel(f"Robust score ({words.method_name(robust.method)})")
     if len(classical.traits) > 1:
@@ -86,9 +89,10 @@ def plot_weights(
     sample = scores.take(sampled_rows(len(scores), n_rows, 0))
     # The residual is the one that the weights would use: for right/wrong items, the distance.
     weigher = ClassicalScorer(scores.items, methods[0], scores.scorer.bounds)
-    residuals = replace(sample, scorer=weigher).answers()["residual"].to_numpy()  # type: ignore[arg-type]
+    answers = replace(sample, scorer=weigher).answers()  # type: ignore[arg-type]
+    residuals = answers["residual"].drop_nulls().to_numpy()
     if not len(residuals):
-        raise InputError("These respondents gave no answers, so there are no residuals to plot.")
+        raise InputError("These respondents have no scores, so there are no residuals to plot.")
     reach = min(max(5.0, *(1.15 * method.tuning for method in methods)), 12.0)
     counts, edges = np.histogram(residuals.clip(-reach, reach), 61, (-reach, reach))
     ax, grid = _axes(ax), np.linspace(-reach, reach, _POINTS)
@@ -110,6 +114,7 @@ def plot_respondent(scores: Scores, id: object, *, ax: "Axes | None" = None) -> 
     """One respondent's answers in presented order, against what their score leads one to expect.
 
     Answers with less than half weight are crosses, and a lapse that the mixture found is shaded.
+    Where the score is blank, no answer is expected.
     """
     rows = np.flatnonzero((scores.ids.cast(str) == str(id)).fill_null(False).to_numpy())
     if len(rows) != 1:
@@ -122,6 +127,8 @@ def plot_respondent(scores: Scores, id: object, *, ax: "Axes | None" = None) -> 
         "expected": ax.scatter(x, scored.expected, s=45, color=_GREY, marker="_"),
         "answer": ax.scatter(x[~bad], scored.level[~bad], s=22, color=_BLUE),
     }
+    if len(x) and np.isnan(scored.expected).all():
+        del series["expected"]
     if bad.any():
         series["discounted"] = ax.scatter(
             x[bad], scored.level[bad], s=30, color=_ORANGE, marker="x"

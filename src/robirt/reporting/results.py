@@ -9,6 +9,7 @@ from robirt.io.output import FilePath
 from robirt.reporting.overview import Overview
 from robirt.reporting.page import render
 from robirt.reporting.paragraph import Paragraph
+from robirt.reporting.words import counted
 from robirt.scoring.results import Scores
 from robirt.screening.results import Screening
 from robirt.tabular import Summary, Tabular
@@ -67,9 +68,12 @@ class Report(Tabular):
 
     def summary(self) -> Summary:
         overview = self.overview
+        n_blank = overview.n_blank(self.scores)
+        blanks = [f"Left blank as uninformative: {counted(n_blank, 'score')}."] if n_blank else []
         return Summary(
             f"{overview.n_suspect:,} of {overview.n:,} respondents are suspect "
             f"({overview.n_suspect / overview.n:.1%})",
             ("main ground", "respondents"),
             [(name, f"{count:,}") for name, count in overview.by_ground],
+            self.screening.caveats.sentences + blanks,
         )

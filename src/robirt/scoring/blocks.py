@@ -32,7 +32,10 @@ class BlockScorer(Protocol):
 
 
 def at_answers(items: ItemTable, block: Responses, theta: Floats, curve: CurveFunction) -> Floats:
-    """``curve`` for each answer of the block, at its respondent's traits, (rows, traits)."""
+    """``curve`` for each answer of the block, at its respondent's traits, (rows, traits).
+
+    It is NaN where the item loads on a trait whose score is blank.
+    """
     answers = block.answers(block.cell_lookup(items))
     rows, item = answers.row_of_answer, items.item_of_cell[answers.cells]
     values = np.empty(len(item))
@@ -43,6 +46,10 @@ def at_answers(items: ItemTable, block: Responses, theta: Floats, curve: CurveFu
         at = Curves(group.take(np.searchsorted(group.index, item[mine])), predictor[:, None])
         result = np.broadcast_to(curve(at), at.p.shape)
         values[mine] = result[np.arange(len(mine)), items.category_of_cell[answers.cells[mine]], 0]
+    blank = np.isnan(theta)
+    doubtful = np.flatnonzero(blank.any(axis=1)[rows])
+    unscored = (blank[rows[doubtful]] & (items.loadings[item[doubtful]] != 0)).any(axis=1)
+    values[doubtful[unscored]] = np.nan
     return values
 
 

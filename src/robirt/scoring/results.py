@@ -35,7 +35,8 @@ class Scores(Tabular):
     """One score per respondent and trait, in input order.
 
     ``theta``, ``se``, ``lower``, ``upper``, ``status`` and ``n_answered`` are arrays of shape
-    (respondents,), or (respondents, traits) when there are several ``traits``.
+    (respondents,), or (respondents, traits) when there are several ``traits``. A score
+    that the answers do not support is NaN, and its ``status`` says why.
     """
 
     columns: Columns
@@ -193,7 +194,7 @@ class Scores(Tabular):
 
     @property
     def residuals(self) -> Floats:
-        """Each answer's residual at the score: (respondents, items), NaN where there is none."""
+        """Each answer's residual at the score: (respondents, items), NaN without either."""
         return self._as_matrix(self._residuals)
 
     @property
@@ -205,7 +206,7 @@ class Scores(Tabular):
         """A row per answer, in presented order: ``id, item, category, expected, residual, weight``.
 
         ``category`` and ``expected`` count from 0, after reversal or keying. The mixture adds
-        ``p_bad``, which is one minus the weight.
+        ``p_bad``, which is one minus the weight. A blank score has no ``expected`` or ``residual``.
         """
         import polars as pl
 
@@ -220,7 +221,7 @@ class Scores(Tabular):
                 "residual": self._residuals(block, theta),
                 "weight": self.scorer.weights(block, theta),
             }
-            parts.append(pl.DataFrame(part))
+            parts.append(pl.DataFrame(part, nan_to_null=True))
         table = pl.concat(parts)
         mixture = "p_aberrant" in self.columns
         return table.with_columns(p_bad=1 - pl.col("weight")) if mixture else table
@@ -245,6 +246,8 @@ class Scores(Tabular):
             if (scored := ~np.isnan(theta)).any():
                 spread = theta[scored].mean(), theta[scored].std(), np.median(se[scored])
                 rows.append((trait, f"{scored.sum():,}", *(f"{value:.2f}" for value in spread)))
+            else:
+                rows.append((trait, "0", "", "", ""))
         return Summary(
             f"{self.method.name} scores of {len(self):,} respondents on {len(self.items)} items",
             ("scale", "scored", "mean", "SD", "median SE"),

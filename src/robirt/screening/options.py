@@ -15,16 +15,18 @@ class ScreenOptions:
     ----------
     statistics
         The statistics to compute and to flag by, such as abias,cusum or default,duplicate. all
-        computes every one, and flags by the default ones.
+        computes every one, and flags by the default ones. The default is the mixture's verdict,
+        with a few tests for what it cannot see; lz_star, abias and longstring flag only if named.
     alpha
-        The share of honest respondents that may be flagged, by all the statistics together.
+        The most honest respondents that may be flagged, as a share, by all the statistics
+        together. The default flag usually takes far fewer.
     seed
-        The seed of the simulated honest respondents.
+        The seed of the simulated honest respondents. The default flag does not use them.
     bounds
         The lowest and highest trait estimate.
     exact_model
-        Take the items to describe honest respondents exactly. By default the cut-offs widen
-        when the well-fitting respondents show that they do not.
+        Take the items to describe honest respondents exactly. By default the simulated cut-offs
+        widen when the well-fitting respondents show that they do not. The mixture is unaffected.
     abias_rule
         Flag by a rule of the |ABIAS| paper alone, in place of alpha: 68, mean-68, recommended-68,
         95, mean-95 or recommended-95.

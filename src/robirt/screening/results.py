@@ -14,6 +14,7 @@ from robirt.arrays import Bools, Floats, Ints
 from robirt.data import Responses
 from robirt.engine.blocks import Columns
 from robirt.errors import InputError, listing
+from robirt.fitting.caveats import Caveats
 from robirt.forks import require_polars_threads
 from robirt.model.items import ItemTable
 from robirt.screening.abias import shifts
@@ -252,11 +253,17 @@ class Screening(Tabular):
             "not judged": int(np.count_nonzero(self.columns["_status"])),
         }
 
+    @property
+    def caveats(self) -> Caveats:
+        """Why the respondents without a flag may not all be attentive."""
+        return Caveats.of(self.items, self.responses, int(self.flag.sum()), len(self))
+
     def summary(self) -> Summary:
         counts, options = self.counts(), self.screener.options
         rule = (
             f"the rule {options.abias_rule}" if options.abias_rule else f"alpha {options.alpha:g}"
         )
+        unjudged = [f"not judged: {counts['not judged']:,}"] if counts["not judged"] else []
         return Summary(
             f"{counts['flagged']:,} of {len(self):,} respondents flagged at {rule}",
             ("criterion", "flagged", "share"),
@@ -264,5 +271,5 @@ class Screening(Tabular):
                 (name, f"{raised.sum():,}", f"{raised.sum() / max(len(self), 1):.1%}")
                 for name, raised in self.raised().items()
             ],
-            [f"not judged: {counts['not judged']:,}"] if counts["not judged"] else [],
+            unjudged + self.caveats.sentences,
         )

@@ -39,6 +39,7 @@ def accuracy(design: Design, condition: Condition, shown: Scores, honest: Scores
     error, honest_error = cells(shown.theta) - truth, cells(honest.theta) - truth
     covered = (cells(shown.lower) <= truth) & (truth <= cells(shown.upper))
     status, share = cells(shown.columns["status"]), condition.prevalence
+    overall = share * _squared_errors(design, shown) + (1 - share) * _squared_errors(design, honest)
     return {
         **mean("bias", error),
         **root_mean("rmse", error**2),
@@ -48,17 +49,15 @@ def accuracy(design: Design, condition: Condition, shown: Scores, honest: Scores
         **mean("no_root", status == Status.NO_ROOT),
         **mean("unscored", np.isnan(error)),
         **root_mean("attentive_rmse", honest_error**2),
-        **root_mean("overall_rmse", _blend(error**2, honest_error**2, share)),
+        **root_mean("overall_rmse", overall),
     }
 
 
-def _blend(shown: Floats, honest: Floats, share: float) -> Floats:
-    """Each pair's weighted mean. An unscored one counts as the mean of its kind in the cell."""
-    total = np.zeros(shown.shape)
-    for squares, weight in ((shown, share), (honest, 1 - share)):
-        if weight:
-            total += weight * np.where(np.isnan(squares), mean("m", squares)["m"][:, None], squares)
-    return total
+def _squared_errors(design: Design, scores: Scores) -> Floats:
+    """A blank counts as the population's mean, so no method gains by leaving out hard cases."""
+    theta = scores.columns["theta"]
+    filled = np.where(np.isnan(theta), scores.items.trait_mean, theta)
+    return design.of_cells((filled - design.theta) ** 2)
 
 
 def rates(design: Design, condition: Condition, shown: Bools, honest: Bools) -> Measures:

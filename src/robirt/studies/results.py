@@ -20,7 +20,8 @@ class Study(Tabular):
     - ``bias``, ``rmse``, ``mean_se``, ``coverage``: for those with the behaviour and a score.
     - ``at_bound``, ``no_root``, ``unscored``: the shares of them with that outcome.
     - ``attentive_rmse``: for the same people, had they been attentive in that same sample.
-    - ``overall_rmse``: for both together, at the behaviour's prevalence.
+    - ``overall_rmse``: for both together, at the behaviour's prevalence. Here a blank score counts
+      as the population's mean.
     - ``power``, ``false_positive_rate``: the shares flagged with and without the behaviour. The
       mixture flags at ``p_aberrant`` over a half, other methods by lz at their own score.
     """
@@ -41,7 +42,8 @@ class Study(Tabular):
     def ranking(self) -> "pl.DataFrame":
         """The methods from best to worst by ``overall_rmse`` in the population.
 
-        Conditions and scales count equally. ``worst_coverage`` is the lowest among them.
+        Conditions and scales count equally. ``worst_coverage`` is the lowest among them, and
+        ``unscored`` the share of blank scores among those with a behaviour.
         """
         import polars as pl
 
@@ -57,6 +59,7 @@ class Study(Tabular):
                 overall_rmse=pooled("overall_rmse", aberrant | ~aberrant.any()),
                 attentive_rmse=pooled("rmse", ~aberrant),
                 aberrant_rmse=pooled("rmse", aberrant),
+                unscored=pl.col("unscored").filter(aberrant).mean(),
                 worst_coverage=pl.col("coverage").min(),
                 false_positive_rate=pl.col("false_positive_rate").mean(),
                 power=pl.col("power").mean(),
@@ -73,7 +76,16 @@ class Study(Tabular):
         behaviours = ", ".join(self.table["behaviour"].unique(maintain_order=True))
         return Summary(
             f"Methods from best to worst in the population, {self.replications:,} replications",
-            ["method", "RMSE", "attentive", "aberrant", "worst coverage", "false flags", "power"],
+            [
+                "method",
+                "RMSE",
+                "attentive",
+                "aberrant",
+                "blank",
+                "worst coverage",
+                "false flags",
+                "power",
+            ],
             rows,
             [f"Conditions: {behaviours}."],
         )

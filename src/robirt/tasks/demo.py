@@ -24,7 +24,7 @@ _FILES = {
     "responses.csv": "the answers, as ticked",
     "scales.csv": "each item's scale, and which are reversed",
     "truth.csv": "the true traits and behaviours, which the analysis never saw",
-    "scores.csv": "the robust scores",
+    "scores.csv": "the robust scores, blank where too few answers can be trusted",
     "flags.csv": "who is suspect, and why",
     "report.html": "the report: open it in a browser",
 }
@@ -100,13 +100,14 @@ def _free_folder(folder: Path | None) -> Path:
 
 def _account(survey: Simulation, result: Report) -> Summary:
     def error(scores: Scores, who: Bools) -> str:
-        return f"{np.sqrt(np.mean((scores.theta - survey.theta)[who] ** 2)):.2f}"
+        theta = np.where(np.isnan(scores.theta), scores.items.trait_mean, scores.theta)
+        return f"{np.sqrt(np.mean((theta - survey.theta)[who] ** 2)):.2f}"
 
     groups = [("attentive", ~survey.aberrant)]
     groups += [(b.name, who) for b, who in zip(survey.behaviours, survey.shows.T, strict=True)]
     return Summary(
         "Against the truth:",
-        ("behaviour", "people", "flagged", "classical error", "robust error"),
+        ("behaviour", "people", "flagged", "classical error", "robust error", "blank"),
         [
             (
                 name,
@@ -114,8 +115,12 @@ def _account(survey: Simulation, result: Report) -> Summary:
                 f"{result.screening.flag[who].mean():.0%}",
                 error(result.classical, who),
                 error(result.robust, who),
+                f"{np.isnan(result.robust.theta[who]).mean():.0%}",
             )
             for name, who in groups
         ],
-        ["Errors are root mean squares, in SDs of the trait, of EAP and of the mixture."],
+        [
+            "Errors are root mean squares, in SDs of the trait, of EAP and of the mixture.",
+            "A score that the answers do not support is blank, and counts here as the mean.",
+        ],
     )

@@ -54,7 +54,7 @@ def preknowledge(
     compromised
         The items that may have been known beforehand: names, or ranges such as ``"q1..q20"``.
     method
-        How to score the secure items, as for `score`.
+        How to score the secure items, as for `score`. The mixture can leave a score blank.
     alpha
         The share of respondents without preknowledge that may be flagged.
     exact_model

@@ -45,6 +45,8 @@ def report(
 ) -> Report:
     """Score and screen the respondents, review the items, and write one self-contained page.
 
+    All rest on one fit. Without ``items`` it is robust by default, whatever the ``method``.
+
     Parameters
     ----------
     responses, items, method

@@ -83,6 +83,9 @@ def score(
 ) -> Scores:
     """Score every respondent on every scale.
 
+    The default gives the attentive their EAP score, and discounts the others' bad answers. Where
+    too few good ones are left, the score is NaN and its status ``uninformative``.
+
     Parameters
     ----------
     responses

@@ -37,6 +37,8 @@ _GROUPS = (ScreenOptions, FitOptions, CarryOptions, DataOptions, WorkerOptions)
 def screen(responses: Any, items: Any = None, **options: Any) -> Screening:
     """Flag the respondents whose answers are suspect, and say why.
 
+    The default flag rests on the same fit, and the same ``p_aberrant``, as the default `score`.
+
     Parameters
     ----------
     responses, items

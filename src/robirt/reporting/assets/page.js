@@ -40,16 +40,16 @@ const shareAxis = (label, shares) =>
 
 function drawRows() {
   if (!data.byRow.length) return;
-  const last = data.byRow.at(-1)[1], alpha = data.alpha;
+  const last = data.byRow.at(-1)[1], { chance } = data;
   chart(byId("by-row"), {
     height: 160,
     x: { range: [0, last], label: "Row", format: (tick) => tick.toLocaleString("en-US", { notation: last < 1e4 ? "standard" : "compact" }) },
-    y: shareAxis("Suspect", [alpha ?? 0, ...data.byRow.map((part) => part[2])]),
-    keys: alpha ? [["what chance may flag", segment(0, 6, 28, 6, GREY, 1.5, "5 3")]] : [],
+    y: shareAxis("Suspect", [chance ?? 0, ...data.byRow.map((part) => part[2])]),
+    keys: chance ? [["what chance may flag", segment(0, 6, 28, 6, GREY, 1.5, "5 3")]] : [],
     marks: (x, y) => [
       data.byRow.map(([first, end, share]) =>
         titled(box(x(first - 1) + 1, y(share), x(end) - 1, y(0), ORANGE), `Rows ${whole(first)} to ${whole(end)}: ${percent(share, 1)}`)),
-      alpha && segment(x(0), y(alpha), x(last), y(alpha), GREY, 1.5, "5 3"),
+      chance && segment(x(0), y(chance), x(last), y(chance), GREY, 1.5, "5 3"),
     ],
   });
 }
@@ -82,7 +82,7 @@ function unpack(text, width = 1) {
 }
 
 function answersOf({ answers }) {
-  const [expected, weight] = [unpack(answers.expected), unpack(answers.weight)];
+  const [expected, weight, unscored] = [answers.expected, answers.weight, answers.unscored].map((text) => unpack(text));
   const [items, places, tenths] = [answers.item, answers.place, answers.tenths].map((text) => unpack(text, 2));
   return Array.from(unpack(answers.ticked), (ticked, k) => {
     const item = data.people.items[items ? items[k] : k], option = item.options[ticked];
@@ -90,7 +90,7 @@ function answersOf({ answers }) {
       item, option,
       position: (places ? places[k] : k) + 1,
       level: item.key ? +(option === item.key) : ticked / (item.options.length - 1),
-      expected: expected[k] / 255,
+      expected: unscored?.[k] ? null : expected[k] / 255,
       weight: weight[k] / 255,
       discounted: weight[k] / 255 < data.discounted,
       seconds: tenths?.[k] ? tenths[k] / 10 : null,
@@ -99,6 +99,7 @@ function answersOf({ answers }) {
 }
 
 function expectation({ item, expected }) {
+  if (expected == null) return "–";
   if (item.key) return `${percent(expected)} right`;
   const top = item.options.length - 1, at = expected * top, codes = item.options.map(Number);
   if (!codes.every(Number.isFinite)) return `near ${item.options[Math.round(at)]}`;
@@ -119,14 +120,15 @@ function drawAnswers(host, timeHost, person, answers) {
       ticks: levels.map((_, k) => k / (levels.length - 1)), format: (_, k) => (k % every ? "" : levels[k]),
     },
     keys: [
-      ["answer", dot(14, 6)], ["discounted answer", cross(14, 6)], ["expected", segment(9, 6, 19, 6, GREY, 2)],
+      ["answer", dot(14, 6)], ["discounted answer", cross(14, 6)],
+      ...(answers.some((a) => a.expected != null) ? [["expected", segment(9, 6, 19, 6, GREY, 2)]] : []),
       ...(person.lapse ? [["likely lapse", box(2, 0, 26, 12, WASH)]] : []),
     ],
     marks: (toX, toY) => [
       person.lapse && box(toX(Math.max(person.lapse[0] - 0.5, x.range[0])), toY(1.07), toX(person.lapse[1] + 0.5), toY(-0.07), WASH),
       answers.map((a) => titled(svg("g", {},
-        segment(toX(a.position), toY(a.expected), toX(a.position), toY(a.level), PALE),
-        segment(toX(a.position) - r, toY(a.expected), toX(a.position) + r, toY(a.expected), GREY, 2),
+        a.expected != null && segment(toX(a.position), toY(a.expected), toX(a.position), toY(a.level), PALE),
+        a.expected != null && segment(toX(a.position) - r, toY(a.expected), toX(a.position) + r, toY(a.expected), GREY, 2),
         mark(a, toX(a.position), toY(a.level)),
       ), `${a.item.name}: answered ${a.option}, expected ${expectation(a)}, weight ${fixed(a.weight)}`)),
     ],
@@ -149,7 +151,7 @@ function scoreTable(person) {
   const [low, high] = [Math.max(Math.min(range[0], -2), -8), Math.min(Math.max(range[1], 2), 8)];
   const x = (value) => 5 + (190 * (Math.min(Math.max(value, low), high) - low)) / (high - low);
   const words = ([theta, lower, upper, status]) => [
-    html("b", {}, fixed(theta)), " ",
+    html("b", {}, theta == null ? "blank" : fixed(theta)), " ",
     lower != null && html("span", { style: "white-space: nowrap" }, `(${fixed(lower)} to ${fixed(upper)})`),
     status && html("span", { class: "note" }, ` ${status}`),
   ];
@@ -190,10 +192,11 @@ function showPerson(person, body) {
     ? [html("span", { class: "badge" }, "Suspect"), ` ${sentence(person.reason)}${evidence}.`]
     : [`Not suspect${evidence}. `, person.reason && `${sentence(person.reason)}.`];
   const lapse = person.lapse ? ` The likeliest lapse runs from position ${person.lapse[0]} to ${person.lapse[1]}.` : "";
+  const blank = answers.some((a) => a.expected == null) ? " Where the score is blank, no answer is expected." : "";
   fill(body, {}, [
     html("p", {}, verdict),
     html("h3", {}, "Answers against what was expected"), host,
-    html("p", { class: "note" }, `Row ${whole(person.row)} of the data. Expected answers follow from the robust score, which gives less than half weight to ${whole(nDiscounted)} of ${whole(answers.length)} answers.${lapse}`),
+    html("p", { class: "note" }, `Row ${whole(person.row)} of the data. Expected answers follow from the robust score, which gives less than half weight to ${whole(nDiscounted)} of ${whole(answers.length)} answers.${blank}${lapse}`),
     timeHost && [html("h3", {}, "Times, against each item’s usual time"), timeHost],
     html("h3", {}, `Scores, with ${+(100 * data.level).toFixed(2)}% intervals`), scoreTable(person),
     html("details", {}, html("summary", {}, "Every answer"), answerTable(answers)),
@@ -206,17 +209,22 @@ function listPeople() {
   const { rows, grounds } = data.people;
   for (const person of rows) {
     const changes = person.robust.map(([theta], t) => (theta == null || person.classical[t][0] == null ? null : theta - person.classical[t][0]));
-    person.scale = changes.reduce((best, change, t) => (Math.abs(change) > Math.abs(changes[best]) ? t : best), 0);
+    const blank = person.robust.findIndex((score) => score[3] === "uninformative");
+    person.scale = blank >= 0 ? blank : changes.reduce((best, change, t) => (Math.abs(change) > Math.abs(changes[best]) ? t : best), 0);
+    person.blank = blank >= 0;
     person.change = changes[person.scale];
   }
-  const score = (heading, kind) =>
-    ({ heading, style: "optional", value: (row) => row[kind][row.scale][0], cell: (row) => fixed(row[kind][row.scale][0]) });
+  const score = (heading, kind) => {
+    const value = (row) => row[kind][row.scale][0];
+    return { heading, style: "optional", value, cell: (row) => (value(row) == null ? "blank" : fixed(value(row))) };
+  };
   const used = [...new Set(rows.filter((row) => row.suspect).map((row) => row.ground))];
   list(byId("people"), {
     rows, show: showPerson, pageSize: 15, sortedBy: 2,
     searchText: (row) => `${row.id}\n${row.reason}\n${grounds[row.ground] ?? ""}`,
     filters: [
       ["Everyone listed", () => true], ["Suspect", (row) => row.suspect], ["Not suspect", (row) => !row.suspect],
+      ...(rows.some((row) => row.blank) ? [["With a blank score", (row) => row.blank]] : []),
       ...used.map((ground) => [grounds[ground], (row) => row.ground === ground]),
     ],
     columns: [
