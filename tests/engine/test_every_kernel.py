@@ -43,13 +43,22 @@ def test_every_kernel_runs_on_awkward_data():
         for method in ("ml", "wle", "map", "eap", "huber", "bisquare", "mixture"):
             if not (items.has_cross_loadings and method == "wle"):
                 robirt.score(answers, items, method=method)
+        robirt.score(answers, items, randomized=True).answers()
         robirt.screen(answers, items, statistics="all")
 
     items = robirt.random_items(**TABLES[0], seed=1)
     robirt.score(awkward_answers(items), items, method="eap", correlated=True)
+    scales = {item.name: item.scale for item in items}
+    reverse = [item.name for item in items if item.keying.reverse]
+    robirt.calibrate(
+        pl.DataFrame(awkward_answers(items), list(items.names)),
+        scales=scales,
+        reverse=reverse,
+        correlated=True,
+    )
     items = robirt.random_items(25, 2, seed=1)
     sparse = robirt.simulate(items, 300, answered=9, missing=0.1)
-    robirt.score(sparse.to_polars(), items)
+    robirt.score(sparse.to_polars(), items).answers()
     timed = robirt.simulate(items, 300, behaviours="rapid-guessing", missing=0.1, times=True)
     robirt.score(timed.to_polars().cast(pl.Float64), items, times=timed.times_to_polars())
     robirt.score(timed.to_polars().cast(pl.String), items, method="ml")

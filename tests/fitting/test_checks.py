@@ -8,8 +8,7 @@ import pytest
 import robirt
 from robirt import InputError, RobirtWarning
 from robirt.fitting.assumptions import Assumptions
-from robirt.fitting.em import Specification
-from robirt.fitting.start import oriented, starting_values
+from robirt.fitting.start import starting_values
 from robirt.io import load
 from robirt.options import DataOptions
 
@@ -150,10 +149,8 @@ def test_the_trait_follows_the_items_that_are_not_reversed():
 
 @pytest.mark.filterwarnings("ignore::robirt.RobirtWarning")
 @pytest.mark.parametrize("correlated", [False, True])
-def test_a_trait_that_bots_turned_during_the_fit_is_turned_back(correlated):
+def test_bots_do_not_turn_a_trait_in_a_robust_fit(correlated):
     data, options = keyed_survey(6, 2, 4, ["top"])
-    fitted = robirt.calibrate(data, robust=False, correlated=correlated, **options).items
-    items = oriented(fitted, Specification())
-    assert all(item.slope > 0 for item in items if not item.keying.reverse)
-    before, after = (robirt.score(data, table, "eap").theta for table in (fitted, items))
-    assert np.abs(after) == pytest.approx(np.abs(before), abs=1e-4)
+    fit = robirt.calibrate(data, correlated=correlated, **options)
+    assert fit.robust
+    assert all(item.slope > 0.5 for item in fit.items)

@@ -190,9 +190,8 @@ def test_the_joint_mixture_beats_scoring_without_it(crossed):
         other = np.column_stack(
             [robirt.score(frame, scale).theta for scale in items.scales.values()]
         )
-    assert np.mean((joint.theta - survey.theta)[bad] ** 2) < 0.85 * np.mean(
-        (other - survey.theta)[bad] ** 2
-    )
+    own, rival = (np.nan_to_num(theta) - survey.theta for theta in (joint.theta, other))
+    assert np.mean(own[bad] ** 2) < 0.85 * np.mean(rival[bad] ** 2)  # a blank counts as the mean
     covered = (joint.lower < survey.theta) & (survey.theta < joint.upper)
     assert min(covered[bad].mean(), covered[~bad].mean()) > 0.9
 

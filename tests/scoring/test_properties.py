@@ -86,7 +86,7 @@ def test_a_stretch_where_every_weight_is_zero_is_no_root():
     )
 )
 @pytest.mark.filterwarnings("ignore::robirt.RobirtWarning")
-def test_every_answer_pattern_gets_a_finite_score(specifications):
+def test_every_answer_pattern_gets_a_finite_score_or_an_explained_blank(specifications):
     items = []
     for j, (model, a, b) in enumerate(specifications):
         steps = (-a * b,) if model.endswith("pl") else (1 - a * b, -a * b, -2 - a * b)
@@ -97,8 +97,13 @@ def test_every_answer_pattern_gets_a_finite_score(specifications):
     )
     for method in [*CLASSICAL, "mixture"]:
         scores = robirt.score(data, ItemTable(items), method)
-        assert np.isfinite([scores.theta, scores.se]).all(), method
-        assert (np.abs(scores.theta) <= 6).all(), method
+        blank = scores.status == "uninformative"
+        assert np.isfinite([scores.theta[~blank], scores.se[~blank]]).all(), method
+        assert (np.abs(scores.theta[~blank]) <= 6).all(), method
+        if blank.any():
+            assert method == "mixture"
+            assert np.isnan([scores.theta[blank], scores.se[blank]]).all()
+            assert (scores.p_aberrant[blank] > 0.5).all()
 
 
 def test_several_scales_long_and_wide():

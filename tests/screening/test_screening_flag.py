@@ -8,6 +8,7 @@ import robirt
 from shared_data import reference, reference_table
 
 ITEMS = robirt.random_items(30, 5, reversed=0.3, seed=1)
+SIMULATED = "lz,abias,longstring"
 
 
 @pytest.mark.parametrize(
@@ -16,13 +17,26 @@ ITEMS = robirt.random_items(30, 5, reversed=0.3, seed=1)
 def test_honest_respondents_are_flagged_at_the_level(n_items, categories, missing):
     items = robirt.random_items(n_items, categories, seed=2)
     survey = robirt.simulate(items, 4000, missing=missing, seed=3)
-    assert 0.025 < robirt.screen(survey.to_polars(), items).flag.mean() < 0.06
+    default, named = (
+        robirt.screen(survey.to_polars(), items, statistics=s) for s in ("default", SIMULATED)
+    )
+    assert 0.025 < named.flag.mean() < 0.06
+    assert default.flag.mean() < default.screener.honest_rate <= 0.05
+
+
+def test_the_default_flag_is_the_mixtures_verdict_and_needs_no_seed():
+    survey = robirt.simulate(ITEMS, 600, behaviours="back-random:0.15:0.5", seed=3).to_polars()
+    one, other = (robirt.screen(survey, ITEMS, seed=seed) for seed in (0, 1))
+    assert list(one.raised()) == ["aberrance"]
+    assert (one.flag_p == other.flag_p).all()
+    assert (one.flag == ((one.p_aberrant > 0.5) & (one.aberrance_p <= 0.05))).all()
+    assert (one.p_aberrant == robirt.score(survey, ITEMS).p_aberrant).all()
 
 
 @pytest.mark.parametrize("alpha", [0.002, 0.2])
 def test_other_levels(alpha):
     survey = robirt.simulate(ITEMS, 20_000, seed=3).to_polars()
-    result = robirt.screen(survey, ITEMS, alpha=alpha, statistics="lz,abias,longstring")
+    result = robirt.screen(survey, ITEMS, alpha=alpha, statistics=SIMULATED)
     assert 0.5 * alpha < result.flag.mean() < 1.3 * alpha
     assert (result.flag == (result.flag_p <= alpha)).all()
 
@@ -47,7 +61,8 @@ def test_truthful_answers_at_the_floor_are_not_flagged():
     assert all("not judged" in reason for reason in result.reason[above_floor == 0])
 
 
-def test_the_flag_is_more_powerful_than_any_statistic():
+@pytest.fixture(scope="module")
+def mixed():
     severities = {
         "scattered": 0.3,
         "back-random": 0.3,
@@ -57,16 +72,22 @@ def test_the_flag_is_more_powerful_than_any_statistic():
     }
     behaviours = [f"{name}:0.05:{severity}" for name, severity in severities.items()]
     survey = robirt.simulate(ITEMS, 2500, behaviours=behaviours, exclusive=True, seed=4)
-    result, honest = (
-        robirt.screen(survey.to_polars(), ITEMS, statistics="all"),
-        ~survey.shows.any(1),
-    )
+    return survey, robirt.screen(survey.to_polars(), ITEMS, statistics="all")
+
+
+def test_the_flag_is_more_powerful_than_any_statistic(mixed):
+    survey, result = mixed
+    honest = ~survey.shows.any(1)
     rate, power = result.flag[honest].mean(), result.flag[~honest].mean()
-    assert 0.03 < rate < 0.06
+    assert 0 < rate < result.screener.honest_rate
     for name in set(result.names) - {"aberrance_p", "flag_p"}:
         if name.endswith("_p"):
             p = np.nan_to_num(result[name], nan=1.0)
             assert power > (p[~honest] < np.quantile(p[honest], rate)).mean() + 0.03, name
+
+
+def test_the_reason_says_where_a_late_lapse_began(mixed):
+    survey, result = mixed
     late = result.reason[survey.behaviour == "back-random"]
     assert np.mean(["random from item 2" in reason for reason in late]) > 0.4
 
@@ -87,12 +108,18 @@ def test_a_mid_scale_straight_liner_fits_best_and_is_flagged():
     ("data", "items"), [("bfi2", "bfi2_n_grm"), ("bfi2", "bfi2_5f"), ("sat12", "sat12_2pl")]
 )
 def test_real_data_get_a_sensible_share_of_flags(data, items):
-    assert 0.02 < robirt.screen(reference(data), reference(f"{items}_items")).flag.mean() < 0.11
+    given = reference(data), reference(f"{items}_items")
+    assert 0 < robirt.screen(*given).flag.mean() < 0.05
+    assert 0.02 < robirt.screen(*given, statistics=SIMULATED).flag.mean() < 0.11
 
 
 def test_real_data_without_items():
-    result = robirt.screen(reference("bfi2_as_answered"), scales=reference("bfi2_scales"))
-    assert 0.03 < result.flag.mean() < 0.11
+    """Rows 267 to 602 hold a cluster of late lapses."""
+    answers, scales = reference("bfi2_as_answered"), reference("bfi2_scales")
+    result, cluster = robirt.screen(answers, scales=scales), slice(266, 602)
+    assert np.delete(result.flag, cluster).mean() < 0.03
+    assert result.flag[cluster].mean() > 0.2
+    assert 0.03 < robirt.screen(answers, scales=scales, statistics=SIMULATED).flag.mean() < 0.11
 
 
 def test_careless_respondents_stay_out_of_the_calibration():
@@ -124,6 +151,7 @@ def test_widened_cut_offs_still_catch_the_careless():
 def test_aberrance_alone_does_not_widen_the_cut_offs():
     behaviours = "scattered:0.25:0.3 + straight-line:0.15:1"
     survey = robirt.simulate(ITEMS, 2000, behaviours=behaviours, exclusive=True, seed=5)
-    result = robirt.screen(survey.to_polars(), ITEMS)
+    result = robirt.screen(survey.to_polars(), ITEMS, statistics=SIMULATED)
     assert not result.screener.null.widened
     assert 0.025 < result.flag[~survey.aberrant].mean() < 0.06
+    assert robirt.screen(survey.to_polars(), ITEMS).flag[~survey.aberrant].mean() < 0.02

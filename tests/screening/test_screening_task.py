@@ -26,6 +26,10 @@ def test_the_table():
     assert f"{result.flag.sum()} of 300" in repr(result)
 
 
+def test_most_who_answer_half_at_random_are_flagged():
+    assert robirt.screen(DATA, ITEMS).flag[SURVEY.aberrant].mean() > 0.7
+
+
 def test_showing_all_statistics_leaves_the_flag_alone():
     default, everything = (robirt.screen(DATA, ITEMS, statistics=s) for s in ("default", "all"))
     np.testing.assert_array_equal(default.flag_p, everything.flag_p)
@@ -183,7 +187,7 @@ def test_the_command_writes_flags_and_the_data(tmp_path):
         return pl.read_csv(tmp_path / f"{name}.csv", infer_schema=False)
 
     flagged = read("output")["flag"] == "true"
-    assert flagged[-1] and flagged.filter(SURVEY.aberrant).mean() > 0.7
+    assert flagged.to_list() == [*robirt.screen(DATA, ITEMS).flag[:-1], True]
     assert_frame_equal(read("cleaned"), read("data").filter(~flagged))
     assert_frame_equal(read("annotated").drop("screen_flag", "screen_reason"), read("data"))
     assert (read("annotated")["screen_flag"] == read("output")["flag"]).all()
