@@ -200,12 +200,14 @@ class Paragraph:
 
     def _outcome(self) -> list[str]:
         overview, analysis = self.overview, self.overview.analysis
-        sentences = ["Flagged respondents were kept in the scoring."] if overview.n_suspect else []
+        sentences = ["Nobody was excluded for being flagged."] if overview.n_suspect else []
         correlations = np.array([row.correlation for row in overview.scales])
         if np.isfinite(correlations).any():
             other = analysis.classical if analysis.scores is analysis.robust else analysis.robust
+            which = "Where neither was blank, the" if overview.n_blank(analysis.robust) else "The"
             sentences.append(
-                f"The scores correlated {_span(correlations, 3)} with {self._method(other.method)}."
+                f"{which} scores correlated {_span(correlations, 3)} with "
+                f"{self._method(other.method)}."
             )
         return sentences
 

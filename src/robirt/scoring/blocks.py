@@ -47,7 +47,7 @@ def at_answers(items: ItemTable, block: Responses, theta: Floats, curve: CurveFu
         result = np.broadcast_to(curve(at), at.p.shape)
         values[mine] = result[np.arange(len(mine)), items.category_of_cell[answers.cells[mine]], 0]
     blank = np.isnan(theta)
-    doubtful = np.flatnonzero(blank.any(axis=1)[rows])
+    doubtful = np.flatnonzero(np.take(blank.any(axis=1), rows))
     unscored = (blank[rows[doubtful]] & (items.loadings[item[doubtful]] != 0)).any(axis=1)
     values[doubtful[unscored]] = np.nan
     return values

@@ -8,7 +8,6 @@ import numpy as np
 
 from robirt.arrays import Floats
 from robirt.engine.blocks import Columns, gather_blocks, row_blocks
-from robirt.errors import log
 from robirt.screening import misfit
 from robirt.screening.bootstrap import ParametricBootstrap
 from robirt.screening.distribution import Distribution, Strata, matching_variable
@@ -86,9 +85,6 @@ def _allow_for_misfit(null: SimulatedNull, real: Columns, drawn: Columns) -> Sim
 
     if not misfit.too_many_fit_well(*standardized("lz_star")):
         return null
-    log.info(
-        "Respondents differ more than the items allow for, so the simulated nulls are widened."
-    )
     rescaled = {
         name: one._replace(rescaling=misfit.fit_location_scale(*standardized(name)))
         for name, one in null.conditional.items()

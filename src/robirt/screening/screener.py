@@ -8,6 +8,7 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.data import Responses
 from robirt.engine.blocks import Columns
+from robirt.errors import log
 from robirt.screening import registry
 from robirt.screening.aberrance import Aberrance
 from robirt.screening.distribution import matching_variable
@@ -34,6 +35,8 @@ class Screener:
             self.criteria = _criteria([self.statistics[shown[0]]])
         self.null, simulated_p = simulate_null(context, self.statistics.values())
         self.shares = self._shares(simulated_p)
+        if self.null.widened and any(c.null is Null.SIMULATED for c in self.criteria):
+            log.info("Respondents differ more than the items allow for, so cut-offs are widened.")
 
     def _shares(self, simulated_p: dict[str, Floats]) -> dict[str, float]:
         """The multiple of alpha below which each criterion's p-value raises the flag."""
