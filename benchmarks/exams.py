@@ -25,7 +25,10 @@ def row(*cells):
 
 
 def scoring():
-    """RMSE of the mixture with times, against ignoring them and dropping rapid answers."""
+    """RMSE of the mixture with times, against ignoring them and dropping rapid answers.
+
+    A blank counts as the population's mean in the RMSE, and is left out of the coverage.
+    """
     items = robirt.random_items(40, categories=2, seed=1)
     anywhere = {"where": "scattered"}
     conditions = {
@@ -37,7 +40,16 @@ def scoring():
         "scattered 20%, 5 s of 30": (RapidGuessing(0.2, 0.2, seconds=5, **anywhere), Timing()),
         "last 30%, 2 s of 10": (RapidGuessing(0.2, 0.3), Timing(10)),
     }
-    row("guesses", "with times", "coverage", "no times", "drop NT10", "drop < 5 s", "oracle")
+    row(
+        "guesses",
+        "with times",
+        "coverage",
+        "blank",
+        "no times",
+        "drop NT10",
+        "drop < 5 s",
+        "oracle",
+    )
     for name, (behaviours, timing) in conditions.items():
         exam = robirt.simulate(items, 4_000, behaviours=behaviours, times=timing, seed=2)
         answers, truth = exam.to_numpy(), exam.theta
@@ -50,7 +62,9 @@ def scoring():
         ]
         errors = [np.nan_to_num(scores.theta) - truth for scores in (timed, *rivals)]
         first, *others = (float(np.sqrt(np.mean(error[who] ** 2))) for error in errors)
-        row(name, first, float(np.mean((np.abs(errors[0]) < 1.96 * timed.se)[who])), *others)
+        blank = np.isnan(timed.theta)
+        covered = (np.abs(errors[0]) < 1.96 * timed.se)[who & ~blank]
+        row(name, first, float(covered.mean()), float(blank[who].mean()), *others)
 
 
 def misfitting_exam(n, seed):
@@ -129,8 +143,14 @@ def credential():
     criterion = frame[:, 2::2].sum_horizontal().to_numpy()
     half = {"columns": frame.columns[1::2]}
     timed, plain = (robirt.score(frame, times=t, **half).theta for t in (seconds, None))
+    eap = robirt.score(frame, method="eap", **half).theta
+    row("blank scores", *(int(np.isnan(t).sum()) for t in (timed, plain)))
+    timed, plain = np.nan_to_num(timed), np.nan_to_num(plain)
     row("correlation of the scores", float(np.corrcoef(timed, plain)[0, 1]))
-    row("with the other half", *(float(np.corrcoef(t, criterion)[0, 1]) for t in (timed, plain)))
+    row(
+        "with the other half",
+        *(float(np.corrcoef(t, criterion)[0, 1]) for t in (timed, plain, eap)),
+    )
     row("scores that move by more than 0.3", int((np.abs(timed - plain) > 0.3).sum()))
 
 

@@ -77,7 +77,8 @@ def measures(estimates, se=np.nan):
 
 def scored(items, answers, method):
     scores = scorer(items, method)(answers)
-    return measures(np.where(scores.status == "at_bound", np.nan, scores.theta), scores.se)
+    theta = np.where(scores.status == "uninformative", 0.0, scores.theta)  # a blank is no escape
+    return measures(np.where(scores.status == "at_bound", np.nan, theta), scores.se)
 
 
 def condition(behaviour, severity, categories, n_items, replications):

@@ -1,5 +1,7 @@
 """The application of ``robust_grm.py``: missed reversals planted in BFI-2 neuroticism."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 from common import make_items, rms
@@ -9,6 +11,7 @@ import robirt
 
 CATEGORIES = [1, 2, 3, 4, 5]
 MISSED = [0, 1, 4, 5]  # the items that Table 7 marks with R
+REVERSED = [0, 1, 4, 5, 8, 9]
 N_ABERRANT = 160
 # Table 7: the answers, and the ML, Huber and bisquare estimates.
 TABLE_7 = {
@@ -27,7 +30,9 @@ def calibrated(answers):
 
 
 def theta(answers, items, method):
-    return np.clip(robirt.score(answers, items, method, categories=CATEGORIES).theta, -3, 3)
+    """Clipped as in the paper. A blank counts as the population's mean."""
+    scores = robirt.score(answers, items, method, categories=CATEGORIES)
+    return np.clip(np.nan_to_num(scores.theta), -3, 3)
 
 
 def with_slip(items):
@@ -60,17 +65,31 @@ def planted(answers, seed=0):
     return disturbed, aberrant
 
 
+def as_ticked(answers, items):
+    """The answers before their recoding, and items that declare the reversals."""
+    ticked = answers.copy()
+    ticked[:, REVERSED] = 6 - answers[:, REVERSED]
+    keyed = (
+        replace(item, keying=replace(item.keying, reverse=j in REVERSED))
+        for j, item in enumerate(items)
+    )
+    return ticked, robirt.ItemTable(tuple(keyed))
+
+
 def distances(answers, items, methods=("ml", "huber", "bisquare", "eap", "mixture")):
     """RMS distance from the undisturbed score: ML, or EAP for the methods that have a prior."""
     disturbed, aberrant = planted(answers)
-    rows = []
+    gaps = {}
     for method in methods:
         reference = theta(answers, items, "eap" if method in ("eap", "mixture") else "ml")
-        gap = theta(disturbed, items, method) - reference
-        rows.append(
-            {"method": method, "aberrant": rms(gap[aberrant]), "others": rms(gap[~aberrant])}
-        )
-    return pl.DataFrame(rows)
+        gaps[method] = theta(disturbed, items, method) - reference
+    ticked, keyed = as_ticked(disturbed, items)
+    reference = theta(answers, items, "eap")
+    gaps["mixture, reversals declared"] = theta(ticked, keyed, "mixture") - reference
+    return pl.DataFrame(
+        {"method": method, "aberrant": rms(gap[aberrant]), "others": rms(gap[~aberrant])}
+        for method, gap in gaps.items()
+    )
 
 
 def figure_2(answers, items):
