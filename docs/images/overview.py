@@ -14,7 +14,7 @@ classical, robust = report.classical, report.robust
 
 # The straight-liner whose score changes most.
 change = np.abs(robust.theta - classical.theta)[:, 0] * (survey.behaviour == "straight-line")
-row = int(change.argmax())
+row = int(np.nanargmax(change))
 
 figure = Figure(figsize=(10, 3.6), layout="constrained")
 left, right = figure.subplots(1, 2, width_ratios=[1.75, 1])
