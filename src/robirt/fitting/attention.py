@@ -275,7 +275,6 @@ def _expect(likelihood: Likelihood, tables: Tables, task: _Task) -> tuple[_Count
         rapid = times.counts(tables.parameters.rapid, weights[:, WITH_HABIT].sum(axis=1))
         log_likelihood += times.log_likelihood(tables.parameters.rapid)
 
-    suspect = verdict.aberrance(verdict.within_window(evidence.log_odds)) > 0
     counts = _Counts(
         hypotheses,
         honest.people,
@@ -286,7 +285,7 @@ def _expect(likelihood: Likelihood, tables: Tables, task: _Task) -> tuple[_Count
         chance,
         rapid,
         missed,
-        np.array([attentive @ suspect, attentive.sum()]),
+        verdict.false_alarm_counts(evidence.log_odds[n_answers > 0]),
         float(log_likelihood[n_answers > 0].sum()),
     )
     return counts, attentive

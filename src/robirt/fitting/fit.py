@@ -9,6 +9,7 @@ from robirt.errors import InputError, log, warn
 from robirt.fitting.assumptions import Assumptions
 from robirt.fitting.attention import learn_attention
 from robirt.fitting.caveats import believes_ends, inattentive_share, learning_group, undoes_keying
+from robirt.fitting.indicators import learn_indicators
 from robirt.fitting.procedure import calibrate_items
 from robirt.fitting.results import Calibration
 from robirt.fitting.robust import LEARNING_ROWS, learning_sample
@@ -88,7 +89,8 @@ def calibrate(
 
 
 def with_attention(model: Model, responses: Responses) -> Model:
-    return learn_attention(learning_sample(responses.representative(LEARNING_ROWS)), model).model
+    sample = learning_sample(responses.representative(LEARNING_ROWS))
+    return learn_indicators(sample, learn_attention(sample, model).model)
 
 
 def _with_times(model: Model, source: Source) -> Model:

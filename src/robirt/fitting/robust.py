@@ -10,6 +10,7 @@ from operator import attrgetter
 from robirt.data import Responses
 from robirt.fitting.attention import Learned, is_settled, judge_attention, learn_attention
 from robirt.fitting.em import Solution, Specification, solve
+from robirt.fitting.indicators import learn_indicators
 from robirt.fitting.start import unchosen_cells
 from robirt.model.model import Model
 
@@ -36,7 +37,8 @@ def calibrate_robustly(responses: Responses, start: Model, spec: Specification) 
     best = max(fits, key=attrgetter("log_likelihood"))
     if len(sample) < len(responses):
         best = judge_attention(responses, best.model)
-    return solve(responses, best.model, spec, "Calibrating", best.p_attentive)
+    solution = solve(responses, best.model, spec, "Calibrating", best.p_attentive)
+    return replace(solution, items=learn_indicators(learning_sample(sample), solution.items))
 
 
 def _as_keyed(items: Model, spec: Specification) -> Model:

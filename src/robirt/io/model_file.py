@@ -14,6 +14,7 @@ from robirt.errors import InputError
 from robirt.io.tables.sources import readable
 from robirt.model import priors
 from robirt.model.attention import Attention, Habit, Hypothesis, Style, TraitByStyle
+from robirt.model.indicators import Check, Indicators, Weights
 from robirt.model.items import Item, ItemTable, Keying
 from robirt.model.model import Model
 from robirt.model.provenance import Provenance, Settings
@@ -143,6 +144,7 @@ def _attention(entry: dict[str, Any]) -> Attention:
         chance=float(entry["chance"]),
         rapid=(with_lapse, without),
         false_alarms=float(entry["false_alarms"]),
+        indicators=_indicators(entry["indicators"]),
         missed=tuple((name, float(rate)) for name, rate in entry["missed"].items()),
         traits=tuple(TraitByStyle(*trait) for trait in traits),
         length=None if entry["length"] is None else _count(entry["length"]),
@@ -163,6 +165,18 @@ def _class_fields(kind: type[Style | Habit], entry: dict[str, Any]) -> dict[str,
         return None if value is None and default is None else float(value)
 
     return {name: typed(entry[name], default) for name, default in defaults.items()}
+
+
+def _indicators(entry: dict[str, Any]) -> Indicators:
+    checks = (
+        (_text(c["name"]), float(c["attentive"]), float(c["careless"])) for c in entry["checks"]
+    )
+    return Indicators(
+        float(entry["skimming"]),
+        tuple(Check(*check) for check in checks),
+        Weights(**entry["weights"]),
+        entry["timed_by"] and _text(entry["timed_by"]),
+    )
 
 
 # The successors of format 1's variants. Its response styles and guessing count as attentive.

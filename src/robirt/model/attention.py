@@ -9,6 +9,8 @@ from dataclasses import astuple, dataclass, replace
 from enum import IntEnum
 from typing import Self
 
+from robirt.model.indicators import Indicators
+
 MOST_CLASSES = 16  # of styles, and of habits: the kernels take that many at once
 _MOST_TILT = 50.0  # of a style's consistency and extremity: beyond it, single precision overflows
 _MOST_ANSWERS = 2**31
@@ -24,6 +26,9 @@ class Hypothesis(IntEnum):
     SOME_SCATTERED = 4  # each by chance, at one of `SCATTERED_RATES`
     MOST_SCATTERED = 5
     MISSED_REVERSALS = 6  # items worded the other way are answered as if they were not
+    # The answers follow the content, but other evidence speaks of inattention.
+    FAILED_CHECKS = 7
+    SPED_UP = 8
 
 
 # A third and two thirds. Fewer stray answers than that are part of honest inconsistency.
@@ -81,7 +86,7 @@ class Attention:
     Attributes
     ----------
     shares
-        Of respondents, for each `Hypothesis`.
+        Of respondents, for each `Hypothesis` that the answers alone can show.
     styles, habits
         The classes, with their shares.
     late_onsets, early_ends
@@ -98,6 +103,8 @@ class Attention:
         The share of rapid guessers among those with a lapse, and among the others.
     false_alarms
         The share of attentive respondents whose ``p_aberrant`` exceeds a half.
+    indicators
+        What checks, pace and page breaks tell.
     missed
         By item: the chance that someone who misses reversals misses this one.
     traits
@@ -120,6 +127,7 @@ class Attention:
     chance: float
     rapid: tuple[float, float]
     false_alarms: float
+    indicators: Indicators
     missed: tuple[tuple[str, float], ...] = ()
     traits: tuple[TraitByStyle, ...] = ()
     length: int | None = None

@@ -4,6 +4,7 @@ Shares and rates have Dirichlet or beta priors: a mean, and a weight in observat
 """
 
 from robirt.model.attention import Attention, Habit, Hypothesis, Style
+from robirt.model.indicators import Indicators
 
 # Unscreened surveys typically lose about a tenth of their respondents to carelessness, and
 # attention runs out more often than it arrives.
@@ -61,8 +62,18 @@ MOST_CHANCE = 0.5  # an item has at least two options
 RAPID_ANSWERS = (0.1, 0.25, 0.5, 1.0)
 UNHURRIED_GUESSES = 0.05
 
+# Attentive people fail a check now and then, and a habit often happens to pass it.
+CHECK_FAILURE = (0.03, 0.6)
+SKIMMING = 0.03  # like a habit throughout; so one failed check alone does not convict
+UNPLACED_REACH = 0.5  # the chance that a partial lapse covers a check whose place is unknown
+
+# Log times, in SDs: Huber's constant for single times, and the range of a person's mean.
+PACE_CLIP, MOST_SLOWNESS = 1.0, 3.0
+# In real samples, the answers show about two in five of those who are known to have been careless.
+UNSEEN_LAPSES = 1.5
+
 ATTENTION = Attention(
-    shares=tuple(SHARES[hypothesis] for hypothesis in Hypothesis),
+    shares=tuple(SHARES.get(hypothesis, 0.0) for hypothesis in Hypothesis),
     styles=STYLES,
     habits=HABITS,
     late_onsets=(0.1,) * 10,  # a lapse can begin, or end, anywhere
@@ -72,13 +83,15 @@ ATTENTION = Attention(
     chance=0.25,  # four options are the commonest
     rapid=(0.5, 0.01),  # a lapse is as likely quick as not; attentive people rarely rush
     false_alarms=0.02,
+    indicators=Indicators(SKIMMING),
 )
 
 # What the priors weigh. A sample of a few hundred outweighs them, and one of ten does not.
 LAPSES = 30.0  # where lapses begin and end
-RESPONDENTS = 30.0  # the hypotheses' shares, ``level_change`` and ``false_alarms``
+RESPONDENTS = 30.0  # the hypotheses' shares, ``level_change``, ``false_alarms`` and checks
 CLASS_MEMBERS = 10.0  # the shares of styles, habits and rapid guessers; a trait's mean and SD
 STYLE_MEMBERS = 5.0  # the mean of a trait within one style
+LOG_ODDS_SD = 1.0  # of the weights of pace and pages, around 0, and of the log of ``SKIMMING``
 ANSWERS = 10.0  # ``carry_over``, ``chance``, and each item's rate of missed reversals
 
 # No item model is exactly true, and in a large sample its slight misfit would pass for widespread

@@ -21,6 +21,8 @@ _WORDS = {
     "straight_lining": "straight-lining",
     "early_straight_lining": "straight-lining up to item {onset}",
     "missed_reversals": "reversed items look misread",
+    "failed_checks": "failed attention checks",
+    "sped_up": "sped up sharply, as those do who stop reading",
 }
 
 

@@ -22,7 +22,13 @@ from robirt.model.items import ItemTable
 from robirt.scoring.mixture.habits import HabitTables, habit_chances
 from robirt.scoring.mixture.parameters import Parameters, style_levels
 from robirt.scoring.mixture.rapid_guessing import RapidGuessing
-from robirt.scoring.mixture.stretches import Side, before_contrast, cumulative, weigh_stretches
+from robirt.scoring.mixture.stretches import (
+    Side,
+    before_contrast,
+    count_gaps,
+    cumulative,
+    weigh_stretches,
+)
 from robirt.scoring.mixture.styles import (
     Departure,
     StyleTables,
@@ -69,6 +75,7 @@ class Likelihood:
         self.nodes = self._nodes()
         self._curves = style_curves(items, self.formats.option_share, attention.styles, self.nodes)
         self.possible = np.ones(len(Hypothesis), bool)
+        self.possible[[Hypothesis.FAILED_CHECKS, Hypothesis.SPED_UP]] = False
         self.possible[[Hypothesis.LATE, Hypothesis.EARLY]] = self.ordered
         self.possible[Hypothesis.MISSED_REVERSALS] = self.formats.reversible.any()
 
@@ -146,8 +153,7 @@ class Likelihood:
         for hypothesis, departure in departures.items():
             log_ratios[:, hypothesis] = _log_products(ticks.starts, chances(departure)) - attentive
 
-        # A lapse can begin at any point of the whole test, also after a stop rule has ended it.
-        n_gaps = np.maximum(np.maximum(n_answers, self.attention.length or 0) - 1, 1)
+        n_gaps = count_gaps(ticks.answers, self.attention.length)
         onsets, ends = map(
             cumulative, (tables.parameters.late_onsets, tables.parameters.early_ends)
         )

@@ -45,7 +45,7 @@ class RapidGuessing(NamedTuple):
 
 
 def rapid_guessing(model: Model, block: Responses) -> RapidGuessing | None:
-    """The evidence in the block's times; None when it has no times."""
+    """The evidence in the block's times; None unless it has one for each answer."""
     if block.times is None:
         return None
     if model.times is None:
@@ -53,6 +53,8 @@ def rapid_guessing(model: Model, block: Responses) -> RapidGuessing | None:
             "The response times are not used: the items have no time model, and none could be "
             "learned here. Calibrate with --times on more respondents, and save the model."
         )
+        return None
+    if block.timed_by != "item":
         return None
     lookup = block.cell_lookup(model)
     answers, seconds = block.answers(lookup), block.answer_times(lookup)

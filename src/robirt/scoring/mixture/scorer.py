@@ -17,6 +17,7 @@ from robirt.scoring.blocks import SeparateScales
 from robirt.scoring.estimate import Bounds, Estimate, Status
 from robirt.scoring.mixture import verdict
 from robirt.scoring.mixture.evidence import Evidence, Likelihood, Tables, probabilities
+from robirt.scoring.mixture.indicators import Features, prior_odds, suited, with_indicators
 from robirt.scoring.mixture.lapses import add_departure, add_stretches
 from robirt.scoring.mixture.rapid_guessing import rapid_guessing
 from robirt.scoring.mixture.stretches import Stretches
@@ -85,8 +86,12 @@ class MixtureScorer:
             )
         likelihood, tables = prepared
         ticks = likelihood.ticks(block)
+        block = suited(self.attention.indicators, block)
         times = rapid_guessing(self._model, block)
         evidence = likelihood(tables, ticks, times)
+        if features := Features.of(self._model, block, ticks.answers, likelihood.ordered):
+            prior = prior_odds(tables, ticks.answers, self.attention.length)
+            evidence = with_indicators(evidence, prior, features, self.attention.indicators)
         # When right and wrong answers clash, either may be the odd ones: slips, or leaked items.
         # Only a time can tell, so the clash alone never raises a score.
         discountable = tables.styles.is_rating[ticks.cells] | (
@@ -131,7 +136,7 @@ class MixtureScorer:
             ticks, weights.T, evidence.first_bad[places], evidence.last_bad[places]
         )
         posteriors, p_bad = np.zeros((len(rows), *grid.prior.shape)), stretches.coverage(ticks)
-        attentive = weights[Hypothesis.ATTENTIVE]
+        attentive = weights[verdict.UNCORRECTED].sum(axis=0)
         add_stretches(grid, *answers, stretches.from_end, attentive, False, posteriors)
         add_stretches(grid, *answers, stretches.from_start, 0 * attentive, True, posteriors)
         option_share, mirror = judged.likelihood.formats.option_share, judged.tables.styles.mirror

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robirt.arrays import Floats, Ints
+from robirt.data import Answers
 from robirt.engine.jit import helper, kernel
 from robirt.model.attention import Hypothesis
 from robirt.scoring.mixture.habits import HabitTables, habit_posteriors
@@ -30,6 +31,47 @@ class Side(NamedTuple):
 def cumulative(shares: Floats) -> Floats:
     """A distribution function from 0 to 1, at the edges of the equal parts that have ``shares``."""
     return np.append(0.0, shares.cumsum() / shares.sum())
+
+
+def count_gaps(answers: Answers, length: int | None) -> Ints:
+    """A lapse can begin in any gap of the whole test, also after a stop rule has ended it."""
+    return np.maximum(np.maximum(answers.counts, length or 0) - 1, 1)
+
+
+def boundary_priors(
+    answers: Answers, length: int | None, late_onsets: Floats, early_ends: Floats
+) -> tuple[Floats, Floats]:
+    """By answer: the chance that a late lapse begins with it, and that an early one ends with it."""
+    row = answers.row_of_answer
+    index, n_gaps = np.arange(len(row)) - answers.starts[row], count_gaps(answers, length)[row]
+
+    def of_gap(shares: Floats, gap: Ints) -> Floats:
+        edges = np.linspace(0, 1, len(shares) + 1)
+        low, high = (np.interp(at / n_gaps, edges, cumulative(shares)) for at in (gap, gap + 1))
+        return (high - low) * (gap < answers.counts[row] - 1)
+
+    return of_gap(late_onsets, index - 1), of_gap(early_ends, index)
+
+
+def sums_from_start(values: Floats | Ints, answers: Answers) -> Floats:
+    """For each answer, the sum of its row's ``values`` up to and including its own."""
+    return _running_sums(answers.starts, values.astype(float), False)
+
+
+def sums_from_end(values: Floats | Ints, answers: Answers) -> Floats:
+    return _running_sums(answers.starts, values.astype(float), True)
+
+
+@kernel
+def _running_sums(starts: Ints, values: Floats, backwards: bool) -> Floats:
+    sums = np.empty(len(values))
+    for i in range(len(starts) - 1):
+        total = 0.0
+        for k in range(starts[i + 1] - starts[i]):
+            t = starts[i + 1] - 1 - k if backwards else starts[i] + k
+            total += values[t]
+            sums[t] = total
+    return sums
 
 
 class Stretches(NamedTuple):
@@ -52,10 +94,8 @@ class Stretches(NamedTuple):
 
     def coverage(self, ticks: Ticks) -> Floats:
         """Each answer's chance of lying in a stretch."""
-        starts, counts = ticks.starts, ticks.answers.counts
-        begun, ended = (np.append(0, np.cumsum(ends)) for ends in (self.from_end, self.from_start))
-        late = begun[1:] - begun[starts[:-1]].repeat(counts)
-        return late + ended[starts[1:]].repeat(counts) - ended[:-1]
+        late = sums_from_start(self.from_end, ticks.answers)
+        return late + sums_from_end(self.from_start, ticks.answers)
 
 
 @kernel

@@ -73,7 +73,13 @@ class Ticks(NamedTuple):
         favour = _favour(starts, options, formats.format_of_option, priors.FAVOURITE_TICKS)
         # Ratings carry over within a scale and format, and only in a known order.
         series = items.trait_of_item * len(formats.sizes) + formats.of_item
-        series = np.where(formats.rating & ordered, series, -1)[items.item_of_cell]
+        if block.ordered_within_pages and block.pages:
+            page = dict(
+                zip(block.names, np.unique(block.pages, return_inverse=True)[1], strict=True)
+            )
+            series = series * len(page) + [page.get(name, 0) for name in items.names]
+        in_order = ordered or block.ordered_within_pages
+        series = np.where(formats.rating & in_order, series, -1)[items.item_of_cell]
         run, repeats = _runs(starts, cells, series, items.level_of_cell)
         return cls(starts, cells, options, favour, run, repeats)
 

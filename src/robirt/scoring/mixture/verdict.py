@@ -18,6 +18,8 @@ _NAMES = {
     Hypothesis.EARLY: ("early_lapse", "early_straight_lining"),
     **dict.fromkeys(SCATTERED_RATES, ("scattered_lapses", "scattered_lapses")),
     Hypothesis.MISSED_REVERSALS: ("missed_reversals", "missed_reversals"),
+    Hypothesis.FAILED_CHECKS: ("failed_checks", "failed_checks"),
+    Hypothesis.SPED_UP: ("sped_up", "sped_up"),
 }
 BEHAVIOURS = tuple(dict.fromkeys(name for names in _NAMES.values() for name in names))
 _CODES = np.array([[BEHAVIOURS.index(name) for name in _NAMES[h]] for h in Hypothesis], np.uint8)
@@ -30,13 +32,16 @@ _PARTIAL = [
     [Hypothesis.MISSED_REVERSALS],
 ]
 PARTIAL = [hypothesis for group in _PARTIAL for hypothesis in group]
-_INATTENTIVE = [Hypothesis.THROUGHOUT, *PARTIAL]
+# Those under which the answers count as they stand.
+UNCORRECTED = [Hypothesis.ATTENTIVE, Hypothesis.FAILED_CHECKS, Hypothesis.SPED_UP]
+_DROPPABLE = [*_PARTIAL, *([hypothesis] for hypothesis in UNCORRECTED[1:])]
+_INATTENTIVE = list(Hypothesis)[1:]
 
 
 def within_window(log_odds: Floats) -> Floats:
     """The log-odds without the partial lapses that lie outside Occam's window."""
     kept, odds = log_odds.copy(), np.exp(np.minimum(log_odds, 0.0))
-    for group in _PARTIAL:
+    for group in _DROPPABLE:
         unlikely = odds[:, group].sum(axis=1) < 1 / priors.OCCAM_WINDOW
         kept[np.ix_(unlikely, group)] = -np.inf
     return kept
@@ -49,7 +54,7 @@ def aberrance(log_odds: Floats) -> Floats:
 
 def likeliest_inattention(weights: Floats) -> Ints:
     """Each row's likeliest `Hypothesis` besides attentiveness. Scattered lapses count as one."""
-    groups = [[Hypothesis.THROUGHOUT], *_PARTIAL]
+    groups = [[Hypothesis.THROUGHOUT], *_DROPPABLE]
     by_group = np.column_stack([weights[:, group].sum(axis=1) for group in groups])
     return np.array([group[0] for group in groups])[by_group.argmax(axis=1)]
 
@@ -57,6 +62,12 @@ def likeliest_inattention(weights: Floats) -> Ints:
 def behaviour_codes(hypothesis: Ints, straight: Ints) -> Ints:
     """Places in `BEHAVIOURS`."""
     return _CODES[hypothesis, straight]
+
+
+def false_alarm_counts(log_odds: Floats) -> Floats:
+    """The expected number of attentive respondents who are called aberrant, and of all attentive."""
+    attentive = probabilities(log_odds)[0][:, Hypothesis.ATTENTIVE]
+    return np.array([attentive @ (aberrance(within_window(log_odds)) > 0), attentive.sum()])
 
 
 def false_alarm_chance(log_odds: Floats, false_alarms: float) -> Floats:

@@ -1,0 +1,134 @@
+"""Learning what checks, pace and page breaks tell in this sample.
+
+The weights of pace and pages maximize the likelihood of the answers *given* the times, as in a
+latent class model with concomitant variables (Dayton and Macready, 1988). Times then count only as
+far as they foretell inattentive answers, and being quick can form no class of its own. The checks'
+two failure rates are estimated in the same run.
+"""
+
+from dataclasses import astuple, replace
+
+import numpy as np
+
+from robirt.arrays import Floats
+from robirt.data import Responses
+from robirt.model import priors
+from robirt.model.attention import Hypothesis
+from robirt.model.indicators import Check, Indicators, Weights
+from robirt.model.model import Model
+from robirt.scoring.mixture import verdict
+from robirt.scoring.mixture.evidence import Likelihood, probabilities
+from robirt.scoring.mixture.indicators import (
+    Features,
+    Odds,
+    posterior_odds,
+    prior_odds,
+    with_checks,
+    with_indicators,
+)
+from robirt.scoring.mixture.rapid_guessing import rapid_guessing
+
+_N_WEIGHTS = len(astuple(Weights()))
+_BOUND, _MOST_STEPS = 12.0, 60  # on every weight and logit
+
+
+def learn_indicators(responses: Responses, model: Model) -> Model:
+    """The model, whose attention has been learned, with the indicators that these data have."""
+    assert model.attention is not None
+    if responses.times is None and responses.pages is None and responses.checks is None:
+        return model
+    from scipy.optimize import minimize
+
+    attention, likelihood = model.attention, Likelihood(model, model.attention, responses)
+    responses = responses.take(np.flatnonzero(likelihood.ticks(responses).answers.counts))
+    ticks, tables = likelihood.ticks(responses), likelihood.tables(likelihood.parameters)
+    if not len(responses) or not (
+        features := Features.of(model, responses, ticks.answers, likelihood.ordered)
+    ):
+        return model
+    evidence = likelihood(tables, ticks, rapid_guessing(model, responses))
+    prior = prior_odds(tables, ticks.answers, attention.length)
+    names = features.checks.names if features.checks else ()
+
+    rates = np.repeat(priors.CHECK_FAILURE, len(names))
+    start = np.concatenate(
+        [np.zeros(_N_WEIGHTS), [np.log(priors.SKIMMING)], np.log(rates / (1 - rates))]
+    )
+    found = minimize(
+        _cost,
+        start,
+        args=(features, prior, posterior_odds(evidence)),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=[(-_BOUND, _BOUND)] * len(start),
+        options={"maxiter": _MOST_STEPS, "ftol": 1e-7},
+    )
+    weights, skimming, rates = _unpack(found.x)
+    indicators = Indicators(
+        skimming,
+        tuple(Check(name, *own) for name, own in zip(names, rates.T.tolist(), strict=True)),
+        Weights(*weights.tolist()),
+        None if responses.times is None else responses.timed_by,
+    )
+
+    log_odds = with_indicators(evidence, prior, features, indicators).log_odds
+    seen, attentive = verdict.false_alarm_counts(log_odds)
+    false_alarms = (seen + priors.RESPONDENTS * attention.false_alarms) / (
+        attentive + priors.RESPONDENTS
+    )
+    return replace(
+        model, attention=replace(attention, indicators=indicators, false_alarms=float(false_alarms))
+    )
+
+
+def _unpack(point: Floats) -> tuple[Floats, float, Floats]:
+    """The weights, the odds of skimming, and the checks' failure rates, (2, checks)."""
+    rates = 1 / (1 + np.exp(-point[_N_WEIGHTS + 1 :]))
+    return point[:_N_WEIGHTS], float(np.exp(point[_N_WEIGHTS])), rates.reshape(2, -1)
+
+
+def _cost(point: Floats, features: Features, prior: Odds, posterior: Odds) -> tuple[float, Floats]:
+    """Minus the log posterior of the parameters, and its gradient."""
+    weights, skimming, rates = _unpack(point)
+    before, after = (features.weighted(odds, weights, skimming) for odds in (prior, posterior))
+    value, on_rates = 0.0, np.zeros(rates.shape)
+    if features.checks is not None:
+        checks = features.check_evidence(rates)
+        after = with_checks(after, checks)
+        by_habit = checks.by_habit(*_chances(after, features))
+        in_class = np.stack([1 - by_habit, by_habit]) * (checks.failed >= 0)
+        mean = np.array(priors.CHECK_FAILURE)[:, None]
+        on_rates = (in_class * (checks.failed - rates[:, None])).sum(axis=1)
+        on_rates += priors.RESPONDENTS * (mean - rates)
+        value += checks.log_attentive.sum()
+        value += priors.RESPONDENTS * (mean * np.log(rates) + (1 - mean) * np.log1p(-rates)).sum()
+
+    # The allowance for misfit goes to all whose answers follow the content, skimmers too.
+    allowance, skims = priors.MISFIT_ALLOWANCE, Hypothesis.FAILED_CHECKS
+    value += probabilities(after.log_odds)[1].sum()
+    value -= (1 + allowance) * probabilities(before.log_odds)[1].sum()
+    log_following = np.logaddexp(0.0, before.log_odds[:, skims])
+    value += allowance * log_following.sum()
+    gradient = _expected(after, features) - (1 + allowance) * _expected(before, features)
+    gradient[-1] -= allowance * np.expm1(-log_following).sum()
+
+    z = np.append(weights, np.log(skimming / priors.SKIMMING)) / priors.LOG_ODDS_SD
+    gradient -= z / priors.LOG_ODDS_SD
+    return -float(value - z @ z / 2), -np.append(gradient, on_rates)
+
+
+def _chances(odds: Odds, features: Features) -> tuple[Floats, Floats, Floats]:
+    """The probability of each hypothesis, of each late lapse, and of each early one."""
+    weights, row = probabilities(odds.log_odds)[0], features.answers.row_of_answer
+    return (
+        weights,
+        odds.late * weights[row, Hypothesis.LATE],
+        odds.early * weights[row, Hypothesis.EARLY],
+    )
+
+
+def _expected(odds: Odds, features: Features) -> Floats:
+    """The expected sum of each feature, and then the expected number of skimmers."""
+    weights, late, early = _chances(odds, features)
+    sums = np.tensordot(weights, features.by_row) + late @ features.late + early @ features.early
+    return np.append(sums, weights[:, Hypothesis.FAILED_CHECKS].sum())

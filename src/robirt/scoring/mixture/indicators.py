@@ -1,0 +1,149 @@
+"""Checks, pace and page breaks, joined to the evidence of the answers.
+
+Pace and pages multiply the prior odds of each hypothesis, and of each point where a lapse could
+begin or end, by ``exp(weights . features)``. Checks multiply its likelihood (``checks.py``).
+"""
+
+from dataclasses import astuple, fields, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from robirt.arrays import Floats
+from robirt.data import Answers, Checks, Responses
+from robirt.errors import warn
+from robirt.model import priors
+from robirt.model.attention import Hypothesis
+from robirt.model.indicators import Indicators, Weights
+from robirt.model.model import Model
+from robirt.scoring.mixture.checks import CheckEvidence, failure_rates
+from robirt.scoring.mixture.evidence import Evidence, Tables
+from robirt.scoring.mixture.pace import Pace
+from robirt.scoring.mixture.stretches import boundary_priors
+
+_FEATURE = {field.name: k for k, field in enumerate(fields(Weights))}
+_STRETCHES = [Hypothesis.LATE, Hypothesis.EARLY]
+_OTHERS = [
+    Hypothesis.THROUGHOUT,
+    Hypothesis.SOME_SCATTERED,
+    Hypothesis.MOST_SCATTERED,
+    Hypothesis.MISSED_REVERSALS,
+]
+
+
+class Odds(NamedTuple):
+    """Log-odds against attentiveness, and where each row's late and early lapse would lie."""
+
+    log_odds: Floats  # (rows, hypotheses)
+    late: Floats  # by answer
+    early: Floats
+
+    def times(self, by_row: Floats, late: Floats, early: Floats, answers: Answers) -> "Odds":
+        """Multiplied by factors for each hypothesis, and for each boundary. All are logarithms."""
+        log_odds, row, shares = self.log_odds + by_row, answers.row_of_answer, []
+        for hypothesis, own, factors in zip(_STRETCHES, self[1:], (late, early), strict=True):
+            product = own * np.exp(factors.clip(-300, 300))
+            total = np.bincount(row, product, answers.n_rows) + 1e-300
+            log_odds[:, hypothesis] += np.log(total)
+            shares.append(product / total[row])
+        return Odds(log_odds, *shares)
+
+
+class Features(NamedTuple):
+    """A block's indicators. The last axis of each array has one entry for each of the `Weights`."""
+
+    answers: Answers
+    by_row: Floats  # (rows, hypotheses, weights)
+    late: Floats  # (answers, weights): of a late lapse that begins with that answer
+    early: Floats  # of an early one that ends with it
+    checks: Checks | None
+    ordered: bool
+
+    @classmethod
+    def of(
+        cls, model: Model, block: Responses, answers: Answers, ordered: bool
+    ) -> "Features | None":
+        timed = block.times is not None and model.times is not None
+        paged = block.pages is not None and ordered
+        if not (timed or paged or block.checks is not None):
+            return None
+        by_row = np.zeros((answers.n_rows, len(Hypothesis), len(_FEATURE)))
+        late, early = np.zeros((2, len(answers.cells), len(_FEATURE)))
+        if timed:
+            pace = Pace.of(model, block, answers)
+            for name, values in (("timed", pace.timed), ("slowness", pace.slowness)):
+                by_row[:, _STRETCHES, _FEATURE[name]] = values[:, None]
+                by_row[:, _OTHERS, _FEATURE[f"{name}_other"]] = values[:, None]
+            late[:, _FEATURE["speeding"]] = pace.late_speeding
+            early[:, _FEATURE["speeding"]] = pace.early_speeding
+        if paged:
+            named = dict(zip(block.names, block.pages or (), strict=True))
+            pages = np.unique([named.get(name, "") for name in model.names], return_inverse=True)[1]
+            breaks = np.diff(pages[model.item_of_cell[answers.cells]]) != 0
+            by_row[:, _STRETCHES, _FEATURE["paged"]] = 1.0
+            late[1:, _FEATURE["page_break"]] = early[:-1, _FEATURE["page_break"]] = breaks
+        return cls(answers, by_row, late, early, block.checks, ordered)
+
+    def weighted(self, odds: Odds, weights: Floats, skimming: float) -> Odds:
+        """With pace and pages, and with room for those whom only the checks can reveal."""
+        factors = (features @ weights for features in (self.by_row, self.late, self.early))
+        odds = odds.times(next(factors), next(factors), next(factors), self.answers)
+        if self.checks is not None:
+            checked = (self.checks.failed >= 0).any(axis=1)
+            odds.log_odds[checked, Hypothesis.FAILED_CHECKS] = np.log(skimming)
+        return odds
+
+    def check_evidence(self, rates: Floats) -> CheckEvidence:
+        assert self.checks is not None
+        return CheckEvidence.of(self.checks, self.answers, rates, self.ordered)
+
+
+def posterior_odds(evidence: Evidence) -> Odds:
+    return Odds(evidence.log_odds, evidence.first_bad, evidence.last_bad)
+
+
+def prior_odds(tables: Tables, answers: Answers, length: int | None) -> Odds:
+    with np.errstate(divide="ignore"):
+        log_odds = np.log(tables.shares / tables.shares[Hypothesis.ATTENTIVE])
+    boundaries = tables.parameters.late_onsets, tables.parameters.early_ends
+    return Odds(
+        np.tile(log_odds, (answers.n_rows, 1)), *boundary_priors(answers, length, *boundaries)
+    )
+
+
+def with_checks(odds: Odds, checks: CheckEvidence) -> Odds:
+    return odds.times(checks.by_hypothesis(), *checks.by_boundary(), checks.answers)
+
+
+def with_indicators(
+    evidence: Evidence, prior: Odds, features: Features, indicators: Indicators
+) -> Evidence:
+    weights = np.array(astuple(indicators.weights))
+    odds = features.weighted(posterior_odds(evidence), weights, indicators.skimming)
+    odds.log_odds[:, Hypothesis.SPED_UP] = _sped_up(prior, features, indicators.weights)
+    if features.checks is not None:
+        rates = failure_rates(indicators, features.checks.names)
+        odds = with_checks(odds, features.check_evidence(rates))
+    first_bad, last_bad = odds.late.astype(np.float32), odds.early.astype(np.float32)
+    return evidence._replace(log_odds=odds.log_odds, first_bad=first_bad, last_bad=last_bad)
+
+
+def _sped_up(prior: Odds, features: Features, weights: Weights) -> Floats:
+    """The log-odds of a late lapse that the answers do not show, as far as the pace adds to them."""
+    speeding = weights.speeding * features.late[:, _FEATURE["speeding"]]
+    gain = prior.late * np.expm1(speeding.clip(0, 300))
+    total = np.bincount(features.answers.row_of_answer, gain, features.answers.n_rows)
+    with np.errstate(divide="ignore"):
+        unseen = np.log(priors.UNSEEN_LAPSES * total)
+    return prior.log_odds[:, Hypothesis.LATE] + weights.timed + unseen
+
+
+def suited(indicators: Indicators, block: Responses) -> Responses:
+    """The block, without its times if they are of another kind than the model's."""
+    if block.times is None or indicators.timed_by in (None, block.timed_by):
+        return block
+    warn(
+        f"The times are not used: they are by {block.timed_by}, and the model's were by "
+        f"{indicators.timed_by}. Give the same kind, or calibrate again."
+    )
+    return replace(block, times=None)
