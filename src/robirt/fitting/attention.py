@@ -285,7 +285,9 @@ def _expect(likelihood: Likelihood, tables: Tables, task: _Task) -> tuple[_Count
         chance,
         rapid,
         missed,
-        verdict.false_alarm_counts(evidence.log_odds[n_answers > 0]),
+        verdict.false_alarm_counts(
+            evidence.log_odds[n_answers > 0], likelihood.formats.has_reversals
+        ),
         float(log_likelihood[n_answers > 0].sum()),
     )
     return counts, attentive

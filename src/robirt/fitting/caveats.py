@@ -21,7 +21,7 @@ def inattentive_share(items: ItemTable) -> float:
 def believes_ends(items: ItemTable, layout: Responses) -> bool:
     """Whether there are ratings, and no scale has them worded both ways."""
     formats = Formats(items, layout)
-    return bool(formats.rating.any() and not formats.reversible.any())
+    return bool(formats.rating.any() and not formats.has_reversals)
 
 
 def undoes_keying(items: ItemTable) -> bool:

@@ -2,8 +2,8 @@
 
 Those who repeat a pattern of ticks make a factor of their own, on which reversed items load the
 wrong way. Those who tick at random fill the rare categories, and make a factor out of the items'
-differences in popularity. Neither is a fault of the scale. Only the checks and the starting slopes
-do without them: the calibration uses everyone.
+differences in popularity. Neither is a fault of the scale. Only the checks and the starting values
+do without them: the calibration weighs everyone.
 """
 
 from dataclasses import dataclass, replace
@@ -45,7 +45,7 @@ class Sample:
 
     @cached_property
     def _repetition(self) -> Floats:
-        return _repetition(self._responses)
+        return repetition(self._responses)
 
     def views(self, columns: list[int]) -> Views:
         everyone = Components(self._responses, columns)
@@ -71,7 +71,7 @@ def _without(scale: Components, left_out: Bools) -> Components:
     return scale.among(~left_out) if left_out.any() and n_left >= _FEWEST_LEFT else scale
 
 
-def _repetition(sample: Responses) -> Floats:
+def repetition(sample: Responses) -> Floats:
     """How closely each respondent's ticks, over all scales, follow a pattern: a share, or 0.
 
     It is the share that repeat the tick one period before, in a straight line, an alternation, a

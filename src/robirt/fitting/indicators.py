@@ -66,13 +66,13 @@ def learn_indicators(responses: Responses, model: Model) -> Model:
     weights, skimming, rates = _unpack(found.x)
     indicators = Indicators(
         skimming,
-        tuple(Check(name, *own) for name, own in zip(names, rates.T.tolist(), strict=True)),
+        tuple(Check(n, float(a), float(c)) for n, a, c in zip(names, *rates, strict=True)),
         Weights(*weights.tolist()),
         None if responses.times is None else responses.timed_by,
     )
 
     log_odds = with_indicators(evidence, prior, features, indicators).log_odds
-    seen, attentive = verdict.false_alarm_counts(log_odds)
+    seen, attentive = verdict.false_alarm_counts(log_odds, likelihood.formats.has_reversals)
     false_alarms = (seen + priors.RESPONDENTS * attention.false_alarms) / (
         attentive + priors.RESPONDENTS
     )

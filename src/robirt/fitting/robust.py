@@ -7,8 +7,12 @@ been attentive. Styles enter only that chance, so without carelessness the items
 from dataclasses import replace
 from operator import attrgetter
 
+import numpy as np
+
 from robirt.data import Responses
 from robirt.fitting.attention import Learned, is_settled, judge_attention, learn_attention
+from robirt.fitting.checks import FEWEST_RESPONDENTS
+from robirt.fitting.content_free import repetition
 from robirt.fitting.em import Solution, Specification, solve
 from robirt.fitting.indicators import learn_indicators
 from robirt.fitting.start import unchosen_cells
@@ -48,6 +52,13 @@ def _as_keyed(items: Model, spec: Specification) -> Model:
 
 
 def _alternate(sample: Responses, start: Model, spec: Specification) -> Learned:
+    # Bots who draw one pattern agree so well that items fitted to them would never let them go.
+    unpatterned = repetition(sample) == 0
+    if any(item.keying.reverse for item in start) and unpatterned.sum() >= FEWEST_RESPONDENTS:
+        weights = np.where(unpatterned, 1.0, 0.0)
+        start = (
+            start if unpatterned.all() else solve(sample, start, spec, "Calibrating", weights).items
+        )
     learned = learn_attention(sample, start, _CYCLES_PER_ROUND)
     for _ in range(_MOST_ROUNDS):
         weights = learned.p_attentive

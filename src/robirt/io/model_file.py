@@ -159,7 +159,9 @@ def _class_fields(kind: type[Style | Habit], entry: dict[str, Any]) -> dict[str,
     if entry.keys() != defaults.keys():
         raise ValueError
 
-    def typed(value: Any, default: Any) -> bool | float | None:
+    def typed(value: Any, default: Any) -> bool | str | float | None:
+        if isinstance(default, str):
+            return _text(value)
         if isinstance(default, bool):
             return _boolean(value)
         return None if value is None and default is None else float(value)

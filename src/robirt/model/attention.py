@@ -15,6 +15,9 @@ MOST_CLASSES = 16  # of styles, and of habits: the kernels take that many at onc
 _MOST_TILT = 50.0  # of a style's consistency and extremity: beyond it, single precision overflows
 _MOST_ANSWERS = 2**31
 
+# With five options: 3 3 3 3; 2 4 2 4; 4 5 1 2, or any other constant step; and 4 5 4 3.
+PATTERNS = ("repeat", "alternate", "cycle", "bounce")
+
 
 class Hypothesis(IntEnum):
     """Which of a respondent's answers ignore the content of their items."""
@@ -62,7 +65,8 @@ class Habit:
     centre: float = 0.0
     width: float | None = None  # the bell's SD; None for no favoured options
     concentration: float = 2.0  # the prior's weight, in ticks per option
-    repetition: float = 0.0  # the chance of simply repeating the last tick
+    pattern: str = "repeat"  # one of `PATTERNS`
+    repetition: float = 0.0  # the chance that a tick simply continues that pattern
     straight: bool = False  # whether this is called straight-lining
 
 
@@ -158,13 +162,14 @@ class Attention:
             *(sd for trait in self.traits for sd in trait.sds),
         ]
         others = [
-            *(value for one in classes for value in astuple(one) if value is not None),
+            *(value for one in classes for value in astuple(one) if isinstance(value, float)),
             *(mean for trait in self.traits for mean in trait.means),
         ]
         sizes = {len(values) for trait in self.traits for values in (trait.means, trait.sds)}
         if not (
             len(self.shares) == len(Hypothesis)
             and max(len(self.styles), len(self.habits)) <= MOST_CLASSES
+            and all(habit.pattern in PATTERNS for habit in self.habits)
             and sizes <= {len(self.styles)}
             and all(0 <= value <= 1 for value in fractions)
             and all(0 < value < math.inf for value in positive)

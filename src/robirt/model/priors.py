@@ -3,7 +3,7 @@
 Shares and rates have Dirichlet or beta priors: a mean, and a weight in observations.
 """
 
-from robirt.model.attention import Attention, Habit, Hypothesis, Style
+from robirt.model.attention import PATTERNS, Attention, Habit, Hypothesis, Style
 from robirt.model.indicators import Indicators
 
 # Unscreened surveys typically lose about a tenth of their respondents to carelessness, and
@@ -41,14 +41,20 @@ STYLES = (
     Style(0.15, level=4.0, reserved=0.15),
 )
 EXTREME_SD = 2.0  # of the traits in those last two styles, in SDs: any degree of extremity
+# Where no item is reversed, being extreme on every scale alike looks most like a habit. That is
+# then an honest explanation of its own, which weighs as much as all the others together.
+GENERAL_EXTREME = 1.0
 
-# Careless people mostly favour a few neighbouring options. Some repeat one, and a few spread out.
+# Careless people mostly favour a few neighbouring options. Some spread their ticks evenly, some
+# repeat one option, often an end or the middle, and a few draw a pattern.
 HABITS = (
     *(Habit(0.1, centre, width=0.5) for centre in (-1.0, -0.5, 0.0, 0.5, 1.0)),
     Habit(0.15, concentration=1.0),
     Habit(0.15, concentration=30.0),
-    Habit(0.15, concentration=0.02, straight=True),
-    Habit(0.05, concentration=1.0, repetition=0.9, straight=True),
+    Habit(0.08, concentration=0.02, straight=True),
+    *(Habit(0.02, centre, 0.15, 0.1, straight=True) for centre in (-1.0, 0.0, 1.0)),
+    Habit(0.03, concentration=1.0, repetition=0.9, straight=True),
+    *(Habit(0.01, concentration=30.0, pattern=name, repetition=0.95) for name in PATTERNS[1:]),
 )
 HABIT_FLOOR = 0.01  # beside the bell's height of 1: no habit rules an option out
 
@@ -101,8 +107,9 @@ MISFIT_ALLOWANCE = 0.15
 # Occam's window (Madigan and Raftery, 1994), at its usual width: a partial lapse that is twenty
 # times less likely than attentiveness is dropped. A lapse on one or two answers can never be ruled
 # out, so it would otherwise move every score a little and blur the ranking of the attentive.
+# Where no item is reversed, a lapse mimics a true change of level, and must be as much *likelier*.
 OCCAM_WINDOW = 20.0
 
-# A score is left blank when most of its answers are bad, and the rest leave more than this share of
-# the population's variance: a reliability of 0.3, about what one fair item gives.
-UNINFORMATIVE_VARIANCE = 0.7
+# A score is left blank when under a third of its answers are good, and its squared error is over
+# 70% of the population's variance: a reliability of 0.3, about what one fair item gives.
+FEWEST_GOOD, UNINFORMATIVE_VARIANCE = 1 / 3, 0.7

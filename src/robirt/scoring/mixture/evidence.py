@@ -17,6 +17,7 @@ from robirt.data import Responses
 from robirt.engine.jit import kernel
 from robirt.engine.lanes import WIDTH
 from robirt.engine.quadrature import node_spacing
+from robirt.model import priors
 from robirt.model.attention import SCATTERED_RATES, Attention, Hypothesis
 from robirt.model.items import ItemTable
 from robirt.scoring.mixture.habits import HabitTables, habit_chances
@@ -47,6 +48,7 @@ WITH_HABIT = [Hypothesis.THROUGHOUT, Hypothesis.LATE, Hypothesis.EARLY, *SCATTER
 class Tables(NamedTuple):
     parameters: Parameters
     styles: StyleTables
+    general: StyleTables  # for one extreme trait behind all scales
     habits: HabitTables
     shares: Floats  # 0 for a hypothesis that these items or their order do not allow
     mirrored: Floats  # by cell, for someone who misses reversals
@@ -77,7 +79,7 @@ class Likelihood:
         self.possible = np.ones(len(Hypothesis), bool)
         self.possible[[Hypothesis.FAILED_CHECKS, Hypothesis.SPED_UP]] = False
         self.possible[[Hypothesis.LATE, Hypothesis.EARLY]] = self.ordered
-        self.possible[Hypothesis.MISSED_REVERSALS] = self.formats.reversible.any()
+        self.possible[Hypothesis.MISSED_REVERSALS] = self.formats.has_reversals
 
     def _nodes(self) -> Floats:
         """From one SD beyond the lowest style's traits to one beyond the highest's."""
@@ -112,10 +114,16 @@ class Likelihood:
             is_right=category == 1,
             mirror=items.first_cell[item] + items.n_categories[item] - 1 - category,
         )
+        extreme = np.flatnonzero(style_levels(attention)[1])
+        far_out = styles.population[:, :, extreme].sum(axis=(0, 2)) + 1e-20
+        general = styles._replace(
+            population=(far_out / far_out.sum())[None, :, None].repeat(WIDTH, axis=2),
+            trait_of_cell=0 * styles.trait_of_cell,
+        )
         habits = HabitTables.of(attention.habits, parameters.habits, chance, formats, self.ordered)
         shares = parameters.shares * self.possible
         mirrored = (parameters.missed * self.formats.reversible)[item].astype(np.float32)
-        return Tables(parameters, styles, habits, shares / shares.sum(), mirrored)
+        return Tables(parameters, styles, general, habits, shares / shares.sum(), mirrored)
 
     def __call__(self, tables: Tables, ticks: Ticks, times: RapidGuessing | None) -> Evidence:
         n_answers, posterior = ticks.answers.counts, new_posterior(tables.styles)
@@ -182,6 +190,10 @@ class Likelihood:
         with np.errstate(divide="ignore"):
             log_changed += np.log(change)
         log_either = np.logaddexp(log_changed, np.log1p(-change * (n_answers - 1).clip(0) / n_gaps))
+        if not self.formats.has_reversals:
+            alike = honest_chances(tables.general, ticks, honest, False, posterior)
+            log_general = _log_products(ticks.starts, alike) - attentive
+            log_either = np.logaddexp(log_either, log_general + math.log(priors.GENERAL_EXTREME))
         log_attentive = np.log(steady) + log_either
         with np.errstate(divide="ignore"):
             log_odds = log_ratios + np.log(tables.shares) - log_attentive[:, None]

@@ -3,7 +3,7 @@
 A person's own frequencies have a Dirichlet prior with the weights ``alpha``. After ``n`` ticks in a
 format, ``n_k`` of them on option k, the next is k with the chance
 
-    (1 - repetition) (n_k + alpha_k) / (n + sum alpha) + repetition [k was the last tick].
+    (1 - repetition) (n_k + alpha_k) / (n + sum alpha) + repetition [k continues the pattern].
 
 That is averaged over the classes of habit, by their posterior given the ticks so far. A stretch
 that ends with the questionnaire is read backwards, so one pass serves every point of onset.
@@ -15,14 +15,15 @@ from typing import NamedTuple
 import numpy as np
 
 from robirt.arrays import Floats, Ints
-from robirt.engine.jit import kernel
+from robirt.engine.jit import helper, kernel
 from robirt.engine.lanes import WIDTH, filled, load, store, total
 from robirt.model import priors
-from robirt.model.attention import Habit
+from robirt.model.attention import PATTERNS, Habit
 from robirt.scoring.mixture.ticks import Formats, Ticks
 
 _UNCHANGING = 1e9  # the weight of a prior that no tick can move
 _TINY = 1e-20  # keeps a posterior clear of subnormal numbers, which are slow
+_N_PATTERNS = len(PATTERNS)
 _NONE = np.zeros(0, np.float32)
 
 
@@ -32,7 +33,8 @@ class HabitTables(NamedTuple):
     shares: Floats
     alpha: Floats  # by option
     weight: Floats  # by format: the sum of ``alpha``
-    repetition: Floats  # by format
+    repetition: Floats  # by format and pattern
+    first_option: Ints  # by format, and then the number of all options
     format_of_option: Ints
     random: Floats  # by option, without lanes: its chance as a random tick or guess
 
@@ -52,13 +54,15 @@ class HabitTables(NamedTuple):
             random.append([1 - chance, chance] if scored else [1 / size] * size)
             guess = np.outer(random[-1], np.full(WIDTH, _UNCHANGING))
             alpha.append(guess if scored else bell / bell.sum(axis=0) * concentration * size)
-        repetition = np.outer(~formats.is_scored & ordered, [habit.repetition for habit in lanes])
+        by_pattern = [[h.repetition * (h.pattern == name) for h in lanes] for name in PATTERNS]
+        repetition = np.multiply.outer(~formats.is_scored & ordered, by_pattern)
         weight = [own.sum(axis=0) for own in alpha]
         return cls(
             np.pad(shares, (0, WIDTH - len(shares))).astype(np.float32),
             np.vstack(alpha).astype(np.float32),
             np.array(weight, np.float32),
             repetition.astype(np.float32),
+            np.append(0, formats.sizes.cumsum()),
             formats.format_of_option,
             np.concatenate(random).astype(np.float32),
         )
@@ -77,6 +81,15 @@ def habit_posteriors(tables: HabitTables, ticks: Ticks, backwards: bool, ends: F
     return _read(tables, ticks.starts, ticks.options, backwards, ends.astype(np.float32))[1]
 
 
+@helper
+def _continuations(before: int, last: int, n_options: int) -> tuple[int, int, int, int]:
+    """The option, from 0, that would continue each of `PATTERNS` after these two."""
+    onward = 2 * last - before
+    within = 0 <= onward < n_options
+    wrapped = onward + n_options if onward < 0 else onward - n_options
+    return last, before, onward if within else wrapped, onward if within else before
+
+
 @kernel
 def _read(
     tables: HabitTables, starts: Ints, options: Ints, backwards: bool, ends: Floats
@@ -87,7 +100,7 @@ def _read(
     for i in range(len(starts) - 1):
         first, stop = starts[i], starts[i + 1]
         posterior, summed = load(tables.shares, 0), filled(0.0)
-        last_option, last_format = np.int64(-1), -1
+        before, last, last_format, in_a_row = np.int64(0), np.int64(0), -1, 0
         for step in range(stop - first):
             t = stop - 1 - step if backwards else first + step
             option = np.int64(options[t])
@@ -95,9 +108,13 @@ def _read(
             chance = (load(tables.alpha, option * WIDTH) + by_option[option]) / (
                 load(tables.weight, own_format * WIDTH) + by_format[own_format]
             )
-            if own_format == last_format:
-                repeated = filled(1.0 if option == last_option else 0.0)
-                chance += (repeated - chance) * load(tables.repetition, own_format * WIDTH)
+            origin = tables.first_option[own_format]
+            tick, n_options = option - origin, tables.first_option[own_format + 1] - origin
+            in_a_row = in_a_row + 1 if own_format == last_format else 0
+            for pattern, expected in enumerate(_continuations(before, last, n_options)):
+                if in_a_row > min(pattern, 1):  # repeating needs one earlier tick, the others two
+                    rate = load(tables.repetition, (own_format * _N_PATTERNS + pattern) * WIDTH)
+                    chance += (filled(1.0 if tick == expected else 0.0) - chance) * rate
             posterior *= chance
             chances[t] = total(posterior)
             posterior = posterior / chances[t] + _TINY
@@ -105,7 +122,7 @@ def _read(
                 summed += posterior * ends[t]
             by_option[option] += 1
             by_format[own_format] += 1
-            last_option, last_format = option, own_format
+            before, last, last_format = last, tick, own_format
         store(posteriors, i * WIDTH, summed)
         for t in range(first, stop):
             by_option[options[t]] = by_format[tables.format_of_option[options[t]]] = 0

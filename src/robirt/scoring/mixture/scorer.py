@@ -97,7 +97,7 @@ class MixtureScorer:
         discountable = tables.styles.is_rating[ticks.cells] | (
             times.factors > 1 if times else False
         )
-        log_odds = verdict.within_window(evidence.log_odds)
+        log_odds = verdict.within_window(evidence.log_odds, likelihood.formats.has_reversals)
         return Judgement(likelihood, tables, ticks, evidence, log_odds, discountable)
 
     def _scores(self, block: Responses, judged: Judgement) -> Columns:
@@ -112,12 +112,11 @@ class MixtureScorer:
             good_share[rows] = self._good_shares(judged.ticks, rows, p_bad)
 
         blind, population = judged.p_blind[:, None], self.items.trait_sd**2
-        variance += blind * (population - variance)
-        mostly_bad = (good_share * (1 - blind) < 0.5) & (n_answered > 0)
+        variance += blind * (population + (theta - self.items.trait_mean) ** 2 - variance)
+        mostly_bad = (good_share * (1 - blind) < priors.FEWEST_GOOD) & (n_answered > 0)
         unsupported = mostly_bad & (variance > priors.UNINFORMATIVE_VARIANCE * population)
-        se = np.sqrt(variance + blind * (theta - self.items.trait_mean) ** 2)
         status = np.zeros(theta.shape, np.uint8)
-        estimate = confine(Estimate(theta, se, status), n_answered > 0, self.bounds)
+        estimate = confine(Estimate(theta, np.sqrt(variance), status), n_answered > 0, self.bounds)
         estimate.theta[unsupported] = estimate.se[unsupported] = np.nan
         estimate.status[unsupported] = Status.UNINFORMATIVE
         return {**estimate._asdict(), "n_answered": n_answered}

@@ -48,6 +48,10 @@ class Formats:
         self.option_share: Floats = np.where(items.category_of_cell == 0, 1 / n_wrong, 1.0)
 
     @property
+    def has_reversals(self) -> bool:
+        return bool(self.reversible.any())
+
+    @property
     def has_contrast(self) -> bool:
         """False if all items are ratings of one trait, in one direction."""
         return not self.content.min() == self.content.max() >= 0

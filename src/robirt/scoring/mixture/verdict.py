@@ -38,12 +38,13 @@ _DROPPABLE = [*_PARTIAL, *([hypothesis] for hypothesis in UNCORRECTED[1:])]
 _INATTENTIVE = list(Hypothesis)[1:]
 
 
-def within_window(log_odds: Floats) -> Floats:
+def within_window(log_odds: Floats, has_reversals: bool) -> Floats:
     """The log-odds without the partial lapses that lie outside Occam's window."""
-    kept, odds = log_odds.copy(), np.exp(np.minimum(log_odds, 0.0))
+    kept, odds = log_odds.copy(), np.exp(np.minimum(log_odds, 100.0))
     for group in _DROPPABLE:
-        unlikely = odds[:, group].sum(axis=1) < 1 / priors.OCCAM_WINDOW
-        kept[np.ix_(unlikely, group)] = -np.inf
+        must_lead = group in _PARTIAL and not has_reversals
+        least = priors.OCCAM_WINDOW if must_lead else 1 / priors.OCCAM_WINDOW
+        kept[np.ix_(odds[:, group].sum(axis=1) < least, group)] = -np.inf
     return kept
 
 
@@ -64,10 +65,12 @@ def behaviour_codes(hypothesis: Ints, straight: Ints) -> Ints:
     return _CODES[hypothesis, straight]
 
 
-def false_alarm_counts(log_odds: Floats) -> Floats:
+def false_alarm_counts(log_odds: Floats, has_reversals: bool) -> Floats:
     """The expected number of attentive respondents who are called aberrant, and of all attentive."""
     attentive = probabilities(log_odds)[0][:, Hypothesis.ATTENTIVE]
-    return np.array([attentive @ (aberrance(within_window(log_odds)) > 0), attentive.sum()])
+    return np.array(
+        [attentive @ (aberrance(within_window(log_odds, has_reversals)) > 0), attentive.sum()]
+    )
 
 
 def false_alarm_chance(log_odds: Floats, false_alarms: float) -> Floats:
