@@ -66,6 +66,7 @@ class _Counts:
     rapid: Floats
     missed: Floats
     false_alarms: Floats
+    undecided: Floats
     log_likelihood: float
 
     def __add__(self, other: "_Counts") -> "_Counts":
@@ -90,7 +91,8 @@ def learn_attention(responses: Responses, model: Model, most_cycles: int = _MOST
     counts, likelihood = problem.counts, problem.likelihood
     attention = problem.following.put_into(start, model, likelihood.formats.reversible)
     false_alarms = _rate(counts.false_alarms, priors.ATTENTION.false_alarms, priors.RESPONDENTS)
-    attention = replace(attention, false_alarms=float(false_alarms))
+    undecided = _rate(counts.undecided, 0.0, priors.RESPONDENTS)
+    attention = replace(attention, false_alarms=float(false_alarms), undecided=float(undecided))
     return Learned(replace(model, attention=attention), problem.p_attentive, counts.log_likelihood)
 
 
@@ -275,6 +277,11 @@ def _expect(likelihood: Likelihood, tables: Tables, task: _Task) -> tuple[_Count
         rapid = times.counts(tables.parameters.rapid, weights[:, WITH_HABIT].sum(axis=1))
         log_likelihood += times.log_likelihood(tables.parameters.rapid)
 
+    prior_odds = tables.shares[Hypothesis.THROUGHOUT] / tables.shares[Hypothesis.ATTENTIVE]
+    for_habit = evidence.log_odds[n_answers > 0, Hypothesis.THROUGHOUT] - np.log(
+        prior_odds + 1e-300
+    )
+    undecided = for_habit > -np.log(priors.OCCAM_WINDOW)
     counts = _Counts(
         hypotheses,
         honest.people,
@@ -288,6 +295,7 @@ def _expect(likelihood: Likelihood, tables: Tables, task: _Task) -> tuple[_Count
         verdict.false_alarm_counts(
             evidence.log_odds[n_answers > 0], likelihood.formats.has_reversals
         ),
+        np.array([undecided.sum(), len(undecided)]),
         float(log_likelihood[n_answers > 0].sum()),
     )
     return counts, attentive

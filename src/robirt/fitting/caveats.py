@@ -18,6 +18,15 @@ def inattentive_share(items: ItemTable) -> float:
     return min(shrunken * (1 + priors.MISFIT_ALLOWANCE), 1.0)
 
 
+def undecided_share(items: ItemTable, layout: Responses) -> float:
+    """Whose answers fit a habit about as well as attention, although some items are reversed.
+
+    Items that were fitted to a majority of bots look like this: they tell nobody apart.
+    """
+    attention = Model.of(items).attention
+    return attention.undecided if attention and Formats(items, layout).has_reversals else 0.0
+
+
 def believes_ends(items: ItemTable, layout: Responses) -> bool:
     """Whether there are ratings, and no scale has them worded both ways."""
     formats = Formats(items, layout)
@@ -47,6 +56,11 @@ class Caveats(NamedTuple):
             majority = (
                 f"Most of {learning_group(items)} seems inattentive. The attentive are known by "
                 "being the majority, so those who are not flagged are not cleared."
+            )
+        elif undecided_share(items, layout) > 0.5:
+            majority = (
+                f"Most of {learning_group(items)} could as well have answered without reading, so "
+                "those who are not flagged are not cleared."
             )
         elif n >= _FEWEST_FOR_A_MAJORITY and n_flagged > n / 2:
             majority = (

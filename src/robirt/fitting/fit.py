@@ -8,7 +8,13 @@ from robirt.data import Responses
 from robirt.errors import InputError, log, warn
 from robirt.fitting.assumptions import Assumptions
 from robirt.fitting.attention import learn_attention
-from robirt.fitting.caveats import believes_ends, inattentive_share, learning_group, undoes_keying
+from robirt.fitting.caveats import (
+    believes_ends,
+    inattentive_share,
+    learning_group,
+    undecided_share,
+    undoes_keying,
+)
 from robirt.fitting.indicators import learn_indicators
 from robirt.fitting.procedure import calibrate_items
 from robirt.fitting.results import Calibration
@@ -61,7 +67,7 @@ def fit(source: Source, data: DataOptions, options: FitOptions, *, attention: bo
             model = _with_times(model, source)
         if model.attention is None and not model.provenance.is_final:
             model = with_attention(model, source.representative(LEARNING_ROWS).responses)
-        _check_majority(model)
+        _check_majority(model, first.responses)
         _note_one_direction(model, first.responses)
     return Fit(model.with_prior(options.prior), calibration)
 
@@ -123,13 +129,19 @@ def _check_order(model: Model, responses: Responses) -> None:
         )
 
 
-def _check_majority(model: Model) -> None:
+def _check_majority(model: Model, responses: Responses) -> None:
     """The attentive are known by being the majority."""
     if (share := inattentive_share(model)) > 0.5:
         warn(
             f"{share:.0%} of {learning_group(model)} seem inattentive. When that is most of it, "
             "they cannot be told from the attentive with confidence, so do not take the others as "
             "cleared. First check --reverse, --key and the item table."
+        )
+    elif (share := undecided_share(model, responses)) > 0.5:
+        warn(
+            f"For {share:.0%} of {learning_group(model)}, the answers fit inattention about as well "
+            "as attention, so do not take anyone as cleared. Either the items are too few or too "
+            "weak to tell, or most of the sample did not read them."
         )
 
 

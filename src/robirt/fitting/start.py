@@ -55,6 +55,7 @@ def starting_values(responses: Responses, assumed: Assumptions) -> Start:
         checks.check_identified(label, len(columns), anchors, counts)
         loadings: Floats = np.full(len(columns), _USUAL_LOADING)
         levels: Floats = np.zeros(len(columns))
+        borrowed: list[int] = []
         if 1 < len(columns) <= MOST_ITEMS:
             views = sample.views(columns)
             components = views.attentive
@@ -63,6 +64,7 @@ def starting_values(responses: Responses, assumed: Assumptions) -> Start:
             loadings = np.where(components.salient, components.loadings, abs(components.loadings))
             loadings[components.gates] = _USUAL_LOADING
             levels = components.reached_by
+            borrowed = [] if anchors else [columns[k] for k in _gates_and_partner(components)]
             doubtful_keys |= better_keys(components)
         is_pair = len(columns) == 2 and not anchors  # which tells only the product of its slopes
         for j, name, loading, level in zip(columns, names, loadings, levels, strict=True):
@@ -71,7 +73,7 @@ def starting_values(responses: Responses, assumed: Assumptions) -> Start:
                 continue
             model, shares_slope = assumed.model_for(name, len(counts[name]))
             slope = _slope(loading)
-            if shares_slope or is_pair:
+            if shares_slope or is_pair or j in borrowed:
                 slope = float(np.sign(slope))
                 if anchors and model in UNIT_SLOPE_MODELS:
                     fixed_slopes.add(name)
@@ -100,6 +102,16 @@ def unchosen_cells(
         if name not in spec.fixed
         for category in np.flatnonzero(counts[name] == 0)
     )
+
+
+def _gates_and_partner(scale: Components) -> list[int]:
+    """The data do not tell a gate's slope, so it shares that of the scale's median item."""
+    is_gate = scale.gates
+    others = np.flatnonzero(~is_gate)
+    if is_gate.all() or not is_gate.any():
+        return []
+    median = others[np.argsort(np.abs(scale.loadings[others]))[len(others) // 2]]
+    return [*np.flatnonzero(is_gate).tolist(), int(median)]
 
 
 def _columns_by_scale(

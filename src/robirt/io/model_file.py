@@ -144,6 +144,7 @@ def _attention(entry: dict[str, Any]) -> Attention:
         chance=float(entry["chance"]),
         rapid=(with_lapse, without),
         false_alarms=float(entry["false_alarms"]),
+        undecided=float(entry["undecided"]),
         indicators=_indicators(entry["indicators"]),
         missed=tuple((name, float(rate)) for name, rate in entry["missed"].items()),
         traits=tuple(TraitByStyle(*trait) for trait in traits),

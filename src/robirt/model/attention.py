@@ -107,6 +107,8 @@ class Attention:
         The share of rapid guessers among those with a lapse, and among the others.
     false_alarms
         The share of attentive respondents whose ``p_aberrant`` exceeds a half.
+    undecided
+        The share of respondents whose answers do not clearly favour attention over a habit.
     indicators
         What checks, pace and page breaks tell.
     missed
@@ -132,6 +134,7 @@ class Attention:
     rapid: tuple[float, float]
     false_alarms: float
     indicators: Indicators
+    undecided: float = 0.0
     missed: tuple[tuple[str, float], ...] = ()
     traits: tuple[TraitByStyle, ...] = ()
     length: int | None = None
@@ -148,7 +151,14 @@ class Attention:
             *(style.favouritism for style in self.styles),
             *(style.reserved for style in self.styles),
             *(habit.repetition for habit in self.habits),
-            *(*self.carry_over, self.level_change, self.chance, *self.rapid, self.false_alarms),
+            *(
+                *self.carry_over,
+                self.level_change,
+                self.chance,
+                *self.rapid,
+                self.false_alarms,
+                self.undecided,
+            ),
         ]
         positive = [
             self.shares[Hypothesis.ATTENTIVE],

@@ -115,6 +115,8 @@ class MixtureScorer:
         variance += blind * (population + (theta - self.items.trait_mean) ** 2 - variance)
         mostly_bad = (good_share * (1 - blind) < priors.FEWEST_GOOD) & (n_answered > 0)
         unsupported = mostly_bad & (variance > priors.UNINFORMATIVE_VARIANCE * population)
+        surely_aberrant = verdict.aberrance(judged.log_odds) > np.log(priors.OCCAM_WINDOW)
+        unsupported |= surely_aberrant[:, None] & (variance > population) & (n_answered > 0)
         status = np.zeros(theta.shape, np.uint8)
         estimate = confine(Estimate(theta, np.sqrt(variance), status), n_answered > 0, self.bounds)
         estimate.theta[unsupported] = estimate.se[unsupported] = np.nan
