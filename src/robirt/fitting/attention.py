@@ -278,9 +278,7 @@ def _expect(likelihood: Likelihood, tables: Tables, task: _Task) -> tuple[_Count
         log_likelihood += times.log_likelihood(tables.parameters.rapid)
 
     prior_odds = tables.shares[Hypothesis.THROUGHOUT] / tables.shares[Hypothesis.ATTENTIVE]
-    for_habit = evidence.log_odds[n_answers > 0, Hypothesis.THROUGHOUT] - np.log(
-        prior_odds + 1e-300
-    )
+    for_habit = evidence.log_odds[:, Hypothesis.THROUGHOUT] - np.log(prior_odds + 1e-300)
     undecided = for_habit > -np.log(priors.OCCAM_WINDOW)
     counts = _Counts(
         hypotheses,
@@ -295,7 +293,7 @@ def _expect(likelihood: Likelihood, tables: Tables, task: _Task) -> tuple[_Count
         verdict.false_alarm_counts(
             evidence.log_odds[n_answers > 0], likelihood.formats.has_reversals
         ),
-        np.array([undecided.sum(), len(undecided)]),
+        np.array([attentive @ undecided, attentive.sum()]),
         float(log_likelihood[n_answers > 0].sum()),
     )
     return counts, attentive

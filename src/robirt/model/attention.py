@@ -108,7 +108,7 @@ class Attention:
     false_alarms
         The share of attentive respondents whose ``p_aberrant`` exceeds a half.
     undecided
-        The share of respondents whose answers do not clearly favour attention over a habit.
+        The share of the attentive whose answers do not clearly favour attention over a habit.
     indicators
         What checks, pace and page breaks tell.
     missed

@@ -100,10 +100,10 @@ def _read(
     for i in range(len(starts) - 1):
         first, stop = starts[i], starts[i + 1]
         posterior, summed = load(tables.shares, 0), filled(0.0)
-        before, last, last_format, in_a_row = np.int64(0), np.int64(0), -1, 0
+        before, last, last_format, in_a_row = 0, 0, -1, 0
         for step in range(stop - first):
             t = stop - 1 - step if backwards else first + step
-            option = np.int64(options[t])
+            option = int(options[t])
             own_format = tables.format_of_option[option]
             chance = (load(tables.alpha, option * WIDTH) + by_option[option]) / (
                 load(tables.weight, own_format * WIDTH) + by_format[own_format]
