@@ -290,9 +290,7 @@ def _expect(likelihood: Likelihood, tables: Tables, task: _Task) -> tuple[_Count
         chance,
         rapid,
         missed,
-        verdict.false_alarm_counts(
-            evidence.log_odds[n_answers > 0], likelihood.formats.has_reversals
-        ),
+        verdict.false_alarm_counts(evidence.log_odds[n_answers > 0]),
         np.array([attentive @ undecided, attentive.sum()]),
         float(log_likelihood[n_answers > 0].sum()),
     )

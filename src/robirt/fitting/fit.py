@@ -139,9 +139,9 @@ def _check_majority(model: Model, responses: Responses) -> None:
         )
     elif (share := undecided_share(model, responses)) > 0.5:
         warn(
-            f"For {share:.0%} of those who pass as attentive, the answers fit a habit about as well as "
-            "attention, so do not take them as cleared. Either the items are too few or too weak "
-            "to tell, or most of the sample is inattentive."
+            f"For {share:.0%} of those who pass as attentive, the answers fit a habit about as "
+            "well, so do not take them as cleared. Either the items are too few or too weak to "
+            "tell, or most of the sample is inattentive."
         )
 
 

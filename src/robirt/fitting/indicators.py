@@ -25,6 +25,7 @@ from robirt.scoring.mixture.indicators import (
     prior_odds,
     with_checks,
     with_indicators,
+    with_rapid_guessing,
 )
 from robirt.scoring.mixture.rapid_guessing import rapid_guessing
 
@@ -46,8 +47,12 @@ def learn_indicators(responses: Responses, model: Model) -> Model:
         features := Features.of(model, responses, ticks.answers, likelihood.ordered)
     ):
         return model
-    evidence = likelihood(tables, ticks, rapid_guessing(model, responses))
+    times = rapid_guessing(model, responses)
+    evidence = likelihood(tables, ticks, times)
     prior = prior_odds(tables, ticks.answers, attention.length)
+    given_times = prior  # what rapid guesses already tell must not be learned twice
+    if times:
+        given_times = with_rapid_guessing(prior, times, tables.parameters.rapid, ticks.answers)
     names = features.checks.names if features.checks else ()
 
     rates = np.repeat(priors.CHECK_FAILURE, len(names))
@@ -57,7 +62,7 @@ def learn_indicators(responses: Responses, model: Model) -> Model:
     found = minimize(
         _cost,
         start,
-        args=(features, prior, posterior_odds(evidence)),
+        args=(features, given_times, posterior_odds(evidence)),
         jac=True,
         method="L-BFGS-B",
         bounds=[(-_BOUND, _BOUND)] * len(start),
@@ -72,7 +77,7 @@ def learn_indicators(responses: Responses, model: Model) -> Model:
     )
 
     log_odds = with_indicators(evidence, prior, features, indicators).log_odds
-    seen, attentive = verdict.false_alarm_counts(log_odds, likelihood.formats.has_reversals)
+    seen, attentive = verdict.false_alarm_counts(log_odds)
     false_alarms = (seen + priors.RESPONDENTS * attention.false_alarms) / (
         attentive + priors.RESPONDENTS
     )

@@ -107,7 +107,8 @@ MISFIT_ALLOWANCE = 0.15
 # Occam's window (Madigan and Raftery, 1994), at its usual width: a partial lapse that is twenty
 # times less likely than attentiveness is dropped. A lapse on one or two answers can never be ruled
 # out, so it would otherwise move every score a little and blur the ranking of the attentive.
-# Where no item is reversed, a lapse mimics a true change of level, and must be as much *likelier*.
+# Where no item is reversed, a worse symptom or a weak start can mimic a lapse. One then moves the
+# score only if it is twenty times *likelier* than attentiveness.
 OCCAM_WINDOW = 20.0
 
 # A score is left blank when under a third of its answers are good, and its squared error is over

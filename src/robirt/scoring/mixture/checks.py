@@ -64,7 +64,7 @@ class CheckEvidence(NamedTuple):
         return before, (row, check, starts[row] + places[row, check])
 
     def by_boundary(self) -> tuple[Floats, Floats]:
-        """By answer: the same for a late lapse that begins with it, and an early one that ends so."""
+        """By answer: the same for a late lapse that begins there, and an early one that ends."""
         before, after = (
             np.bincount(answer, np.log(self.ratio[row, check]), len(self.answers.cells))
             for row, check, answer in self._neighbours()

@@ -13,13 +13,14 @@ from robirt.arrays import Floats
 from robirt.data import Answers, Checks, Responses
 from robirt.errors import warn
 from robirt.model import priors
-from robirt.model.attention import Hypothesis
+from robirt.model.attention import SCATTERED_RATES, Hypothesis
 from robirt.model.indicators import Indicators, Weights
 from robirt.model.model import Model
 from robirt.scoring.mixture.checks import CheckEvidence, failure_rates
-from robirt.scoring.mixture.evidence import Evidence, Tables
+from robirt.scoring.mixture.evidence import WITH_HABIT, Evidence, Tables
 from robirt.scoring.mixture.pace import Pace
-from robirt.scoring.mixture.stretches import boundary_priors
+from robirt.scoring.mixture.rapid_guessing import RapidGuessing
+from robirt.scoring.mixture.stretches import boundary_priors, sums_from_end, sums_from_start
 
 _FEATURE = {field.name: k for k, field in enumerate(fields(Weights))}
 _STRETCHES = [Hypothesis.LATE, Hypothesis.EARLY]
@@ -38,7 +39,7 @@ class Odds(NamedTuple):
     late: Floats  # by answer
     early: Floats
 
-    def times(self, by_row: Floats, late: Floats, early: Floats, answers: Answers) -> "Odds":
+    def scaled(self, by_row: Floats, late: Floats, early: Floats, answers: Answers) -> "Odds":
         """Multiplied by factors for each hypothesis, and for each boundary. All are logarithms."""
         log_odds, row, shares = self.log_odds + by_row, answers.row_of_answer, []
         for hypothesis, own, factors in zip(_STRETCHES, self[1:], (late, early), strict=True):
@@ -87,7 +88,7 @@ class Features(NamedTuple):
     def weighted(self, odds: Odds, weights: Floats, skimming: float) -> Odds:
         """With pace and pages, and with room for those whom only the checks can reveal."""
         factors = (features @ weights for features in (self.by_row, self.late, self.early))
-        odds = odds.times(next(factors), next(factors), next(factors), self.answers)
+        odds = odds.scaled(next(factors), next(factors), next(factors), self.answers)
         if self.checks is not None:
             checked = (self.checks.failed >= 0).any(axis=1)
             odds.log_odds[checked, Hypothesis.FAILED_CHECKS] = np.log(skimming)
@@ -111,8 +112,20 @@ def prior_odds(tables: Tables, answers: Answers, length: int | None) -> Odds:
     )
 
 
+def with_rapid_guessing(odds: Odds, times: RapidGuessing, rapid: Floats, answers: Answers) -> Odds:
+    """What the times of single answers make of ``odds``, before any answer is seen."""
+    row, by_row = answers.row_of_answer, np.zeros(odds.log_odds.shape)
+    by_row[:, WITH_HABIT] = times.log_prior_ratio(rapid)[:, None]
+    for hypothesis, rate in {Hypothesis.THROUGHOUT: 1.0, **SCATTERED_RATES}.items():
+        by_row[:, hypothesis] += np.bincount(row, np.log1p(rate * (times.factors - 1)), len(by_row))
+    logs = np.log(times.factors)
+    return odds.scaled(
+        by_row, sums_from_end(logs, answers), sums_from_start(logs, answers), answers
+    )
+
+
 def with_checks(odds: Odds, checks: CheckEvidence) -> Odds:
-    return odds.times(checks.by_hypothesis(), *checks.by_boundary(), checks.answers)
+    return odds.scaled(checks.by_hypothesis(), *checks.by_boundary(), checks.answers)
 
 
 def with_indicators(
@@ -129,7 +142,7 @@ def with_indicators(
 
 
 def _sped_up(prior: Odds, features: Features, weights: Weights) -> Floats:
-    """The log-odds of a late lapse that the answers do not show, as far as the pace adds to them."""
+    """The log-odds of a late lapse that no answer shows, as far as the pace adds to them."""
     speeding = weights.speeding * features.late[:, _FEATURE["speeding"]]
     gain = prior.late * np.expm1(speeding.clip(0, 300))
     total = np.bincount(features.answers.row_of_answer, gain, features.answers.n_rows)

@@ -34,6 +34,7 @@ class Judgement(NamedTuple):
     ticks: Ticks
     evidence: Evidence
     log_odds: Floats
+    scored_odds: Floats  # those that may move a score
     discountable: Bools  # by answer: whether a scattered lapse may be held to have produced it
 
     @property
@@ -97,15 +98,16 @@ class MixtureScorer:
         discountable = tables.styles.is_rating[ticks.cells] | (
             times.factors > 1 if times else False
         )
-        log_odds = verdict.within_window(evidence.log_odds, likelihood.formats.has_reversals)
-        return Judgement(likelihood, tables, ticks, evidence, log_odds, discountable)
+        log_odds = verdict.within_window(evidence.log_odds)
+        scored_odds = log_odds if likelihood.formats.has_reversals else verdict.decisive(log_odds)
+        return Judgement(likelihood, tables, ticks, evidence, log_odds, scored_odds, discountable)
 
     def _scores(self, block: Responses, judged: Judgement) -> Columns:
         """A habit throughout says nothing of the traits: it widens a score, and never moves it."""
         columns = self._eap(block)
         theta, se, n_answered = columns["theta"], columns["se"], columns["n_answered"]
         variance, good_share = se**2, np.ones(theta.shape)
-        doubted = np.flatnonzero(np.isfinite(judged.log_odds[:, verdict.PARTIAL]).any(axis=1))
+        doubted = np.flatnonzero(np.isfinite(judged.scored_odds[:, verdict.PARTIAL]).any(axis=1))
         for chunk in self._posterior.chunks(len(doubted)) if len(doubted) else ():
             rows = doubted[chunk]
             theta[rows], variance[rows], p_bad = self._with_lapses(judged, rows)
@@ -130,7 +132,7 @@ class MixtureScorer:
         """
         ticks, places = judged.ticks.take(rows)
         evidence, grid, answers = judged.evidence, self._posterior.grid, ticks.answers
-        log_odds = judged.log_odds[rows]
+        log_odds = judged.scored_odds[rows]
         log_odds[:, Hypothesis.THROUGHOUT] = -np.inf
         weights = np.ascontiguousarray(probabilities(log_odds)[0].T)
         stretches = Stretches.of(

@@ -41,7 +41,7 @@ def count_gaps(answers: Answers, length: int | None) -> Ints:
 def boundary_priors(
     answers: Answers, length: int | None, late_onsets: Floats, early_ends: Floats
 ) -> tuple[Floats, Floats]:
-    """By answer: the chance that a late lapse begins with it, and that an early one ends with it."""
+    """By answer: the chance that a late lapse begins with it, and that an early one ends."""
     row = answers.row_of_answer
     index, n_gaps = np.arange(len(row)) - answers.starts[row], count_gaps(answers, length)[row]
 

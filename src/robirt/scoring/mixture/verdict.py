@@ -38,13 +38,20 @@ _DROPPABLE = [*_PARTIAL, *([hypothesis] for hypothesis in UNCORRECTED[1:])]
 _INATTENTIVE = list(Hypothesis)[1:]
 
 
-def within_window(log_odds: Floats, has_reversals: bool) -> Floats:
+def within_window(log_odds: Floats) -> Floats:
     """The log-odds without the partial lapses that lie outside Occam's window."""
+    return _without(log_odds, _DROPPABLE, 1 / priors.OCCAM_WINDOW)
+
+
+def decisive(log_odds: Floats) -> Floats:
+    """The log-odds with only the partial lapses beside which attentiveness lies outside it."""
+    return _without(log_odds, [PARTIAL], priors.OCCAM_WINDOW)
+
+
+def _without(log_odds: Floats, groups: list[list[Hypothesis]], least_odds: float) -> Floats:
     kept, odds = log_odds.copy(), np.exp(np.minimum(log_odds, 100.0))
-    for group in _DROPPABLE:
-        must_lead = group in _PARTIAL and not has_reversals
-        least = priors.OCCAM_WINDOW if must_lead else 1 / priors.OCCAM_WINDOW
-        kept[np.ix_(odds[:, group].sum(axis=1) < least, group)] = -np.inf
+    for group in groups:
+        kept[np.ix_(odds[:, group].sum(axis=1) < least_odds, group)] = -np.inf
     return kept
 
 
@@ -65,12 +72,10 @@ def behaviour_codes(hypothesis: Ints, straight: Ints) -> Ints:
     return _CODES[hypothesis, straight]
 
 
-def false_alarm_counts(log_odds: Floats, has_reversals: bool) -> Floats:
-    """The expected number of attentive respondents who are called aberrant, and of all attentive."""
+def false_alarm_counts(log_odds: Floats) -> Floats:
+    """How many attentive respondents to expect among those called aberrant, and in all."""
     attentive = probabilities(log_odds)[0][:, Hypothesis.ATTENTIVE]
-    return np.array(
-        [attentive @ (aberrance(within_window(log_odds, has_reversals)) > 0), attentive.sum()]
-    )
+    return np.array([attentive @ (aberrance(within_window(log_odds)) > 0), attentive.sum()])
 
 
 def false_alarm_chance(log_odds: Floats, false_alarms: float) -> Floats:
