@@ -19,6 +19,7 @@ from robirt.model.model import Model
 from robirt.scoring.mixture import verdict
 from robirt.scoring.mixture.evidence import Likelihood, probabilities
 from robirt.scoring.mixture.indicators import (
+    BY_BOUNDARY,
     Features,
     Odds,
     posterior_odds,
@@ -53,6 +54,8 @@ def learn_indicators(responses: Responses, model: Model) -> Model:
     given_times = prior  # what rapid guesses already tell must not be learned twice
     if times:
         given_times = with_rapid_guessing(prior, times, tables.parameters.rapid, ticks.answers)
+    attentive = probabilities(evidence.log_odds)[0][:, Hypothesis.ATTENTIVE]
+    allowance = priors.MISFIT_ALLOWANCE * attentive
     names = features.checks.names if features.checks else ()
 
     rates = np.repeat(priors.CHECK_FAILURE, len(names))
@@ -62,7 +65,7 @@ def learn_indicators(responses: Responses, model: Model) -> Model:
     found = minimize(
         _cost,
         start,
-        args=(features, given_times, posterior_odds(evidence)),
+        args=(features, given_times, posterior_odds(evidence), allowance),
         jac=True,
         method="L-BFGS-B",
         bounds=[(-_BOUND, _BOUND)] * len(start),
@@ -92,8 +95,13 @@ def _unpack(point: Floats) -> tuple[Floats, float, Floats]:
     return point[:_N_WEIGHTS], float(np.exp(point[_N_WEIGHTS])), rates.reshape(2, -1)
 
 
-def _cost(point: Floats, features: Features, prior: Odds, posterior: Odds) -> tuple[float, Floats]:
-    """Minus the log posterior of the parameters, and its gradient."""
+def _cost(
+    point: Floats, features: Features, prior: Odds, posterior: Odds, allowance: Floats
+) -> tuple[float, Floats]:
+    """Minus the log posterior of the parameters, and its gradient.
+
+    ``allowance`` counts the pseudo-respondents with each row's features, whose answers are good.
+    """
     weights, skimming, rates = _unpack(point)
     before, after = (features.weighted(odds, weights, skimming) for odds in (prior, posterior))
     value, on_rates = 0.0, np.zeros(rates.shape)
@@ -108,14 +116,12 @@ def _cost(point: Floats, features: Features, prior: Odds, posterior: Odds) -> tu
         value += checks.log_attentive.sum()
         value += priors.RESPONDENTS * (mean * np.log(rates) + (1 - mean) * np.log1p(-rates)).sum()
 
-    # The allowance for misfit goes to all whose answers follow the content, skimmers too.
-    allowance, skims = priors.MISFIT_ALLOWANCE, Hypothesis.FAILED_CHECKS
-    value += probabilities(after.log_odds)[1].sum()
-    value -= (1 + allowance) * probabilities(before.log_odds)[1].sum()
-    log_following = np.logaddexp(0.0, before.log_odds[:, skims])
-    value += allowance * log_following.sum()
-    gradient = _expected(after, features) - (1 + allowance) * _expected(before, features)
-    gradient[-1] -= allowance * np.expm1(-log_following).sum()
+    value += (probabilities(after.log_odds)[1] - probabilities(before.log_odds)[1]).sum()
+    gradient = _expected(after, features).sum(axis=0) - _expected(before, features).sum(axis=0)
+
+    before.log_odds[:, Hypothesis.FAILED_CHECKS] = -np.inf
+    value -= allowance @ probabilities(before.log_odds)[1]
+    gradient -= allowance @ _expected(before, features)
 
     z = np.append(weights, np.log(skimming / priors.SKIMMING)) / priors.LOG_ODDS_SD
     gradient -= z / priors.LOG_ODDS_SD
@@ -133,7 +139,9 @@ def _chances(odds: Odds, features: Features) -> tuple[Floats, Floats, Floats]:
 
 
 def _expected(odds: Odds, features: Features) -> Floats:
-    """The expected sum of each feature, and then the expected number of skimmers."""
+    """For each row, the expected value of each feature, and then the chance of skimming."""
     weights, late, early = _chances(odds, features)
-    sums = np.tensordot(weights, features.by_row) + late @ features.late + early @ features.early
-    return np.append(sums, weights[:, Hypothesis.FAILED_CHECKS].sum())
+    means = np.einsum("rh,rhk->rk", weights, features.by_row)
+    by_answer = late[:, None] * features.late + early[:, None] * features.early
+    means[:, BY_BOUNDARY] += np.add.reduceat(by_answer, features.answers.starts[:-1])
+    return np.column_stack([means, weights[:, Hypothesis.FAILED_CHECKS]])

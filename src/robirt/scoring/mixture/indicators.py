@@ -23,6 +23,8 @@ from robirt.scoring.mixture.rapid_guessing import RapidGuessing
 from robirt.scoring.mixture.stretches import boundary_priors, sums_from_end, sums_from_start
 
 _FEATURE = {field.name: k for k, field in enumerate(fields(Weights))}
+_SPEEDING, _PAGE_BREAK = range(2)  # the features of a boundary
+BY_BOUNDARY = [_FEATURE["speeding"], _FEATURE["page_break"]]
 _STRETCHES = [Hypothesis.LATE, Hypothesis.EARLY]
 _OTHERS = [
     Hypothesis.THROUGHOUT,
@@ -51,11 +53,11 @@ class Odds(NamedTuple):
 
 
 class Features(NamedTuple):
-    """A block's indicators. The last axis of each array has one entry for each of the `Weights`."""
+    """A block's indicators, with what the `Weights` multiply on the last axis."""
 
     answers: Answers
     by_row: Floats  # (rows, hypotheses, weights)
-    late: Floats  # (answers, weights): of a late lapse that begins with that answer
+    late: Floats  # (answers, 2): of a late lapse that begins with that answer
     early: Floats  # of an early one that ends with it
     checks: Checks | None
     ordered: bool
@@ -69,26 +71,26 @@ class Features(NamedTuple):
         if not (timed or paged or block.checks is not None):
             return None
         by_row = np.zeros((answers.n_rows, len(Hypothesis), len(_FEATURE)))
-        late, early = np.zeros((2, len(answers.cells), len(_FEATURE)))
+        late, early = np.zeros((2, len(answers.cells), len(BY_BOUNDARY)))
         if timed:
             pace = Pace.of(model, block, answers)
             for name, values in (("timed", pace.timed), ("slowness", pace.slowness)):
                 by_row[:, _STRETCHES, _FEATURE[name]] = values[:, None]
                 by_row[:, _OTHERS, _FEATURE[f"{name}_other"]] = values[:, None]
-            late[:, _FEATURE["speeding"]] = pace.late_speeding
-            early[:, _FEATURE["speeding"]] = pace.early_speeding
+            late[:, _SPEEDING] = pace.late_speeding
+            early[:, _SPEEDING] = pace.early_speeding
         if paged:
             named = dict(zip(block.names, block.pages or (), strict=True))
             pages = np.unique([named.get(name, "") for name in model.names], return_inverse=True)[1]
             breaks = np.diff(pages[model.item_of_cell[answers.cells]]) != 0
             by_row[:, _STRETCHES, _FEATURE["paged"]] = 1.0
-            late[1:, _FEATURE["page_break"]] = early[:-1, _FEATURE["page_break"]] = breaks
+            late[1:, _PAGE_BREAK] = early[:-1, _PAGE_BREAK] = breaks
         return cls(answers, by_row, late, early, block.checks, ordered)
 
     def weighted(self, odds: Odds, weights: Floats, skimming: float) -> Odds:
         """With pace and pages, and with room for those whom only the checks can reveal."""
-        factors = (features @ weights for features in (self.by_row, self.late, self.early))
-        odds = odds.scaled(next(factors), next(factors), next(factors), self.answers)
+        late, early = (features @ weights[BY_BOUNDARY] for features in (self.late, self.early))
+        odds = odds.scaled(self.by_row @ weights, late, early, self.answers)
         if self.checks is not None:
             checked = (self.checks.failed >= 0).any(axis=1)
             odds.log_odds[checked, Hypothesis.FAILED_CHECKS] = np.log(skimming)
@@ -143,7 +145,7 @@ def with_indicators(
 
 def _sped_up(prior: Odds, features: Features, weights: Weights) -> Floats:
     """The log-odds of a late lapse that no answer shows, as far as the pace adds to them."""
-    speeding = weights.speeding * features.late[:, _FEATURE["speeding"]]
+    speeding = weights.speeding * features.late[:, _SPEEDING]
     gain = prior.late * np.expm1(speeding.clip(0, 300))
     total = np.bincount(features.answers.row_of_answer, gain, features.answers.n_rows)
     with np.errstate(divide="ignore"):
