@@ -28,7 +28,7 @@ class DataOptions:
     reverse
         The items to reverse, or none.
     scales
-        A file with the columns item, scale and optionally reverse.
+        A file with the columns item and scale, and optionally reverse, missing, page, role and key.
     key
         A file with the columns item and key: the right option of each multiple-choice item.
     scaling
@@ -41,13 +41,21 @@ class DataOptions:
     covariance
         A file with the covariance matrix of the traits.
     times
-        A file of response times in seconds, laid out like the responses. For long data: a column
-        (by default rt), or none.
+        Response times per item or per page: a file, the responses' own file, or a list or range of
+        its columns. For long data: a column (by default rt). none uses no times.
+    duration
+        The column with each respondent's total time.
+    time_unit
+        The unit of the times: s, ms or min. By default their names or their size decide.
+    instructed
+        Attention checks with their acceptable answers, such as check1=Agree,bogus=1|2.
     randomized
         The items were shown in a random order that was not recorded.
+    shuffled_pages
+        The pages were shown in a random order that was not recorded, each with its items in order.
     positions
         The order of presentation: a column of long data, a file with the columns item and
-        position, or a file of positions laid out like the responses.
+        position, or a file of each respondent's positions with a column per item or per page.
     rename
         A file with the columns column and item, which gives question texts their item names.
     long
@@ -70,7 +78,11 @@ class DataOptions:
     one_scale: bool = False
     covariance: Any = None
     times: Any = None
+    duration: str | None = None
+    time_unit: str | None = None
+    instructed: Any = None
     randomized: bool = False
+    shuffled_pages: bool = False
     positions: Any = None
     rename: Any = None
     long: Any = None
@@ -95,6 +107,8 @@ class TimeFileOptions:
         The columns of times: names, or ranges such as q1..q20. By default all but the id.
     missing
         Codes that mean no time, such as -99.
+    time_unit
+        The unit of the times: s, ms or min. By default their names or their size decide.
     long
         The id, item and time columns of long data, when they have unusual names.
     sheet
@@ -106,6 +120,7 @@ class TimeFileOptions:
     id: str | None = None
     columns: Any = None
     missing: Any = None
+    time_unit: str | None = None
     long: Any = None
     sheet: str | None = None
     encoding: str | None = None

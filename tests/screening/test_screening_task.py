@@ -118,8 +118,31 @@ def test_instructed_items():
     )
     np.testing.assert_array_equal(result.instructed, [0, 0, 2, 1, np.nan])
     assert result.flag.tolist() == [False, False, True, True, False]
-    assert result.reason[2] == "failed 2 instructed item(s)"
+    assert result.reason[2] == "failed 2 check(s)"
     assert "skipped" in result.reason[4]
+
+
+def test_checks_flag_only_by_a_fixed_rule():
+    n_failed = np.arange(300) % 3
+    data = DATA.with_columns(first=2 + (n_failed > 0), second=2 + (n_failed > 1))
+    shown = robirt.screen(data, ITEMS, instructed="first=2,second=2")
+    np.testing.assert_array_equal(shown.instructed, n_failed)
+    assert "instructed" not in shown.raised()
+    ruled = robirt.screen(data, ITEMS, instructed="first=2,second=2", min_failed=2, alpha=0.001)
+    np.testing.assert_array_equal(ruled.raised()["instructed"], n_failed == 2)
+    assert ruled.flag[n_failed == 2].all()
+
+
+def test_the_grain_of_the_times_decides_the_statistics():
+    seconds = np.random.default_rng(0).lognormal(4, 0.4, (300, 2))
+    book = {"item": ITEMS.names, "page": [1 + (j >= 10) for j in range(len(ITEMS))]}
+    paged = robirt.screen(DATA, ITEMS, statistics="all", scales=book, times=seconds)
+    assert "speed" in paged.names and not {"rapid_guesses", "l_t"} & set(paged.names)
+    assert paged.raised()["speed"].mean() < 0.05
+    total = robirt.screen(DATA.with_columns(took=seconds.sum(axis=1)), ITEMS, duration="took")
+    assert "duration" in total.names and "speed" not in total.names
+    with pytest.raises(robirt.InputError, match="needs --times per item"):
+        robirt.screen(DATA, ITEMS, statistics="time_fit", scales=book, times=seconds)
 
 
 def test_duration():
@@ -161,6 +184,8 @@ def test_a_copied_row_is_flagged_but_a_common_pattern_is_not():
         ({"instructed": "check"}, "--instructed"),
         ({"instructed": "absent=1"}, "absent"),
         ({"abias_rule": "50"}, "rule '50'"),
+        ({"min_failed": 1}, "needs --instructed"),
+        ({"min_failed": 0}, "whole number from 1"),
         ({"min_duration": 30}, "--duration"),
         ({"pair_correlation": 2}, "--pair-correlation"),
         ({"method": "ml"}, "no option 'method'"),
@@ -181,13 +206,14 @@ def test_the_command_writes_flags_and_the_data(tmp_path):
         n: str(tmp_path / f"{n}.csv") for n in ("items", "output", "annotated", "cleaned", "shifts")
     }
     options = [word for name, path in files.items() for word in (f"--{name}", path)]
-    assert main(["screen", str(tmp_path / "data.csv"), *options, "--instructed", "check=3"]) == 0
+    options += ["--instructed", "check=3", "--min-failed", "1"]
+    assert main(["screen", str(tmp_path / "data.csv"), *options]) == 0
 
     def read(name):
         return pl.read_csv(tmp_path / f"{name}.csv", infer_schema=False)
 
     flagged = read("output")["flag"] == "true"
-    assert flagged.to_list() == [*robirt.screen(DATA, ITEMS).flag[:-1], True]
+    assert flagged.to_list() == [*robirt.screen(data, ITEMS, instructed="check=3").flag[:-1], True]
     assert_frame_equal(read("cleaned"), read("data").filter(~flagged))
     assert_frame_equal(read("annotated").drop("screen_flag", "screen_reason"), read("data"))
     assert (read("annotated")["screen_flag"] == read("output")["flag"]).all()

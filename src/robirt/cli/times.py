@@ -36,7 +36,7 @@ def times(
     Parameters
     ----------
     times
-        Seconds, with a column per item or as id, item, rt. Zero means not recorded.
+        Times, with a column per item or as id, item, rt. Zero means not recorded.
     items
         A table with the columns item, alpha and beta, or a model that was saved with times.
         Without it the time model is calibrated first.

@@ -10,6 +10,7 @@ import numpy as np
 from robirt.arrays import Ints
 from robirt.data.codes import USUAL_MISSING, WORD_PAIRS, comparable
 from robirt.data.matrix import MISSING
+from robirt.data.missing import ScaleCodes, is_answer
 from robirt.data.tokens import BLANK, OTHER, UNKNOWN, Vocabulary
 from robirt.errors import InputError, listing, log
 from robirt.limits import MAX_CATEGORIES
@@ -32,6 +33,8 @@ class ItemColumn:
     scale: str | None = None
     labels: Mapping[Code, str] = field(default_factory=dict)  # the file's labels for its codes
     levels: tuple[Code, ...] = ()  # the file's own list of categories
+    missing: frozenset[Code] = frozenset()  # its own codes for no answer
+    kept: frozenset[Code] = frozenset()  # common codes for no answer that are answers here
     answers: dict[Code, int] = field(default_factory=dict)  # counts, without the missing codes
 
     def settle(self, categories: Iterable[Code]) -> None:
@@ -50,26 +53,69 @@ class Coding:
 
     def lookup(self, vocabulary: Vocabulary) -> Ints:
         """Settle every column and return (columns, 256): each token's place in the categories."""
+        if not self.declared and any(isinstance(code, int) for code in self.missing):
+            self._keep_true_categories(vocabulary)
+        self._count_answers(vocabulary)
+        self._settle()
+        lookup = np.full(vocabulary.counts.shape, UNKNOWN, np.int8)
+        for j, column in enumerate(self.columns):
+            categories = column.keying.categories or ()
+            places = {comparable(category): k for k, category in enumerate(categories)}
+            for code in (*self.missing, *column.missing, *categories, *vocabulary.seen(j)):
+                lookup[j, vocabulary.token(j, code)] = self._place(column, code, places)
+        lookup[:, OTHER], lookup[:, BLANK] = UNKNOWN, MISSING
+        return lookup
+
+    def _count_answers(self, vocabulary: Vocabulary) -> None:
         for j, column in enumerate(self.columns):
             column.answers = {
                 code: count
                 for code, count in vocabulary.seen(j).items()
                 if not self._is_missing(column, code)
             }
-        self._settle()
-        lookup = np.full(vocabulary.counts.shape, UNKNOWN, np.int8)
+
+    def _keep_true_categories(self, vocabulary: Vocabulary) -> None:
+        """A missing code is meant for all items, but may be an answer on one of the scales."""
+        groups: dict[tuple[object, ...], list[int]] = defaultdict(list)
         for j, column in enumerate(self.columns):
-            categories = column.keying.categories or ()
-            places = {comparable(category): k for k, category in enumerate(categories)}
-            for code in (*self.missing, *categories, *vocabulary.seen(j)):
-                lookup[j, vocabulary.token(j, code)] = self._place(column, code, places)
-        lookup[:, OTHER], lookup[:, BLANK] = UNKNOWN, MISSING
-        return lookup
+            if column.keying.key is None:
+                groups[column.scale, column.keying.categories, column.n_categories].append(j)
+        if len(groups) < 2:
+            return
+        scales = [self._scale_codes(members, vocabulary) for members in groups.values()]
+        codes = sorted(code for code in self.missing if isinstance(code, int))
+        for members, scale in zip(groups.values(), scales, strict=True):
+            columns, others = (
+                [self.columns[j] for j in members],
+                [s for s in scales if s is not scale],
+            )
+            in_doubt = (code for code in codes if not any(code in c.missing for c in columns))
+            kept = frozenset(code for code in in_doubt if is_answer(code, scale, others))
+            for column in columns:
+                column.kept = kept
+
+    def _scale_codes(self, members: list[int], vocabulary: Vocabulary) -> ScaleCodes:
+        first = self.columns[members[0]]
+        counts: Counter[Code] = Counter()
+        for j in members:
+            counts.update(vocabulary.seen(j))
+        whole = {code: n for code, n in counts.items() if isinstance(code, int)}
+        run = [code for code in _main_run(whole) if not self._is_missing(first, code)]
+        return ScaleCodes(
+            first.scale or f"the items like {first.name}",
+            counts,
+            range(run[0], run[-1] + 1) if run else range(0),
+            first.keying.categories,
+            first.n_categories,
+        )
 
     def _is_missing(self, column: ItemColumn, code: Code) -> bool:
         plain = comparable(code)
-        if plain in self.missing or comparable(column.labels.get(code, code)) in self.missing:
-            return True
+        for spelling in (plain, comparable(column.labels.get(code, code))):
+            if spelling in column.missing or (
+                spelling in self.missing and spelling not in column.kept
+            ):
+                return True
         if not isinstance(plain, str):
             return False
         known = column.keying.categories or self.declared or column.levels

@@ -71,7 +71,8 @@ class Responses:
     Sparse: it is flat, without ``MISSING``; row i is ``ticked[starts[i]:starts[i + 1]]`` in that
     respondent's presented order, and ``columns`` (int32) gives each answer's place in ``names``.
     ``times`` (seconds, NaN for none) has the shape of ``ticked``. Where only the time of a page or
-    of the whole was recorded (``timed_by``), it is divided evenly over the items shown there.
+    of the whole was recorded (``timed_by``), it is divided evenly: a page's over the items shown
+    there, answered or not, and the total over those answered.
     """
 
     names: tuple[str, ...]
@@ -88,6 +89,7 @@ class Responses:
     pages: tuple[str, ...] | None = None  # the page of each of ``names``
     timed_by: TimedBy = "item"
     checks: Checks | None = None
+    durations: Floats | None = None  # each respondent's total time, in the unit of its column
 
     @classmethod
     def from_categories(cls, categories: Ints, items: ItemTable) -> Self:
@@ -188,6 +190,7 @@ class Responses:
             first_row=first_row,
             extra=None if self.extra is None else self.extra[rows],
             checks=None if self.checks is None else self.checks.take(rows),
+            durations=None if self.durations is None else self.durations[rows],
         )
 
     def count_by_row(self, marked: Bools) -> Ints:

@@ -56,5 +56,7 @@ def once_per_pattern(function: BlockFunction, block: Responses) -> Columns:
     example = np.flatnonzero(slot[pattern] == np.arange(len(block)))
     slot[pattern[example]] = np.arange(len(example))
     place = slot[pattern]
-    columns = function(replace(block, ticked=block.ticked[example], ids=None, extra=None))
+    columns = function(
+        replace(block, ticked=block.ticked[example], ids=None, extra=None, durations=None)
+    )
     return {name: values.take(place, axis=0) for name, values in columns.items()}

@@ -36,9 +36,7 @@ _TESTS: dict[str, tuple[str, ...]] = {
     "rapid_guesses": ("the number of rapid guesses",),
     "preknowledge": ("the signed likelihood-ratio test of preknowledge", "Sinharay, 2017"),
     "similarity": ("answer similarity", "van der Linden & Sotaridona, 2006"),
-    "instructed": ("instructed-response items",),
     "duration": ("the total time",),
-    "min_duration": ("a minimum total time",),
     "duplicate": ("duplicated answer patterns",),
 }
 
@@ -153,12 +151,26 @@ class Paragraph:
             )
         return sentences
 
+    def _fixed_rules(self) -> dict[str, str]:
+        """The rules in use that flag whatever alpha is, by criterion."""
+        screener = self.overview.analysis.screening.screener
+        least, shortest = screener.options.min_failed or 1, screener.options.min_duration or 0
+        rules = {
+            "instructed": f"failed at least {words.counted(least, 'attention check')}",
+            "min_duration": f"had a recorded total time below {shortest:g}",
+        }
+        return {c.name: rules[c.name] for c in screener.criteria if c.name in rules}
+
     def _screen(self) -> list[str]:
         overview, screener = self.overview, self.overview.analysis.screening.screener
-        named = (_TESTS.get(c.name, (c.name.replace("_", " "),)) for c in screener.criteria)
+        rules = self._fixed_rules()
+        tested = [c for c in screener.criteria if c.name not in rules]
+        named = (_TESTS.get(c.name, (c.name.replace("_", " "),)) for c in tested)
         tests = words.joined([self._citing(*test) for test in dict.fromkeys(named)])
         options = screener.options
-        if overview.alpha is None:
+        if not tested:
+            sentences = []
+        elif overview.alpha is None:
             sentences = [
                 f"Respondents were screened by {tests}, with the rule {options.abias_rule}."
             ]
@@ -168,6 +180,9 @@ class Paragraph:
                 f"of at most {100 * overview.alpha:g}%.",
                 *self._cut_offs(),
             ]
+        sentences += [
+            f"By a fixed rule, we flagged everyone who {rule}." for rule in rules.values()
+        ]
         found = f"The screen flagged {words.counted(overview.n_suspect, 'respondent')}"
         sentences.append(f"{found} ({overview.n_suspect / overview.n:.1%}).")
         if grounds := [f"{g[0].lower()}{g[1:]} (n = {n:,})" for g, n in overview.by_ground[:3]]:

@@ -32,7 +32,7 @@ _CRITERIA = {
     "back_random": "Random ending",
     "guttman": "Many Guttman errors",
     "duplicate": "Duplicate of another row",
-    "instructed": "Failed instructed items",
+    "instructed": "Failed checks",
     "duration": "Short total time",
     "rapid_guesses": "Rapid guesses",
     "similarity": "Answers like another's",

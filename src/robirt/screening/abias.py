@@ -45,6 +45,8 @@ def _refitted_shifts(patterns: Patterns, scorer: BlockScorer) -> Floats:
         columns=(doubled // 256).astype(np.int32),
         starts=copies.starts + np.arange(len(rows) + 1),
         times=None,
+        checks=None,
+        durations=None,
         ids=None,
         extra=None,
     )

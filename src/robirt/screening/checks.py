@@ -1,4 +1,4 @@
-"""Checks beside the pattern of answers: instructed items, total duration and duplicated rows."""
+"""Checks beside the pattern of answers: attention checks, total duration and duplicated rows."""
 
 from collections.abc import Mapping
 
@@ -6,77 +6,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robirt.arrays import Floats
-from robirt.data import Responses
-from robirt.data.codes import as_code, as_list, as_number, comparable
+from robirt.data.checks import FAILED, NOT_ANSWERED
 from robirt.engine.blocks import Columns
 from robirt.engine.scans import normal_cdf
-from robirt.errors import InputError, warn
-from robirt.forks import require_polars_threads
-from robirt.model.items import Code, Curves
+from robirt.model.items import Curves
 from robirt.screening.patterns import Patterns, ratio
 from robirt.screening.statistic import Criterion, Null, ScreeningContext, Statistic
 
 _FEWEST_DURATIONS = 20
 
 
-def _distinct(responses: Responses, name: str) -> tuple[list[Code | None], NDArray[np.intp]]:
-    """The values of one of the other columns, None for a blank, and each row's place among them."""
-    import polars as pl
-
-    assert responses.extra is not None
-    text = responses.extra[name].cast(pl.String).str.strip_chars().fill_null("")
-    require_polars_threads()
-    values = text.unique().sort()
-    codes = [None if v in ("", "NaN", "NA") else comparable(as_code(v)) for v in values]
-    return codes, values.search_sorted(text).to_numpy().astype(np.intp)
-
-
-def _missing_codes(context: ScreeningContext) -> set[Code | None]:
-    return {None, *(comparable(as_code(code)) for code in as_list(context.data.missing))}
-
-
 class Instructed(Statistic):
-    """How many instructed-response items got another answer than the one they ask for."""
+    """How many checks were failed. If it is to flag, ``min_failed`` of them do, or else one."""
 
-    criteria = (Criterion("instructed", "failed {instructed} instructed item(s)", Null.RULE),)
-    blank_because: Mapping[str, str] = {"instructed": "an instructed item was skipped"}
+    criteria = (Criterion("instructed", "failed {instructed} check(s)", Null.RULE),)
+    blank_because: Mapping[str, str] = {"instructed": "a check was skipped"}
     whole_numbers = ("instructed",)
 
     def __init__(self, context: ScreeningContext) -> None:
-        self.blanks = _missing_codes(context)
-        self.expected = {
-            name: comparable(as_code(answer)) if answer else None
-            for name, answer in context.options.expected_answers.items()
-        }
-        for name, answer in self.expected.items():
-            found = [
-                code for code in _distinct(context.pilot_sample, name)[0] if code not in self.blanks
-            ]
-            if answer is not None and len(found) > 1 and answer not in found:
-                warn(
-                    f"Nobody in a sample gave the instructed answer {answer!r} in {name!r}, which "
-                    f"holds values such as {found[0]!r}. Check --instructed."
-                )
+        self.least = context.options.min_failed or 1
 
     def __call__(self, patterns: Patterns) -> Columns:
-        failed, skipped = np.zeros(len(patterns)), np.zeros(len(patterns), bool)
-        for name, answer in self.expected.items():
-            codes, place = _distinct(patterns.responses, name)
-            blank = np.array([code in self.blanks for code in codes], bool)[place]
-            failed += np.array([code != answer for code in codes], bool)[place] & ~blank
-            skipped |= blank & (answer is not None)
+        assert patterns.responses.checks is not None
+        outcomes = patterns.responses.checks.failed
+        failed, skipped = (outcomes == FAILED).sum(axis=1), (outcomes == NOT_ANSWERED).any(axis=1)
         return {
             "instructed": np.where(skipped & (failed == 0), np.nan, failed),
-            "_instructed": failed > 0,
+            "_instructed": failed >= self.least,
         }
-
-
-def _as_duration(code: Code | None) -> float | None:
-    """A number, or clock text such as 12:05 in seconds."""
-    parts = [as_number(part) for part in str(code).split(":")]
-    if None in parts or len(parts) > 3:
-        return None
-    return sum((part or 0.0) * 60**power for power, part in enumerate(reversed(parts)))
 
 
 class Duration(Statistic):
@@ -90,11 +47,9 @@ class Duration(Statistic):
     )
 
     def __init__(self, context: ScreeningContext) -> None:
-        assert context.options.duration
-        self.column, self.least = context.options.duration, context.options.min_duration
-        self.blanks = _missing_codes(context)
+        self.least = context.options.min_duration
         pilot = Patterns(context.pilot_sample, context.model)
-        pace = self._pace(pilot, self._durations(pilot.responses))
+        pace = self._pace(pilot)
         pace = pace[~np.isnan(pace)]
         self.centre, self.spread, why = 0.0, np.nan, "too few durations to compare with"
         if len(pace) >= _FEWEST_DURATIONS:
@@ -106,24 +61,16 @@ class Duration(Statistic):
                 Criterion("min_duration", f"took less than {self.least:g}", Null.RULE),
             )
 
-    def _durations(self, responses: Responses) -> Floats:
-        codes, place = _distinct(responses, self.column)
-        values = [np.nan if code in self.blanks else _as_duration(code) for code in codes]
-        if None in values:
-            raise InputError(
-                f"The duration column {self.column!r} holds {codes[values.index(None)]!r}, which "
-                "is not a time. Correct it, or declare it with --missing."
-            )
-        durations = np.array(values, float)[place]
-        return np.where((durations >= 0) & (durations < np.inf), durations, np.nan)
-
-    def _pace(self, patterns: Patterns, durations: Floats) -> Floats:
+    def _pace(self, patterns: Patterns) -> Floats:
         """The log time per answer. A duration of zero was not recorded."""
+        durations = patterns.responses.durations
+        assert durations is not None
         return np.log(ratio(np.where(durations > 0, durations, np.nan), patterns.answers.counts))
 
     def __call__(self, patterns: Patterns) -> Columns:
-        durations = self._durations(patterns.responses)
-        p = normal_cdf((self._pace(patterns, durations) - self.centre) / self.spread)
+        durations = patterns.responses.durations
+        assert durations is not None
+        p = normal_cdf((self._pace(patterns) - self.centre) / self.spread)
         too_short = (durations > 0) & (durations < (self.least or 0.0))
         return {"duration": durations, "duration_p": p, "_min_duration": too_short}
 

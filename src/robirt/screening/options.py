@@ -1,10 +1,7 @@
 """The settings of a screen. They are the same on the command line and in Python."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
-
-from robirt.errors import InputError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,12 +27,10 @@ class ScreenOptions:
     abias_rule
         Flag by a rule of the |ABIAS| paper alone, in place of alpha: 68, mean-68, recommended-68,
         95, mean-95 or recommended-95.
-    instructed
-        Instructed-response columns with their expected answers, such as check1=2,check2=Agree.
-    duration
-        The column with each respondent's total time.
+    min_failed
+        Flag everyone who failed at least so many checks, whatever alpha is.
     min_duration
-        Flag every duration below this, in the unit of that column.
+        Flag every duration below this, in the unit of the column --duration.
     compromised
         Items that may have been known beforehand, such as q3,q10..q20, to test for preknowledge.
     pair_correlation
@@ -48,28 +43,7 @@ class ScreenOptions:
     bounds: tuple[float, float] = (-6.0, 6.0)
     exact_model: bool = False
     abias_rule: str | None = None
-    instructed: Any = None
-    duration: str | None = None
+    min_failed: int | None = None
     min_duration: float | None = None
     compromised: Any = None
     pair_correlation: float = 0.5
-
-    @property
-    def expected_answers(self) -> dict[str, str]:
-        """The answer that each instructed-response column asks for; empty for none."""
-        if isinstance(self.instructed, Mapping):
-            return {str(k): "" if v is None else str(v) for k, v in self.instructed.items()}
-        from robirt.data.codes import as_list
-
-        pairs = [str(pair).partition("=") for pair in as_list(self.instructed)]
-        if not all(name and equals for name, equals, _ in pairs):
-            raise InputError(
-                f"--instructed takes columns with their answers, such as check1=2,check2=Agree, "
-                f"not {self.instructed!r}."
-            )
-        return {name.strip(): answer.strip() for name, _, answer in pairs}
-
-    @property
-    def other_columns(self) -> list[str]:
-        """The columns besides the items that the statistics read, from ``Responses.extra``."""
-        return [*self.expected_answers, *filter(None, [self.duration])]

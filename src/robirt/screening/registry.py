@@ -13,8 +13,10 @@ def _always(_: ScreeningContext) -> bool:
     return True
 
 
-def _option(name: str) -> tuple[str, Callable[[ScreeningContext], bool]]:
-    return f"--{name}", lambda context: bool(getattr(context.options, name))
+def _timed_by(*grains: str) -> Callable[[ScreeningContext], bool]:
+    return lambda context: (
+        context.pilot_sample.times is not None and context.pilot_sample.timed_by in grains
+    )
 
 
 def _is_moderate_exam(context: ScreeningContext) -> bool:
@@ -25,7 +27,13 @@ def _is_moderate_exam(context: ScreeningContext) -> bool:
     return bool(is_exam and len(context.sample(most + 1)) <= most)
 
 
-_TIMES = "--times", lambda context: context.pilot_sample.times is not None
+_CHECKS = (
+    "--instructed or checks in --scales",
+    lambda context: context.pilot_sample.checks is not None,
+)
+_DURATION = "--duration", lambda context: context.pilot_sample.durations is not None
+_TIMES = "--times per item or page", _timed_by("item", "page")
+_ITEM_TIMES = "--times per item", _timed_by("item")
 _COMPROMISED = "--compromised", lambda context: context.options.compromised is not None
 
 STATISTICS: dict[str, Entry] = {
@@ -53,11 +61,11 @@ STATISTICS: dict[str, Entry] = {
     "person_total": Entry("screening.profiles:PersonTotal"),
     "predictability": Entry("screening.profiles:Predictability", ("yardstick",)),
     "duplicate": Entry("screening.checks:Duplicate", ("duplicates",)),
-    "instructed": Entry("screening.checks:Instructed", needs=_option("instructed")),
-    "duration": Entry("screening.checks:Duration", needs=_option("duration")),
+    "instructed": Entry("screening.checks:Instructed", needs=_CHECKS),
+    "duration": Entry("screening.checks:Duration", needs=_DURATION),
     "speed": Entry("screening.exam:Speed", (), _always, _TIMES),
-    "rapid_guesses": Entry("screening.exam:RapidGuesses", ("rapid",), _always, _TIMES),
-    "time_fit": Entry("screening.exam:TimeFit", ("l_t",), needs=_TIMES),
+    "rapid_guesses": Entry("screening.exam:RapidGuesses", ("rapid",), _always, _ITEM_TIMES),
+    "time_fit": Entry("screening.exam:TimeFit", ("l_t",), needs=_ITEM_TIMES),
     "preknowledge": Entry("screening.exam:Preknowledge", needs=_COMPROMISED),
     "similarity": Entry("screening.exam:Similarity", ("similar_to",), _is_moderate_exam),
 }
@@ -90,13 +98,22 @@ def statistic_names(given: Any) -> list[str]:
 def choose(context: ScreeningContext) -> Selection:
     """Named statistics flag. ``all`` shows the others too, but flags as ``default`` does."""
     names = statistic_names(context.options.statistics)
-    names += [name for name in ("instructed", "duration") if getattr(context.options, name)]
+    options, pilot = context.options, context.pilot_sample
+    if options.min_failed is not None and pilot.checks is None:
+        raise InputError(f"--min-failed needs {_CHECKS[0]}.")
+    if pilot.checks and (options.min_failed or 0) > (n_checks := len(pilot.checks.names)):
+        raise InputError(f"--min-failed is more than the {n_checks} check(s). Lower it.")
+    if options.min_duration is not None and pilot.durations is None:
+        raise InputError("--min-duration needs the column --duration.")
+    names += ["instructed"] if options.min_failed is not None else []
+    names += ["duration"] if pilot.durations is not None else []
     names += ["preknowledge"] if context.options.compromised is not None else []
     names += ["abias"] if context.options.abias_rule else []
     shown, flagging = [], []
     with_defaults = any(group in names for group in _GROUPS)
     described = _USUALLY_SHOWN if with_defaults else _ALWAYS_SHOWN
     described += ("longstring",) * ("long_run" in names)  # its reason quotes the run
+    described += ("instructed",) * (pilot.checks is not None)
     for name, entry in STATISTICS.items():
         possible = entry.needs is None or entry.needs[1](context)
         if name in names and entry.needs and not possible:

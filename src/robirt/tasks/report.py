@@ -79,7 +79,7 @@ def report(
 
 def _analyse(job: ScreenJob, method: Method, level: float) -> Analysis:
     """Scores, flags and the review of the items, from one fit."""
-    dataset = load(job.source, job.items, job.data, job.extra)
+    dataset = load(job.source, job.items, job.data, job.carry)
     with _noting_warnings() as cautions:
         model, calibration = fit(dataset, job.data, job.fit, attention=True)
 

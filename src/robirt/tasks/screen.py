@@ -14,6 +14,7 @@ from robirt.errors import InputError
 from robirt.fitting.fit import Source, fit
 from robirt.io import Dataset, load, load_batches
 from robirt.keywords import accepts, pick
+from robirt.limits import MAX_ITEMS
 from robirt.methods import ML
 from robirt.model.model import Model
 from robirt.options import CarryOptions, DataOptions, FitOptions, WorkerOptions
@@ -55,7 +56,7 @@ def screen(responses: Any, items: Any = None, **options: Any) -> Screening:
     """
     job = ScreenJob.of(responses, items, options)
     with workers(options):
-        dataset = load(responses, items, job.data, job.extra)
+        dataset = load(responses, items, job.data, job.carry)
         screener = job.screener(job.model(dataset), dataset, lambda: [dataset])
         return job.result(screener, dataset.responses)
 
@@ -65,7 +66,7 @@ def screen_batches(responses: Any, items: Any = None, **options: Any) -> Iterato
     """`screen`, one batch of rows at a time, for CSV and Parquet files larger than memory."""
     job = ScreenJob.of(responses, items, options)
     with workers(options):
-        batches = load_batches(responses, items, job.data, job.extra)
+        batches = load_batches(responses, items, job.data, job.carry)
         screener = job.screener(job.model(batches), batches, lambda: batches)
         screened = apply_to_batches(screener, batches.responses("Screening"))
     return (job.result(screener, batch, columns) for batch, columns in screened)
@@ -77,8 +78,10 @@ def checked_options(options: ScreenOptions) -> ScreenOptions:
         raise InputError(
             f"--pair-correlation lies between 0 and 1, not {options.pair_correlation}."
         )
-    if options.min_duration is not None and not (options.duration and options.min_duration > 0):
-        raise InputError("--min-duration takes a positive time, and needs the column --duration.")
+    if options.min_duration is not None and not options.min_duration > 0:
+        raise InputError("--min-duration takes a positive time, in the unit of --duration.")
+    if options.min_failed is not None and options.min_failed not in range(1, MAX_ITEMS):
+        raise InputError(f"--min-failed is a whole number from 1, not {options.min_failed!r}.")
     return replace(
         options,
         statistics=statistic_names(options.statistics),
@@ -101,10 +104,6 @@ class ScreenJob:
         own = checked_options(pick(ScreenOptions, options))
         fitting, data = pick(FitOptions, options), pick(DataOptions, options)
         return cls(source, items, own, fitting, data, carried(options))
-
-    @property
-    def extra(self) -> list[str]:
-        return list(dict.fromkeys([*self.carry, *self.options.other_columns]))
 
     def model(self, source: Source) -> Model:
         """The same as the default score's."""

@@ -1,4 +1,4 @@
-"""What the user declares about the items: scales, reversal, keys, names and trait covariance."""
+"""What the user declares about the items: scales, reversal, keys, names, pages and roles."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,6 +8,7 @@ import numpy as np
 
 from robirt.data.codes import as_categories, as_code, as_list, comparable, folded
 from robirt.errors import InputError, listing
+from robirt.io.items.roles import Roles
 from robirt.model.items import Code, Item, ItemTable, Keying
 from robirt.model.items.table import default_dimensions
 from robirt.model.model import provenance_of
@@ -28,6 +29,11 @@ class Declarations:
     reverse_list: tuple[str, ...] = ()  # as given in --reverse, where a misspelling is an error
     keys: Mapping[str, Code] = field(default_factory=dict)
     rename: Mapping[str, str] = field(default_factory=dict)  # column to item
+    rows: tuple[str, ...] = ()  # of the codebook
+    items: tuple[str, ...] = ()  # those of its rows that are items
+    pages: Mapping[str, str] = field(default_factory=dict)
+    own_missing: Mapping[str, frozenset[Code]] = field(default_factory=dict)
+    roles: Roles = field(default_factory=Roles)
 
     @classmethod
     def of(cls, options: DataOptions) -> Self:
@@ -39,11 +45,24 @@ class Declarations:
             raise InputError(f"{listing(both)} is in both --categories and --missing. Drop one.")
         declared = cls(categories, missing)
         if any(given is not None for given in (options.scales, options.key, options.rename)):
-            from robirt.io.items import lists
+            from robirt.io.items import codebook, lists
 
-            scales, reverse = lists.read_scales(options.scales)
+            book = codebook.read_codebook(options.scales)
             keys, rename = lists.read_key(options.key), lists.read_names(options.rename)
-            declared = replace(declared, scales=scales, reverse=reverse, keys=keys, rename=rename)
+            declared = replace(
+                declared,
+                scales=book.scales,
+                reverse=book.reverse,
+                keys=keys,
+                rename=rename,
+                rows=book.names,
+                items=book.items,
+                pages=book.pages,
+                own_missing=book.missing,
+                roles=book.roles,
+            )
+        if options.instructed is not None or options.duration is not None:
+            declared = replace(declared, roles=declared.roles.with_options(options))
         if options.reverse is None:
             return declared
         names = [str(name) for name in as_list(options.reverse)]
@@ -87,6 +106,9 @@ class Declarations:
             scales=None if self.scales is None else respelled(self.scales),
             reverse=None if self.reverse is None else respelled(self.reverse),
             keys=respelled(self.keys),
+            items=tuple(resolve(name) or name for name in self.items),
+            pages=respelled(self.pages),
+            own_missing=respelled(self.own_missing),
             reverse_list=(),
         )
 
@@ -94,11 +116,13 @@ class Declarations:
         return Keying(None, (self.reverse or {}).get(name, False), self.keys.get(name))
 
     def check_scales_cover(self, names: Sequence[str]) -> None:
-        if self.scales is not None and (absent := [n for n in names if n not in self.scales]):
-            raise InputError(
-                f"--scales gives no scale for {listing(absent)}. Add them to it, or leave them "
-                "out with --columns."
-            )
+        pages = None if self.pages.keys().isdisjoint(self.items) else self.pages
+        for what, given in (("scale", self.scales), ("page", pages)):
+            if given is not None and (absent := [name for name in names if name not in given]):
+                raise InputError(
+                    f"--scales gives no {what} for {listing(absent)}. Add them to it, or leave "
+                    "them out with --columns."
+                )
 
     def apply(self, items: ItemTable) -> ItemTable:
         """The table with these declarations. What it already states may not be contradicted."""

@@ -1,15 +1,15 @@
-"""Read the lists that describe items: scales, keys, new names and the traits' covariance."""
+"""Read the lists that describe items: keys, new names and the traits' covariance."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from robirt.arrays import Floats
-from robirt.data.codes import as_code, as_list, folded
+from robirt.data.codes import as_code, folded
 from robirt.errors import InputError, listing
-from robirt.io.tables.headings import KEY_WORDS, NAME_WORDS, REVERSE_WORDS, SCALE_WORDS
+from robirt.io.tables.headings import KEY_WORDS, NAME_WORDS
 from robirt.io.tables.small import SmallTable
 from robirt.io.tables.table import word
 from robirt.model.items import Code, ItemTable
@@ -17,48 +17,8 @@ from robirt.model.items.table import default_dimensions
 
 
 def _is_lookup(source: Any, words: Sequence[str]) -> bool:
-    """Whether a mapping is keyed by item or scale, rather than holding the columns of a table."""
+    """Whether a mapping is keyed by item, rather than holding the columns of a table."""
     return isinstance(source, Mapping) and not {word(str(k)) for k in source} >= set(words)
-
-
-def read_scales(source: Any) -> tuple[dict[str, str] | None, dict[str, bool] | None]:
-    """Each item's scale and reversal. A mapping gives a scale per item, or items per scale."""
-    if source is None:
-        return None, None
-    if _is_lookup(source, ["item", "scale"]):
-        pairs = list(_scale_pairs(source))
-        source = {"item": [item for item, _ in pairs], "scale": [scale for _, scale in pairs]}
-    words = (*NAME_WORDS, *SCALE_WORDS, *REVERSE_WORDS)
-    contents = SmallTable.open(source, words, "item,scale,reverse", "the scales")
-    names, column = contents.item_names(), contents.role(SCALE_WORDS)
-    spelling: dict[str, str] = {}
-    scales = [
-        spelling.setdefault(folded(cell).rstrip("."), cell.rstrip("."))
-        for cell in contents.text(column)
-    ]
-    if "" in scales:
-        raise contents.refuse(
-            scales.index(""), column, "the scale is blank. Name it, or drop the row."
-        )
-    marks = contents.table.find_role(REVERSE_WORDS)
-    unread = [
-        n for n in contents.table.names if word(n).startswith(("rev", "keyed", "keying", "dir"))
-    ]
-    if unread and not marks:
-        raise InputError(
-            f"{contents.table.origin}: the column {unread[0]!r} may mark reversed items. Name it "
-            "'reverse', with 1 for those items and 0 for the others, or remove it."
-        )
-    reverse = dict(zip(names, contents.flags(marks), strict=True)) if marks else None
-    return dict(zip(names, scales, strict=True)), reverse
-
-
-def _scale_pairs(mapping: Mapping[Any, Any]) -> Iterator[tuple[str, str]]:
-    for name, value in mapping.items():
-        if isinstance(value, str | int):
-            yield str(name), str(value)
-        else:
-            yield from ((str(item), str(name)) for item in as_list(value))
 
 
 def read_key(source: Any) -> dict[str, Code]:

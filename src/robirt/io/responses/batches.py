@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -109,6 +110,7 @@ class Batches:
 
 def read_batches(source: Any, request: Request, extra: Sequence[str], whole: bool) -> Batches:
     rows = open_rows(source, request)
+    request = replace(request, times_are_own=_is_same(request.options.times, source))
     if rows.item:
         dataset = LongReader(rows, request, extra).dataset()
         return Batches(len(dataset.responses), dataset)
@@ -134,6 +136,15 @@ def read_batches(source: Any, request: Request, extra: Sequence[str], whole: boo
     return Batches(n_rows, reader.dataset(batch))
 
 
+def _is_same(one: Any, other: Any) -> bool:
+    if not (is_path(one) and is_path(other)):
+        return one is other
+    try:
+        return Path(one).expanduser().samefile(Path(other).expanduser())
+    except (OSError, RuntimeError):
+        return False
+
+
 def _warn_of_repeats(ids: pl.Series, origin: str) -> None:
     hashes = np.sort(ids.hash().to_numpy())  # far quicker than comparing text
     if (hashes[1:] == hashes[:-1]).any() and (n_repeats := len(ids) - ids.n_unique()):
@@ -149,8 +160,9 @@ def open_rows(source: Any, request: Request) -> Rows:
         if options.id is not None:
             raise InputError("An array has no id column. Pass a frame, or leave id out.")
         return Rows(array_table(matrix, matrix_names(matrix, request), ORIGIN), None)
-    names = [*(request.items.names if request.items else ()), *(declared.scales or declared.keys)]
+    names = [*(request.items.names if request.items else ()), *(declared.items or declared.keys)]
     named = [*names, *declared.rename, *map(str, as_list(options.columns)), options.id or "id"]
+    named += declared.roles.names
     words = {word(name) for name in named if not name.isdecimal()}
     stated = [c for item in request.items or () for c in item.keying.categories or ()]
     answers = set(map(folded, {*(declared.categories or ()), *declared.missing, *stated}))

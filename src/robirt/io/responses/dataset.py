@@ -8,6 +8,7 @@ from typing import Any, Self
 from robirt.arrays import Ints
 from robirt.data import Records, Responses
 from robirt.data.categories import Coding, ItemColumn
+from robirt.data.codes import folded
 from robirt.data.tokens import Vocabulary
 from robirt.errors import InputError
 from robirt.io.items.declarations import Declarations
@@ -42,6 +43,7 @@ class Request:
     declarations: Declarations
     partial: bool = False  # the table holds only some of the items
     keep_names: bool = False  # unnamed items do not take the names of their columns
+    times_are_own: bool = False  # --times names the responses themselves
 
     @classmethod
     def of(cls, items: Any, options: DataOptions, *, partial: bool = False) -> Self:
@@ -56,7 +58,16 @@ class Request:
         elif options.covariance is not None or options.scaling not in (None, 1):
             given = "--scaling" if options.covariance is None else "--covariance"
             raise InputError(f"{given} describes an item table. Give --items, or leave it out.")
+        if options.shuffled_pages and options.randomized:
+            raise InputError(
+                "--randomized says that all items were shuffled, and --shuffled-pages that only "
+                "whole pages were. Give one of them."
+            )
         return cls(items, options, Declarations.of(options), partial)
+
+    @property
+    def is_untimed(self) -> bool:
+        return isinstance(self.options.times, str) and folded(self.options.times) == "none"
 
     def scheme(
         self,
@@ -76,9 +87,9 @@ class Request:
             if self.options.covariance is not None and not items.dimensions:
                 items = self._with_covariance(items)
         declared = declarations.scales is not None or self.options.columns is not None
-        return CodingScheme(
-            tuple(names), items, declarations, declared, not self.options.randomized
-        )
+        shuffled = self.options.shuffled_pages
+        ordered = not (self.options.randomized or shuffled)
+        return CodingScheme(tuple(names), items, declarations, declared, ordered, shuffled)
 
     def _with_covariance(self, items: ItemTable) -> ItemTable:
         from robirt.io.items.lists import with_covariance
@@ -95,13 +106,24 @@ class CodingScheme:
     declarations: Declarations
     declared: bool
     ordered: bool
+    ordered_within_pages: bool
     labels: Mapping[str, Mapping[Code, str]] = field(default_factory=dict)
     levels: Mapping[str, tuple[Code, ...]] = field(default_factory=dict)
     keyings: tuple[Keying, ...] = ()
 
+    @cached_property
+    def pages(self) -> tuple[str, ...] | None:
+        given = self.declarations.pages
+        return tuple(given[n] for n in self.names) if given.keys() >= self._named else None
+
     def settled(
         self, vocabulary: Vocabulary, origin: str, find: Callable[[int, Code], str]
     ) -> tuple[Self, Ints]:
+        if self.ordered_within_pages and self.pages is None:
+            raise InputError(
+                "--shuffled-pages needs to know the pages. Give each item its page, in a 'page' "
+                "column of --scales."
+            )
         columns = [self._column(name) for name in self.names]
         declared = self.declarations
         coding = Coding(declared.categories, declared.missing, origin, find, columns)
@@ -119,15 +141,18 @@ class CodingScheme:
             scale=(self.declarations.scales or {}).get(name),
             labels=self.labels.get(name, {}),
             levels=self.levels.get(name, ()),
+            missing=self.declarations.own_missing.get(name, frozenset()),
         )
         if self.items is not None and name in self.items.position:
             item = self.items[name]
             column.keying, column.n_categories = item.keying, item.n_categories
+            column.scale = column.scale or item.scale
         return column
 
     def dataset(self, answers: Ints | Records, **parts: Any) -> Dataset:
         """From a matrix of ticks or from records, and the other ``parts`` of `Responses`."""
-        parts["ordered"] = self.ordered
+        parts["ordered"], parts["pages"] = self.ordered, self.pages
+        parts["ordered_within_pages"] = self.ordered_within_pages
         if isinstance(answers, Records):
             responses = Responses.from_records(self.names, self.keyings, answers, **parts)
         else:

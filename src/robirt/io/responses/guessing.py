@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -21,6 +21,7 @@ from robirt.model.items import Code
 _ROWS_EXAMINED = 5_000
 _FAMILY = 3  # columns with a common stem that make a block of items
 _SMALL_CODES = range(-5, 12)
+_TIMING = ("firstclick", "lastclick", "pagesubmit", "clickcount")  # a Qualtrics timing question
 _BACKGROUND = re.compile(
     r"(cov|demo|redcap|recipient|location|customdata).*|.*(complete|timestamp|total|sum|mean)"
     r"|age|agegroup|sex|gender|male|female|race|ethnicity|edu|educ|education|income|grade|year"
@@ -77,10 +78,12 @@ def _is_sentinel(code: Code) -> bool:
     return isinstance(code, int) and abs(code) in (66, 77, 88, 97, 98, 99, 888, 998, 999, 9999)
 
 
-def guess_item_columns(rows: Rows, declared: Declarations, certain: Sequence[str]) -> list[str]:
+def guess_item_columns(
+    rows: Rows, declared: Declarations, reserved: Collection[str], certain: Sequence[str]
+) -> list[str]:
     """Blocks of numbered names are items. Without any, the columns that share their codes are."""
     table = rows.table
-    others = [name for name in table.names if name not in (rows.id, table.index)]
+    others = [name for name in table.names if name not in (rows.id, table.index, *reserved)]
     frame = next(rows.chunks(others)).frame.head(_ROWS_EXAMINED)
     if not frame.height and frame.width:
         raise InputError(f"{table.origin} has a header but no responses. Export it again.")
@@ -114,6 +117,8 @@ def guess_item_columns(rows: Rows, declared: Declarations, certain: Sequence[str
 def _is_background(name: str, alias: str) -> bool:
     if re.fullmatch(r"[Vv]\d+", name):  # a legacy Qualtrics export names these in its second row
         name = alias or name
+    if any(word(text).endswith(_TIMING) for text in (name, alias)):
+        return True
     return len(name) < 30 and bool(_BACKGROUND.fullmatch(word(name)))
 
 

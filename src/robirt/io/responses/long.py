@@ -3,22 +3,27 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from robirt.arrays import Ints
+from robirt.arrays import Floats, Ints
 from robirt.data import MISSING, Records
 from robirt.data.codes import folded
 from robirt.data.tokens import Vocabulary, distinct
 from robirt.errors import InputError, listing, log, warn
+from robirt.io.responses.amounts import read_nonnegative
 from robirt.io.responses.dataset import CodingScheme, Dataset, Request
-from robirt.io.responses.per_answer import open_answer_values, places_in, read_nonnegative
-from robirt.io.responses.presentation import common_order, presented_order
+from robirt.io.responses.evidence import Evidence
+from robirt.io.responses.other_rows import OtherRows
+from robirt.io.responses.per_answer import places_in
+from robirt.io.responses.presentation import presented_order
+from robirt.io.responses.reserved import Reserved
 from robirt.io.responses.rows import Rows
 from robirt.io.responses.selection import select_items
+from robirt.io.responses.time_units import TimeReader, checked_unit
 from robirt.io.tables.headings import POSITION_WORDS, TIME_WORDS
 from robirt.io.tables.table import Chunk, Table, as_text, pick_columns
 from robirt.limits import MAX_ITEMS
@@ -59,29 +64,44 @@ class LongReader:
         table, options = rows.table, request.options
         self.rows, self.request, self.item, self.answer = rows, request, rows.item, rows.answer
         self.extra = {name: table.require(name, "the output") for name in extra}
-        self.sources = {"the times": options.times, "the positions": options.positions}
-        if isinstance(options.times, str) and folded(options.times) == "none":
-            del self.sources["the times"]
-        words = {"the times": TIME_WORDS, "the positions": POSITION_WORDS[:2]}
-        self.value_columns = {
-            what: column
-            for what, source in self.sources.items()
-            if (column := self._own_column(source, words[what]))
-        }
-        self.scheme, self.item_number = self._select()
+        self._time_column = self._own_column(
+            None if request.times_are_own else options.times, TIME_WORDS
+        )
+        self._position_column = self._own_column(options.positions, POSITION_WORDS[:2])
+        if options.times is None and request.declarations.roles.times:
+            self._time_column = None
+        if self._position_column and options.shuffled_pages:
+            raise InputError(
+                f"--shuffled-pages says that the order was not recorded, but {table.origin} has it "
+                f"in {self._position_column!r}. Leave the option out."
+            )
+        self.value_columns = [*filter(None, [self._time_column, self._position_column])]
+        # What these columns give is not looked for elsewhere.
+        others = replace(
+            options,
+            times="none" if self._time_column else options.times,
+            positions=None if self._position_column else options.positions,
+        )
+        self._select(replace(request, options=others))
         log.info(
             f"{table.origin}: long format, with the columns "
-            f"{listing([rows.id, self.item, self.answer, *self.value_columns.values()])}."
+            f"{listing([rows.id, self.item, self.answer, *self.value_columns])}."
         )
 
     def _own_column(self, source: Any, words: Sequence[str]) -> str | None:
         table = self.rows.table
         if source is None:
             return table.find_role(words)
-        return table.find(source) if isinstance(source, str) else None
+        column = table.find(source) if isinstance(source, str) else None
+        if column in (self.answer, self.item, self.rows.id):
+            raise InputError(
+                f"{table.origin}: {column!r} holds the ids, items or answers, which cannot also be "
+                "times or positions. Name another column."
+            )
+        return column
 
-    def _select(self) -> tuple[CodingScheme, dict[str, int]]:
-        """The scheme, and the item that each spelling in the data stands for."""
+    def _select(self, request: Request) -> None:
+        """Find the evidence with its scheme, and what each spelling of an item stands for."""
         table, items = self.rows.table, self.request.items
         spellings = self._spellings()
         known = set(items.names if items else ())
@@ -99,21 +119,25 @@ class LongReader:
             table.head,
             labels=dict.fromkeys(headings, table.labels.get(self.answer, {})),
         )
-        columns, scheme = select_items(as_wide, self.request, lambda _: present)
-        if self.request.options.columns is None and (left := set(present) - set(columns)):
+        # A check or a time may have rows like an item, or a column like the id.
+        taken = {self.rows.id, self.item, self.answer, *self.value_columns}
+        beside = [n for n in table.names if n not in taken and folded(n) not in found]
+        whole = replace(
+            as_wide, headings=present + beside, labels={**table.labels, **as_wide.labels}
+        )
+        reserved = Reserved.of(whole, request)
+        columns, scheme = select_items(as_wide, request, lambda _: present, reserved.columns)
+        if request.options.columns is None and (left := {*present} - {*columns} - reserved.columns):
             say = warn if unanswered else log.info  # a misspelt name would look like this
             say(f"{table.origin}: left out the answers to {listing(sorted(left))}.")
-        order = None
-        if "the positions" not in self.value_columns:
-            order = common_order(self.request.options.positions, scheme.names)
-        if order:
-            self.sources["the positions"] = None
-        else:
-            rank = scheme.items.position if scheme.items else {}
-            order = sorted(range(len(columns)), key=lambda j: rank.get(scheme.names[j], len(rank)))
-        number = {columns[j]: k for k, j in enumerate(order)}
-        scheme = replace(scheme, names=tuple(scheme.names[j] for j in order))
-        return scheme, {spelling: number.get(name, -1) for spelling, name in column.items()}
+        ranks = _ranks(scheme, columns, list(reserved.checks), present)
+        self.evidence = Evidence(whole, self.rows, request, scheme, columns, reserved, ranks)
+        self.scheme = self.evidence.scheme
+        self._in_rows = [name for name in reserved.used if name not in beside]
+        self._in_columns = [name for name in reserved.used if name in beside]
+        number = {name: k for k, name in enumerate(self.evidence.answers)}
+        number |= {name: -2 - k for k, name in enumerate(self._in_rows)}
+        self.item_number = {spelling: number.get(name, -1) for spelling, name in column.items()}
 
     def _spellings(self) -> list[str]:
         spellings: dict[str, None] = {}
@@ -140,46 +164,89 @@ class LongReader:
         names, index = distinct(column if column.dtype == pl.String else as_text(column))
         return np.array([self.item_number[name.strip()] for name in names], np.int32)[index]
 
-    def _records(self, people: Respondents) -> Iterator[tuple[Chunk, Ints, Ints]]:
+    def _records(
+        self, people: Respondents, others: OtherRows | None = None
+    ) -> Iterator[tuple[Chunk, Ints, Ints]]:
         """The rows that answer a chosen item, with the numbers of their respondents and items."""
-        numeric = [self.answer, *self.value_columns.values()]
-        wanted = list(dict.fromkeys([self.item, *numeric, *self.extra.values()]))
-        numeric = [] if self.answer in self.extra.values() or len(numeric) > 1 else numeric
-        for chunk in track(self.rows.chunks(wanted, numeric), "Reading"):
+        numeric = [self.answer, *self.value_columns]
+        wanted = list(dict.fromkeys([self.item, *numeric, *self.extra.values(), *self._in_columns]))
+        as_typed = self.answer in self.extra.values() or len(numeric) > 1 or self._in_rows
+        for chunk in track(self.rows.chunks(wanted, [] if as_typed else numeric), "Reading"):
             person, item = people.number(chunk), self._items_of(chunk)
+            if others is not None:
+                for k, name in enumerate(self._in_rows):
+                    others.add(name, chunk, person, item == -2 - k)
+                for name in self._in_columns:
+                    others.add_column(name, chunk, person)
             yield chunk.keep(pl.Series(item >= 0)), person[item >= 0], item[item >= 0]
 
     def dataset(self) -> Dataset:
         people = Respondents(self.rows, list(dict.fromkeys(self.extra.values())))
-        n_items, missing = len(self.scheme.names), self.request.declarations.missing
-        vocabulary = Vocabulary(n_items)
-        parts: dict[str, list[Any]] = defaultdict(list)
-        for chunk, person, item in self._records(people):
-            place = partial(self._place_in, chunk)
-            tokens = vocabulary.read_records(item, chunk.frame.get_column(self.answer), place)
-            parts["cell"].append(person.astype(np.int64) * n_items + item)
-            parts["token"].append(tokens)
-            for what, column in self.value_columns.items():
-                parts[what].append(read_nonnegative(chunk, column, missing))
+        others = OtherRows(self.answer, self._position_column)
+        vocabulary = Vocabulary(n_items := len(self.scheme.names))
+        values = self._read(people, others, vocabulary)
         assert people.ids is not None
-        values = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
         self._sort(values)
         scheme, lookup = self.scheme.settled(vocabulary, self.rows.table.origin, self._place_of)
         values["item"] = (values["cell"] % n_items).astype(np.int32)
         values["person"] = (values.pop("cell") // n_items).astype(np.int32)
         values["ticked"] = lookup[values["item"], values.pop("token")]
-        for what, source in self.sources.items():
-            if source is not None and what not in self.value_columns:
-                names = scheme.names
-                reader = open_answer_values(source, what, self.request, self.rows, names, names)
-                matrix = reader.take(people.ids, len(people.ids))
-                reader.finish()
-                values[what] = matrix[values["person"], values["item"]]
-        extra = None
+        parts = self._add_evidence(values, others, people.ids)
         if self.extra:
             first = pl.concat(people.first_rows)
-            extra = pl.DataFrame([first[c].alias(name) for name, c in self.extra.items()])
-        return scheme.dataset(_as_records(values, len(people.ids)), ids=people.ids, extra=extra)
+            parts["extra"] = pl.DataFrame([first[c].alias(name) for name, c in self.extra.items()])
+        return scheme.dataset(_as_records(values, len(people.ids)), ids=people.ids, **parts)
+
+    def _read(
+        self, people: Respondents, others: OtherRows, vocabulary: Vocabulary
+    ) -> dict[str, Any]:
+        """Arrays with a value for each row that answers an item."""
+        missing, unit = self.request.declarations.missing, self.request.options.time_unit
+        read_times = TimeReader([self._time_column], checked_unit(unit), missing)
+        parts: dict[str, list[Any]] = defaultdict(list)
+        for chunk, person, item in self._records(people, others):
+            place = partial(self._place_in, chunk)
+            tokens = vocabulary.read_records(item, chunk.frame.get_column(self.answer), place)
+            parts["cell"].append(person.astype(np.int64) * len(self.scheme.names) + item)
+            parts["token"].append(tokens)
+            if self._time_column:
+                parts["time"].append(read_times(chunk.holding)[:, 0])
+            if self._position_column:
+                parts["position"].append(read_nonnegative(chunk, self._position_column, missing))
+        return {name: np.concatenate(parts.pop(name)) for name in list(parts)}
+
+    def _add_evidence(
+        self, values: dict[str, Any], others: OtherRows, ids: pl.Series
+    ) -> dict[str, Any]:
+        """Add times and positions from elsewhere to ``values``; give the rest of `Responses`."""
+        evidence, n_rows, n_items = self.evidence, len(ids), len(self.scheme.names)
+        person, item, answered = values["person"], values["item"], values["ticked"] != MISSING
+        cells = cache(partial(others.cells, n_rows))
+        parts: dict[str, Any] = {"durations": evidence.durations(cells)}
+        times, positions = evidence.time_values(), evidence.shown.values()
+        if evidence.timing:
+            evidence.timing.expect(answered.sum() / n_rows)
+            seconds = evidence.seconds(cells, times, ids, n_rows)
+            assert seconds is not None
+            values["time"] = evidence.timing.for_records(seconds, person, item, answered)
+            parts["timed_by"] = evidence.timing.layout.timed_by
+        of_checks = evidence.shown.common[n_items:]
+        if positions:
+            matrix = positions.take(ids, n_rows)
+            values["position"], of_checks = matrix[person, item], matrix[:, n_items:]
+        elif self._position_column:
+            missing = self.request.declarations.missing
+            of_checks = others.positions(n_rows, list(evidence.reserved.checks), missing)
+        for source in filter(None, (times, positions)):
+            source.finish()
+
+        def answers_before(check: Floats) -> Ints:
+            shown = values["position"] if "position" in values else evidence.shown.common[item]
+            return np.bincount(person[answered & (shown < check[person])], minlength=n_rows)
+
+        parts["checks"] = evidence.checks(evidence.failed(cells), of_checks, answers_before)
+        evidence.review()
+        return parts
 
     def _sort(self, values: dict[str, Any]) -> None:
         """Sort by respondent and item, and refuse a pair that comes twice."""
@@ -218,6 +285,24 @@ class LongReader:
         )
 
 
+def _ranks(
+    scheme: CodingScheme, columns: Sequence[str], checks: Sequence[str], present: Sequence[str]
+) -> Floats:
+    """Items rank as in their table, or else as they appear. A check follows the item before it."""
+    position = scheme.items.position if scheme.items else {}
+    rank = {
+        column: float(position.get(name, len(position) + j))
+        for j, (column, name) in enumerate(zip(columns, scheme.names, strict=True))
+    }
+    last = -1.0
+    for name in present:
+        if name in checks:
+            rank[name] = last + 0.5
+        elif name in rank:
+            last = rank[name]
+    return np.array([rank.get(name, np.nan) for name in (*columns, *checks)])
+
+
 def _as_records(values: dict[str, Any], n_rows: int) -> Records:
     """From columns sorted by respondent and item. They are replaced in turn, to save memory."""
 
@@ -227,7 +312,7 @@ def _as_records(values: dict[str, Any], n_rows: int) -> Records:
 
     if not (answered := values["ticked"] != MISSING).all():
         keep(answered)
-    if own_order := "the positions" in values:
-        keep(presented_order(values["person"], values.pop("the positions")))
+    if own_order := "position" in values:
+        keep(presented_order(values["person"], values.pop("position")))
     answers = values["person"], values["item"], values["ticked"]
-    return Records(n_rows, *answers, values.get("the times"), own_order)
+    return Records(n_rows, *answers, values.get("time"), own_order)

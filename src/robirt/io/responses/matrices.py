@@ -48,7 +48,7 @@ def matrix_names(matrix: NDArray[Any], request: Request) -> list[str]:
     declared, width = request.declarations, matrix.shape[1]
     listed = [name for name in as_list(request.options.columns) if isinstance(name, str)]
     table = request.items.names if request.items else ()
-    lists = [list(n) for n in (listed, table, declared.scales, declared.keys) if n]
+    lists = [list(n) for n in (listed, table, declared.items, declared.rows, declared.keys) if n]
     numbered = [f"item{k}" for k in range(1, width + 1)]
     if fitting := [names for names in lists if len(names) == width]:
         if fitting[0] is lists[0] and listed:
@@ -71,7 +71,8 @@ def is_plain(matrix: NDArray[Any], request: Request) -> bool:
     """Whether these are numbers that need no other source and no choice of columns."""
     o = request.options
     others = (o.id, o.columns, o.times, o.positions, o.rename)
-    return matrix.dtype.kind in "biuf" and all(option is None for option in others)
+    only_items = not request.declarations.roles.names
+    return matrix.dtype.kind in "biuf" and only_items and all(option is None for option in others)
 
 
 def read_matrix(matrix: NDArray[Any], request: Request) -> Dataset:

@@ -1,73 +1,27 @@
-"""A number for each answer from a second source: response times, or positions of presentation."""
+"""Numbers for each respondent from a second source: times, or positions of presentation."""
 
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from robirt.arrays import Floats, Ints
-from robirt.data.codes import USUAL_MISSING, as_code, as_number, comparable, folded
-from robirt.errors import InputError, listing, log, warn
-from robirt.io.responses.dataset import Request
+from robirt.data.codes import folded
+from robirt.errors import InputError, warn
 from robirt.io.responses.rows import Rows
+from robirt.io.responses.time_units import Cells, TimeReader, named_unit
 from robirt.io.tables.header import HeaderHints
 from robirt.io.tables.headings import ANSWER_WORDS, ID_WORDS, ITEM_WORDS, POSITION_WORDS, TIME_WORDS
 from robirt.io.tables.sources import array_table, open_table
 from robirt.io.tables.table import Chunk, Table, as_text, word
-from robirt.model.items import Code
 from robirt.options import DataOptions
 
-_AFFIXES = re.compile(r"^(rt|time|t|sec|pos)[\W_]+|[\W_]+(rt|time|t|sec|seconds|pos|page submit)$")
+_VALUE_WORDS = (*TIME_WORDS, "time", *POSITION_WORDS, *ANSWER_WORDS)
 
 Part = tuple[pl.Series | None, Floats]  # ids, and a row of numbers for each
-
-
-def read_nonnegative(chunk: Chunk, column: str, missing: frozenset[Code]) -> Floats:
-    """A column of numbers that cannot be negative, with NaN where there is none.
-
-    A missing code such as 9 or 99 is a real amount here.
-    """
-    cells = chunk.frame.get_column(column)
-    if isinstance(cells.dtype, pl.Duration):
-        cells = cells.dt.total_microseconds() / 1e6
-    if not cells.dtype.is_numeric():
-        cells = cells.cast(pl.String)
-    values = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
-    odd = np.flatnonzero(~(np.isfinite(values) & (values >= 0)) & cells.is_not_null().to_numpy())
-    meanings: dict[Any, float] = {}
-    for row, cell in zip(odd.tolist(), cells.gather(odd).cast(pl.String), strict=True):
-        if cell not in meanings:
-            code, number = comparable(as_code(cell)), as_number(cell)
-            if code in missing or code in USUAL_MISSING or code == "none":
-                number = np.nan
-            elif number is None or not 0 <= number < np.inf:
-                raise InputError(
-                    f"{chunk.place(row, column)}: {cell[:40]!r} is not a number from 0 up. Correct "
-                    "it or, if it means that there is none, add it to --missing."
-                )
-            meanings[cell] = number
-        values[row] = meanings[cell]
-    if any("," in cell for cell in meanings):
-        _check_decimal_mark(chunk, column)
-    return values
-
-
-def _check_decimal_mark(chunk: Chunk, column: str) -> None:
-    """1,234 and 1.234 are decimals only where the rest of the column uses that mark as one."""
-    cells = as_text(chunk.frame.get_column(column))
-    for mark, other in (",.", ".,"):
-        doubtful = cells.str.contains(rf"^[1-9]\d{{0,2}}[{mark}]\d{{3}}$")
-        used, rival = (cells.str.contains(rf"[{m}]\d+$") for m in (mark, other))
-        proven = (used & ~doubtful).any() or (2 * used.sum() > len(cells) and not rival.any())
-        if doubtful.any() and not proven:
-            row = doubtful.arg_max() or 0
-            raise InputError(
-                f"{chunk.place(row, column)}: the mark in {cells[row]!r} could separate decimals "
-                "or thousands. Write the numbers with a decimal point and no other mark."
-            )
 
 
 @dataclass
@@ -152,89 +106,100 @@ def places_in(known: pl.Series, values: pl.Series) -> Ints:
     return found["place"].cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
 
 
-def open_answer_values(
-    source: Any,
-    what: str,
-    request: Request,
-    rows: Rows,
-    names: Sequence[str],
-    columns: Sequence[str],
-) -> AnswerValues:
-    """``names`` are the items, and ``columns`` what the responses in ``rows`` call them."""
-    if isinstance(source, np.ndarray | list | tuple):
-        table = _array_table(source, what, names)
-    else:
-        words = {*map(word, [*names, *columns]), *ID_WORDS, *ITEM_WORDS, *TIME_WORDS}
-        table = open_table(source, HeaderHints(words), what)
-    options = DataOptions(id=table.find(rows.id) if rows.id and rows.id_is_named else None)
-    own = Rows.of(table, options, names, (*TIME_WORDS, "time", *POSITION_WORDS, *ANSWER_WORDS))
-    both_indexed = bool(table.index and rows.table.index)
-    by_id = bool(own.id and rows.id) and (own.id_is_named == rows.id_is_named or both_indexed)
-    missing = request.declarations.missing
-    if own.item:
-        return AnswerValues(table.origin, iter([_spread(own, names, columns, missing)]), by_id)
-    found = _matching_columns(own, names, columns)
-    present = [column for column in found if column]
-
-    def parts() -> Iterator[Part]:
-        for chunk in own.chunks(present, present):
-            values = np.full((chunk.frame.height, len(found)), np.nan)
-            for j, column in enumerate(found):
-                if column:
-                    values[:, j] = read_nonnegative(chunk, column, missing)
-            ids = own.ids(chunk)
-            yield None if ids is None else _id_keys(ids), values
-
-    return AnswerValues(table.origin, parts(), by_id)
+def by_respondent(chunk: Chunk, column: str, person: Ints, n_rows: int, name: str) -> Chunk:
+    """A column of long data as the column ``name`` of wide data, blank for those without a row."""
+    row_of = np.full(n_rows, -1)
+    row_of[person] = np.arange(len(person))
+    cells = (
+        chunk.frame.get_column(column).extend_constant(None, 1).gather(row_of % (len(person) + 1))
+    )
+    return Chunk(cells.alias(name).to_frame(), np.append(chunk.rows, 0)[row_of], chunk.origin)
 
 
-def _array_table(source: Any, what: str, names: Sequence[str]) -> Table:
+class SecondSource:
+    """A file, frame or array beside the ``responses``. ``table`` names its columns in wide form.
+
+    ``known`` are headings to expect. An array's columns are the first of ``layouts`` that fits.
+    """
+
+    def __init__(
+        self, source: Any, what: str, responses: Rows, known: Sequence[str], *layouts: Sequence[str]
+    ) -> None:
+        if isinstance(source, np.ndarray | list | tuple):
+            table = _array_table(source, what, layouts)
+        else:
+            words = {*map(word, known), *ID_WORDS, *ITEM_WORDS, *TIME_WORDS}
+            table = open_table(source, HeaderHints(words), what)
+        named = table.find(responses.id) if responses.id and responses.id_is_named else None
+        own = Rows.of(table, DataOptions(id=named), layouts[0], _VALUE_WORDS)
+        page, value = table.find_role(["page"]), table.find_role(_VALUE_WORDS)
+        if own.id and page and value and not own.item:
+            own = Rows(table, own.id, page, value)
+        both_indexed = bool(table.index and responses.table.index)
+        same_kind = bool(own.id and responses.id) and own.id_is_named == responses.id_is_named
+        self.rows, self.by_id = own, same_kind or both_indexed
+        self.table = table
+        if own.item:
+            spellings = as_text(self._whole.frame[own.item]).unique(maintain_order=True)
+            headings = list({folded(name): name for name in spellings if name}.values())
+            self.table = Table(table.origin, headings, table.read, table.head)
+        self.columns = [name for name in self.table.names if name not in (own.id, table.index)]
+
+    @cached_property
+    def _whole(self) -> Chunk:
+        return self.rows.table.whole()
+
+    def times(self, reader: TimeReader) -> AnswerValues:
+        if self.rows.answer and not reader.unit:
+            reader.unit = named_unit(self.rows.answer)
+        return self.values([column for column in reader.columns if column], reader)
+
+    def values(self, columns: Sequence[str], read: Callable[[Cells], Floats]) -> AnswerValues:
+        """A pass over the source, in which ``read`` makes a matrix of the ``columns``."""
+        parts = self._spread(columns, read) if self.rows.item else self._parts(columns, read)
+        return AnswerValues(self.table.origin, parts, self.by_id)
+
+    def _parts(self, columns: Sequence[str], read: Callable[[Cells], Floats]) -> Iterator[Part]:
+        for chunk in self.rows.chunks(columns, columns):
+            ids = self.rows.ids(chunk)
+            yield None if ids is None else _id_keys(ids), read(chunk.holding)
+
+    def _spread(self, columns: Sequence[str], read: Callable[[Cells], Floats]) -> Iterator[Part]:
+        own, chunk = self.rows, self._whole
+        assert own.id and own.item and own.answer
+        ids, items = _id_keys(chunk.frame[own.id]), as_text(chunk.frame[own.item])
+        place = {folded(name): j for j, name in enumerate(columns)}
+        item = items.replace_strict(
+            {i: place.get(folded(i), -1) for i in items.unique()}
+        ).to_numpy()
+        people, used = ids.unique(maintain_order=True), np.flatnonzero(item >= 0)
+        person = places_in(people, ids)
+        cells = person[used].astype(np.int64) * len(columns) + item[used]
+        for row in used[~pl.Series(cells).is_first_distinct().to_numpy()]:
+            raise InputError(
+                f"{chunk.place(row, own.item)}: this id and item come twice. Keep one."
+            )
+        used = used[np.argsort(item[used], kind="stable")]
+        rows_of = np.split(used, np.bincount(item[used], minlength=len(columns)).cumsum()[:-1])
+        values = chunk.frame.get_column(own.answer)
+
+        def wide(name: str) -> Chunk:
+            rows = rows_of[place[folded(name)]]
+            part = Chunk(values.gather(rows).to_frame(), np.asarray(chunk.rows)[rows], chunk.origin)
+            return by_respondent(part, values.name, person[rows], len(people), name)
+
+        yield people, read(wide)
+
+
+def _array_table(source: Any, what: str, layouts: Sequence[Sequence[str]]) -> Table:
     try:
         values: Floats = np.ma.atleast_2d(np.ma.asarray(source, dtype=float))
     except (TypeError, ValueError):
         raise InputError(f"Give {what} as a matrix of numbers, a frame or a path.") from None
-    if values.shape[1:] != (len(names),):
-        raise InputError(
-            f"Give {what} as a matrix with one column per item, {len(names):,} in all."
-        )
-    return array_table(values, names, what)
-
-
-def _matching_columns(own: Rows, names: Sequence[str], columns: Sequence[str]) -> list[str | None]:
-    """By name, which may be dressed as in ``q1_rt``; by position if no name matches."""
-    table = own.table
-    others = [name for name in table.names if name not in (own.id, table.index)]
-    bare = replace(table, aliases={name: _AFFIXES.sub("", folded(name)) for name in others})
-    found = [bare.find(n) or bare.find(c) for n, c in zip(names, columns, strict=True)]
-    if not any(found) and len(others) == len(names):
-        pairing = (f"{name} = {other}" for name, other in zip(names, others, strict=True))
-        log.info(f"{table.origin}: paired with the items by position: {listing(pairing)}.")
-        return list(others)
-    if not any(found):
-        raise InputError(
-            f"{table.origin} has no column for the items {listing(names)}. Its columns are "
-            f"{listing(table.names)}. Use the items' names."
-        )
-    if absent := [name for name, column in zip(names, found, strict=True) if not column]:
-        warn(f"{table.origin} has no column for {listing(absent)}.")
-    return found
-
-
-def _spread(
-    own: Rows, names: Sequence[str], columns: Sequence[str], missing: frozenset[Code]
-) -> Part:
-    """Long data as a matrix."""
-    assert own.id and own.item and own.answer
-    chunk = own.table.whole()
-    ids, items = _id_keys(chunk.frame[own.id]), as_text(chunk.frame[own.item])
-    place = {folded(name): j for named in (columns, names) for j, name in enumerate(named)}
-    item = items.replace_strict({i: place.get(folded(i), -1) for i in items.unique()}).to_numpy()
-    people, used = ids.unique(maintain_order=True), np.flatnonzero(item >= 0)
-    if not len(used):
-        raise InputError(f"{own.table.origin} has none of the items {listing(names)}.")
-    cells = places_in(people, ids)[used].astype(np.int64) * len(names) + item[used]
-    for row in used[~pl.Series(cells).is_first_distinct().to_numpy()]:
-        raise InputError(f"{chunk.place(row, own.item)}: this id and item come twice. Keep one.")
-    values = np.full((len(people), len(names)), np.nan)
-    values.flat[cells] = read_nonnegative(chunk, own.answer, missing)[used]
-    return people, values
+    for names in layouts:
+        if names and values.shape[1:] == (len(names),):
+            return array_table(values, names, what)
+    raise InputError(
+        f"Give {what} as a matrix with one column per item, {len(layouts[0]):,} in all, or with "
+        "one per page of --scales."
+    )

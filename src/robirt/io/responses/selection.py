@@ -1,7 +1,7 @@
 """Match the columns of the data with the items."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,31 +15,56 @@ from robirt.model.model import provenance_of
 Guess = Callable[[Sequence[str]], list[str]]  # chooses item columns; it is given the certain ones
 
 
-def select_items(
-    table: Table, request: Request, guess: Guess, *, id_column: str | None = None
-) -> tuple[list[str], CodingScheme]:
-    """The item columns in the order of the table, and the scheme for their items."""
-    renamed = {
-        column: item
-        for text, item in request.declarations.rename.items()
-        if (column := table.find(text))
-    }
-    if request.declarations.rename and not renamed:
-        table.require(next(iter(request.declarations.rename)), "--rename")
+def _renamed(table: Table, request: Request) -> dict[str, str]:
+    rename = request.declarations.rename
+    return {column: item for text, item in rename.items() if (column := table.find(text))}
+
+
+def locator(table: Table, request: Request) -> Callable[[str], str | None]:
+    """Finds the column that goes by a name, once ``--rename`` is applied."""
+    renamed = _renamed(table, request)
     column_of = {folded(item): column for column, item in renamed.items()}
 
     def locate(item: str) -> str | None:
         column = column_of.get(folded(item)) or table.find(item)
         return column if folded(renamed.get(column or "", item)) == folded(item) else None
 
+    return locate
+
+
+def select_items(
+    table: Table,
+    request: Request,
+    guess: Guess,
+    reserved: Collection[str],
+    *,
+    id_column: str | None = None,
+) -> tuple[list[str], CodingScheme]:
+    """The item columns in the order of the table, and the scheme for their items.
+
+    No ``reserved`` column is an item, whatever lists it.
+    """
+    renamed, locate = _renamed(table, request), locator(table, request)
+    if request.declarations.rename and not renamed:
+        table.require(next(iter(request.declarations.rename)), "--rename")
+
+    def guess_others(certain: Sequence[str]) -> list[str]:
+        return [c for c in guess([c for c in certain if c not in reserved]) if c not in reserved]
+
     listed = None
     if request.options.columns is not None:
         listed = listed_columns(table, request.options.columns, locate)
+        listed = [column for column in listed if column not in reserved]
     items = request.items
     if items is None or request.partial:
-        pairs = _for_calibration(table, request, listed, locate, guess, renamed)
+        pairs = _for_calibration(table, request, listed, locate, guess_others, renamed)
     else:
-        pairs, items = _for_table(table, request, items, listed, locate, guess)
+        pairs, items = _for_table(table, request, items, listed, locate, guess_others)
+    if not (pairs := {column: item for column, item in pairs.items() if column not in reserved}):
+        raise InputError(
+            f"{table.origin}: no item is left beside the checks and times. Name the items with "
+            "--columns or --scales."
+        )
     if id_column in pairs:
         raise InputError(f"{table.origin}: {id_column!r} cannot be both the id and an item.")
     columns = [name for name in table.names if name in pairs]
@@ -120,12 +145,12 @@ def _for_calibration(
 ) -> dict[str, str]:
     declared = request.declarations
     fixed = _located(table, request.items.names if request.items else (), locate)
-    named = _located(table, list(declared.scales or declared.keys), locate)
+    named = _located(table, list(declared.items or declared.keys), locate)
     if listed is None:
         found = set(named.values())
-        if absent := [name for name in declared.scales or declared.keys if name not in found]:
-            raise _no_columns(table, absent, "--scales" if declared.scales else "--key")
-        listed = list(named) if declared.scales else guess([*named, *fixed, *renamed])
+        if absent := [name for name in declared.items or declared.keys if name not in found]:
+            raise _no_columns(table, absent, "--scales" if declared.items else "--key")
+        listed = list(named) if declared.items else guess([*named, *fixed, *renamed])
     if request.items and fixed.keys().isdisjoint(listed):
         raise _no_columns(table, request.items.names, "the fixed items")
     for column in listed:

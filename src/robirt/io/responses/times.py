@@ -1,6 +1,7 @@
 """Response times without their responses."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,14 @@ from robirt.data.times import Times
 from robirt.errors import InputError, listing, log
 from robirt.io.items.declarations import Declarations
 from robirt.io.responses.matrices import as_matrix
-from robirt.io.responses.per_answer import places_in, read_nonnegative
+from robirt.io.responses.per_answer import places_in
 from robirt.io.responses.rows import Rows
 from robirt.io.responses.selection import listed_columns
+from robirt.io.responses.time_units import TimeReader, checked_unit
 from robirt.io.tables.header import HeaderHints
 from robirt.io.tables.headings import ID_WORDS, ITEM_WORDS, TIME_WORDS
 from robirt.io.tables.sources import array_table, open_table
 from robirt.io.tables.table import as_text, word
-from robirt.model.items import Code
 from robirt.options import DataOptions
 
 _ORIGIN = "the times"
@@ -34,15 +35,15 @@ def read_times(source: Any, options: DataOptions, known: Sequence[str]) -> tuple
         hints = HeaderHints({*map(word, known), *ID_WORDS, *ITEM_WORDS, *TIME_WORDS})
         table = open_table(source, hints, _ORIGIN, options.sheet, options.encoding)
         rows = Rows.of(table, options, known, (*TIME_WORDS, "time"))
-    missing = Declarations.of(options).missing
-    ids, times = _long(rows, missing) if rows.item else _wide(rows, options, known, missing)
+    reader = TimeReader([], checked_unit(options.time_unit), Declarations.of(options).missing)
+    ids, times = _long(rows, reader) if rows.item else _wide(rows, options, known, reader)
     if not len(times.seconds):
         raise InputError(f"{rows.table.origin} holds no time above zero. Check the file.")
     return pl.Series("id", np.arange(1, len(times) + 1)) if ids is None else ids.alias("id"), times
 
 
 def _wide(
-    rows: Rows, options: DataOptions, known: Sequence[str], missing: frozenset[Code]
+    rows: Rows, options: DataOptions, known: Sequence[str], reader: TimeReader
 ) -> tuple[pl.Series | None, Times]:
     table = rows.table
     item_of = {column: name for name in known if (column := table.find(name))}
@@ -55,15 +56,15 @@ def _wide(
         log.info(f"{table.origin}: took {listing(columns)} as items; --columns names others.")
     if not columns:
         raise InputError(f"{table.origin} has no column of times. Give one per item.")
-    ids, parts = [], []
+    ids, parts, reader = [], [], replace(reader, columns=columns, bare=frozenset(item_of))
     for chunk in rows.chunks(columns, columns):
-        parts.append(np.stack([read_nonnegative(chunk, name, missing) for name in columns], axis=1))
+        parts.append(reader(chunk.holding))
         ids.append(rows.ids(chunk))
     times = Times.from_matrix([item_of.get(name, name) for name in columns], np.concatenate(parts))
     return pl.concat([part for part in ids if part is not None]) if rows.id else None, times
 
 
-def _long(rows: Rows, missing: frozenset[Code]) -> tuple[pl.Series, Times]:
+def _long(rows: Rows, reader: TimeReader) -> tuple[pl.Series, Times]:
     assert rows.id and rows.item and rows.answer
     chunk = rows.table.whole()
     ids, items = (as_text(chunk.frame.get_column(name)) for name in (rows.id, rows.item))
@@ -73,5 +74,5 @@ def _long(rows: Rows, missing: frozenset[Code]) -> tuple[pl.Series, Times]:
     for row in repeats.arg_true().head(1):
         raise InputError(f"{chunk.place(row, rows.item)}: this id and item come twice. Keep one.")
     order, starts = np.argsort(person, kind="stable"), np.append(0, np.bincount(person).cumsum())
-    seconds = read_nonnegative(chunk, rows.answer, missing)
+    seconds = replace(reader, columns=[rows.answer])(chunk.holding)[:, 0]
     return people, Times.recorded(names.to_list(), starts, item[order], seconds[order])

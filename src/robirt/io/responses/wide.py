@@ -1,7 +1,6 @@
 """Data with one row per respondent, read batch by batch."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,12 +9,13 @@ import polars as pl
 
 from robirt.arrays import Floats, Ints
 from robirt.data import MISSING, Records
-from robirt.data.tokens import UNKNOWN, Vocabulary, recode
+from robirt.data.tokens import BLANK, UNKNOWN, Vocabulary, recode
 from robirt.errors import InputError, log
 from robirt.io.responses.dataset import Dataset, Request
+from robirt.io.responses.evidence import Evidence
 from robirt.io.responses.guessing import guess_item_columns
-from robirt.io.responses.per_answer import open_answer_values
-from robirt.io.responses.presentation import common_order, presented_order
+from robirt.io.responses.presentation import presented_order
+from robirt.io.responses.reserved import Reserved
 from robirt.io.responses.rows import Rows
 from robirt.io.responses.selection import select_items
 from robirt.io.tables.table import Chunk, pick_columns
@@ -27,8 +27,10 @@ class RawBatch(NamedTuple):
     tokens: Ints
     ids: pl.Series | None
     extra: pl.DataFrame | None
-    times: Floats | None
-    positions: Floats | None
+    times: Floats | None  # as recorded: per item, per page or in total
+    positions: Floats | None  # of the items, and after them of the checks
+    failed: Ints | None
+    durations: Floats | None
 
     @property
     def size(self) -> float:
@@ -56,34 +58,28 @@ class WideReader:
         table = rows.table
         self.rows, self.request = rows, request
         self.extra = {name: table.require(name, "the output") for name in extra}
-        guess = partial(guess_item_columns, rows, request.declarations)
-        self.columns, self.scheme = select_items(
-            table, request, (lambda _: table.names) if all_items else guess, id_column=rows.id
+        reserved = Reserved.of(table, request)
+        guess = partial(guess_item_columns, rows, request.declarations, reserved.columns)
+        columns, scheme = select_items(
+            table,
+            request,
+            (lambda _: table.names) if all_items else guess,
+            reserved.columns,
+            id_column=rows.id,
         )
-        self._as_given = self.scheme.names, self.columns
-        self._order = common_order(request.options.positions, self.scheme.names)
-        if self._order:
-            self.columns = [self.columns[j] for j in self._order]
-            self.scheme = replace(
-                self.scheme, names=tuple(self.scheme.names[j] for j in self._order)
-            )
+        rank = {name: float(k) for k, name in enumerate(table.names)}
+        ranks = np.array([rank[column] for column in (*columns, *reserved.checks)])
+        self.evidence = Evidence(table, rows, request, scheme, columns, reserved, ranks)
+        self.columns, self.scheme = self.evidence.answers, self.evidence.scheme
         self.vocabulary = Vocabulary(len(self.columns))
         self._lookup: Ints | None = None
         if table.typed and not rows.id:
             log.info(f"{table.origin}: numbered the rows; --id names a column of ids.")
 
     def batches(self) -> Iterator[RawBatch]:
-        options = self.request.options
-        sources = {"the times": options.times, "the positions": options.positions}
-        if self._order:
-            sources["the positions"] = None
-        readers = [
-            None
-            if s is None
-            else open_answer_values(s, what, self.request, self.rows, *self._as_given)
-            for what, s in sources.items()
-        ]
-        wanted = list(dict.fromkeys([*self.columns, *self.extra.values()]))
+        evidence = self.evidence
+        own_times, own_positions = evidence.time_values(), evidence.shown.values()
+        wanted = list(dict.fromkeys([*self.columns, *self.extra.values(), *evidence.reserved.used]))
         types: dict[str, pl.DataType] = {}
         for chunk in self.rows.chunks(wanted, set(self.columns) - set(self.extra.values())):
             place = partial(self._place, chunk)
@@ -96,17 +92,25 @@ class WideReader:
                         f"{chunk.origin}: the column {column.name!r} has another type than in the "
                         "files before it. Write all files in the same way."
                     )
-            times, positions = (c.take(ids, len(tokens)) if c else None for c in readers)
-            if times is not None and self._order:
-                times = np.ascontiguousarray(times[:, self._order])
-            yield RawBatch(tokens, ids, pl.DataFrame(extra) if extra else None, times, positions)
-        for reader in filter(None, readers):
+            if evidence.timing:
+                evidence.timing.expect(np.count_nonzero(tokens != BLANK) / max(len(tokens), 1))
+            yield RawBatch(
+                tokens,
+                ids,
+                pl.DataFrame(extra) if extra else None,
+                evidence.seconds(chunk.holding, own_times, ids, len(tokens)),
+                own_positions.take(ids, len(tokens)) if own_positions else None,
+                evidence.failed(chunk.holding),
+                evidence.durations(chunk.holding),
+            )
+        for reader in filter(None, (own_times, own_positions)):
             reader.finish()
 
     def _place(self, chunk: Chunk, row: int, column: int) -> str:
         return chunk.place(row, self.columns[column])
 
     def settle(self) -> None:
+        self.evidence.review()
         self.scheme, self._lookup = self.scheme.settled(
             self.vocabulary,
             self.rows.table.origin,
@@ -118,12 +122,26 @@ class WideReader:
         if (self._lookup[self.vocabulary.counts > 0] == UNKNOWN).any():
             raise InputError(f"{self.rows.table.origin} changed while it was read. Run again.")
         ticked = recode(batch.tokens, self._lookup, self.vocabulary.counts)
-        parts = {"ids": batch.ids, "extra": batch.extra, "first_row": first_row}
+        evidence, n_items = self.evidence, len(self.columns)
+        parts: dict[str, Any] = {"ids": batch.ids, "extra": batch.extra, "first_row": first_row}
+        parts["durations"] = batch.durations
+        positions = evidence.shown.common if batch.positions is None else batch.positions
+        of_items = positions[..., :n_items]
+        parts["checks"] = evidence.checks(
+            batch.failed,
+            positions[..., n_items:],
+            lambda check: ((of_items < check[:, None]) & (ticked != MISSING)).sum(axis=1),
+        )
+        times = None
+        if evidence.timing and batch.times is not None:
+            shown = None if batch.positions is None else ~np.isnan(of_items)
+            times = evidence.timing.for_matrix(batch.times, ticked != MISSING, shown)
+            parts["timed_by"] = evidence.timing.layout.timed_by
         if batch.positions is None:
-            return self.scheme.dataset(ticked, times=batch.times, **parts)
+            return self.scheme.dataset(ticked, times=times, **parts)
         person, item = np.nonzero(ticked != MISSING)
         order = presented_order(person, batch.positions[person, item])
         person, item = person[order], item[order]
-        times = None if batch.times is None else batch.times[person, item]
+        times = None if times is None else times[person, item]
         records = Records(len(ticked), person, item, ticked[person, item], times, own_order=True)
         return self.scheme.dataset(records, **parts)

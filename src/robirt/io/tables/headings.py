@@ -7,7 +7,7 @@ PERSON_WORDS = (
 ID_WORDS = ("id", "responseid", *(f"{who}id" for who in PERSON_WORDS), "pid", *PERSON_WORDS)
 ITEM_WORDS = ("item", "itemid", "itemname", "question", "questionid", "variable")
 ANSWER_WORDS = ("resp", "response", "answer", "value", "score")
-TIME_WORDS = ("rt", "responsetime", "seconds")
+TIME_WORDS = ("rt", "responsetime", "seconds", "rtms", "responsetimems", "timems", "milliseconds")
 POSITION_WORDS = ("position", "itemposition", "order")
 
 # In tables with a row per item.

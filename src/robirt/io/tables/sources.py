@@ -248,6 +248,8 @@ def array_table(values: Any, names: Sequence[str], what: str) -> Table:
 
 
 def _series(name: str, values: Any) -> pl.Series:
+    if values.dtype.kind == "m":
+        return pl.Series(name, values.astype("timedelta64[us]"))
     if values.dtype.kind in "biufM" and values.dtype.isnative:
         return pl.Series(name, values)
     cells: list[Code | None] = [None if v is None or v != v else v for v in values.tolist()]

@@ -28,6 +28,10 @@ class Chunk(NamedTuple):
     def place(self, row: int, column: str) -> str:
         return f"{self.origin}, row {self.rows[row]}, column {column[:80]!r}"
 
+    def holding(self, column: str) -> "Chunk":
+        """Itself: in wide data, one chunk holds every column of its respondents."""
+        return self
+
     def keep(self, wanted: pl.Series) -> "Chunk":
         if wanted.all():
             return self

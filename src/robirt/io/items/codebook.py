@@ -1,0 +1,165 @@
+"""Read the codebook (``--scales``): what each column of the responses is, and where it was."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from robirt.data.codes import as_code, as_list, comparable, folded
+from robirt.errors import InputError
+from robirt.io.items.roles import Check, Roles
+from robirt.io.tables.headings import KEY_WORDS, NAME_WORDS, REVERSE_WORDS, SCALE_WORDS
+from robirt.io.tables.small import SmallTable
+from robirt.io.tables.table import word
+from robirt.model.items import Code
+
+_ROLES = {
+    **dict.fromkeys(("", "item"), "item"),
+    **dict.fromkeys(("check", "attentioncheck", "instructed", "bogus", "infrequency"), "check"),
+    **{role: role for role in ("selfreport", "duration", "time", "ignore")},
+}
+_MISSING_WORDS = ("missing", "missingcodes", "missingvalues")
+_BESIDE_SCALES = ("role", "page", *_MISSING_WORDS)
+_OTHERWISE_SEPARATED = re.compile(r"-?\d+([,; ]+-?\d+)+")
+
+
+@dataclass(frozen=True)
+class Codebook:
+    """``names`` are all its rows. ``pages`` and ``missing`` may speak of any of them."""
+
+    names: tuple[str, ...] = ()
+    items: tuple[str, ...] = ()
+    scales: dict[str, str] | None = None
+    reverse: dict[str, bool] | None = None
+    pages: dict[str, str] = field(default_factory=dict)
+    missing: dict[str, frozenset[Code]] = field(default_factory=dict)
+    roles: Roles = field(default_factory=Roles)
+
+
+def read_codebook(source: Any) -> Codebook:
+    """A table with a row per column, or a mapping with a scale per item or items per scale."""
+    if source is None:
+        return Codebook()
+    if isinstance(source, Mapping) and not _holds_columns(source):
+        pairs = list(_scale_pairs(source))
+        source = {"item": [item for item, _ in pairs], "scale": [scale for _, scale in pairs]}
+    words = (*NAME_WORDS, *SCALE_WORDS, *REVERSE_WORDS, *_BESIDE_SCALES)
+    contents = SmallTable.open(source, words, "item,scale,reverse", "the scales")
+    names, roles = contents.item_names(), _role_of_rows(contents)
+    items = {row: name for row, name in enumerate(names) if roles[row] == "item"}
+    return Codebook(
+        tuple(names),
+        tuple(items.values()),
+        _scales(contents, items),
+        _reversal(contents, items),
+        _pages(contents, names, items),
+        _missing(contents, names),
+        _roles(contents, names, roles),
+    )
+
+
+def _holds_columns(mapping: Mapping[Any, Any]) -> bool:
+    keys = {word(str(key)) for key in mapping}
+    return "item" in keys and not keys.isdisjoint(("scale", *_BESIDE_SCALES))
+
+
+def _scale_pairs(mapping: Mapping[Any, Any]) -> Iterator[tuple[str, str]]:
+    for name, value in mapping.items():
+        if isinstance(value, str | int):
+            yield str(name), str(value)
+        else:
+            yield from ((str(item), str(name)) for item in as_list(value))
+
+
+def _cells(contents: SmallTable, column: str) -> list[str]:
+    """A column in which blanks are usual. R writes them as NA."""
+    return ["" if cell == "NA" else cell for cell in contents.text(column)]
+
+
+def _role_of_rows(contents: SmallTable) -> list[str]:
+    if not (column := contents.table.find_role(["role"])):
+        return ["item"] * len(contents)
+    cells = _cells(contents, column)
+    for row, cell in enumerate(cells):
+        if word(cell) not in _ROLES:
+            problem = "is no role. Write item, check, self_report, duration, time or ignore."
+            raise contents.refuse(row, column, f"{cell[:40]!r} {problem}")
+    return [_ROLES[word(cell)] for cell in cells]
+
+
+def _spelled_alike(cells: Sequence[str]) -> list[str]:
+    spelling: dict[str, str] = {}
+    return [spelling.setdefault(folded(cell).rstrip("."), cell.rstrip(".")) for cell in cells]
+
+
+def _scales(contents: SmallTable, items: Mapping[int, str]) -> dict[str, str] | None:
+    table = contents.table
+    if not items or (table.find_role(_BESIDE_SCALES) and not table.find_role(SCALE_WORDS)):
+        return None
+    column = contents.role(SCALE_WORDS)
+    scales = _spelled_alike(contents.text(column))
+    for row in (row for row in items if not scales[row]):
+        problem = "the scale is blank. Name it, give the row a role such as check, or drop it."
+        raise contents.refuse(row, column, problem)
+    return {name: scales[row] for row, name in items.items()}
+
+
+def _reversal(contents: SmallTable, items: Mapping[int, str]) -> dict[str, bool] | None:
+    if column := contents.table.find_role(REVERSE_WORDS):
+        marks = contents.flags(column)
+        return {name: marks[row] for row, name in items.items()} or None
+    for name in contents.table.names:
+        if word(name).startswith(("rev", "keyed", "keying", "dir")):
+            raise InputError(
+                f"{contents.table.origin}: the column {name!r} may mark reversed items. Name it "
+                "'reverse', with 1 for those items and 0 for the others, or remove it."
+            )
+    return None
+
+
+def _pages(contents: SmallTable, names: Sequence[str], items: Mapping[int, str]) -> dict[str, str]:
+    if not (column := contents.table.find_role(["page"])):
+        return {}
+    cells = [re.sub(r"^(\d+)[.,]0+$", r"\1", cell) for cell in _cells(contents, column)]
+    pages = _spelled_alike(cells)
+    if any(pages):
+        for row in (row for row in items if not pages[row]):
+            raise contents.refuse(row, column, "the page is blank. Give every item its page.")
+    return {name: page for name, page in zip(names, pages, strict=True) if page}
+
+
+def _codes(contents: SmallTable, row: int, column: str, cell: str) -> tuple[Code, ...]:
+    if _OTHERWISE_SEPARATED.fullmatch(cell) and not isinstance(as_code(cell), int):
+        raise contents.refuse(row, column, f"{cell!r} is unclear. Separate codes by |, as in 1|2.")
+    return tuple(as_code(part) for part in cell.split("|") if part.strip())
+
+
+def _missing(contents: SmallTable, names: Sequence[str]) -> dict[str, frozenset[Code]]:
+    if not (column := contents.table.find_role(_MISSING_WORDS)):
+        return {}
+    return {
+        names[row]: frozenset(map(comparable, _codes(contents, row, column, cell)))
+        for row, cell in enumerate(contents.text(column))
+        if cell
+    }
+
+
+def _roles(contents: SmallTable, names: Sequence[str], roles: Sequence[str]) -> Roles:
+    def having(role: str) -> tuple[str, ...]:
+        return tuple(name for name, own in zip(names, roles, strict=True) if own == role)
+
+    durations = having("duration")
+    if len(durations) > 1:
+        problem = f"{durations[0]!r} is already the duration. A page's time has the role time."
+        raise contents.refuse(names.index(durations[1]), contents.role(["role"]), problem)
+    found = Roles({}, next(iter(durations), None), having("time"), having("ignore"))
+    if not (rows := [row for row, role in enumerate(roles) if role in ("check", "selfreport")]):
+        return found
+    column = contents.table.find_role(KEY_WORDS)
+    keys, checks = _cells(contents, column) if column else [""] * len(names), {}
+    for row in rows:
+        if not column or not (answers := _codes(contents, row, column, keys[row])):
+            problem = "the check has no key. Put its acceptable answers in 'key', such as 1|2."
+            raise contents.refuse(row, column or contents.role(["role"]), problem)
+        checks[names[row]] = Check.accepting(answers, has_place=roles[row] == "check")
+    return replace(found, checks=checks)
