@@ -59,7 +59,7 @@ def test_missing_codes_question_texts_and_checks_to_leave_blank(read):
     content = (
         "id,q1,q2,Q7,Q8\nid,Calm,Sad,Tick Agree,Skip this\n"
         + ",".join(['"{""ImportId"":""x""}"'] * 5)
-        + "\na,1,2, agree,\nb,2,1,-99,3\nc,3,3,Never,-99\n"
+        + "\na,1,2, agree.,\nb,2,1,-99,3\nc,3,3,Never,-99\n"
     )
     checks = read(content, instructed="tick agree=Agree,Q8=", missing=-99).responses.checks
     assert checks.failed.tolist() == [[0, 0], [-1, 1], [1, 0]]

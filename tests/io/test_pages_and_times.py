@@ -101,6 +101,8 @@ def test_answers_are_never_read_as_seconds(read, save, likert):
     for times in (path, save(content, "copy.csv"), "q1..q3"):
         with pytest.raises(InputError, match=r"never read as seconds|cannot also be times"):
             read(path, likert, times=times)
+    with pytest.raises(InputError, match="never read as seconds"):
+        read("a1,a2,a3,b1,b2,b3\n" + "1,2,3,3,2,1\n3,1,2,2,1,3\n" * 10, times="b1..b3")
     with pytest.raises(InputError, match="cannot also be times"):
         read("id,item,resp\na,q1,1\n", likert, times="resp")
 
@@ -113,6 +115,13 @@ def test_a_duration_serves_when_there_are_no_finer_times(read):
     finer = read(content, duration="took", times=np.ones((3, 3))).responses
     assert finer.timed_by == "item"
     assert_allclose(finer.durations, [60, 9.5, np.nan])
+
+
+def test_marks_that_group_thousands(read):
+    content = "q1,q2,q3,took\n1,2,3,310\n3,2,1,1 234\n2,2,2,455\n"
+    assert read(content, duration="took", time_unit="s").responses.durations[1] == 1234
+    with pytest.raises(InputError, match=r"row 3, column 'took'.*decimals or thousands"):
+        read(content.replace(" ", "."), duration="took")
 
 
 def test_durations_keep_their_unit_and_times_do_not(read):

@@ -18,6 +18,7 @@ _CLOCK = re.compile(
     r"(\d{1,6}):([0-5]?\d(?:[.,]\d+)?)",
     re.ASCII,
 )
+_GROUP_SPACE = re.compile(r"(?<=\d)\s(?=\d{3}(?!\d))")
 
 
 def clock_seconds(text: str) -> float | None:
@@ -44,6 +45,7 @@ def read_nonnegative(
         cells = cells.cast(pl.String)
     values = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
     odd = np.flatnonzero(~(np.isfinite(values) & (values >= 0)) & cells.is_not_null().to_numpy())
+    may_have_thousands = per_second is not None and _has_stray_fractions(values)
     if per_second not in (None, 1):
         values /= per_second
     meanings: dict[Any, float] = {}
@@ -57,13 +59,20 @@ def read_nonnegative(
                 )
             meanings[cell] = amount
         values[row] = meanings[cell]
-    if any("," in cell and ":" not in cell for cell in meanings):
+    if may_have_thousands or any("," in cell and ":" not in cell for cell in meanings):
         _check_decimal_mark(chunk, column)
     return values
 
 
+def _has_stray_fractions(values: Floats) -> bool:
+    """Whether most are whole numbers in the hundreds, among which 1.234 may mean 1234."""
+    is_whole = values == np.floor(values)
+    n_fractions = np.count_nonzero(~is_whole & (values > 0))
+    return bool(0 < n_fractions < np.count_nonzero(is_whole & (values >= 100)))
+
+
 def _amount(cell: str, missing: frozenset[Code], per_second: float | None) -> float | None:
-    code, number = comparable(as_code(cell)), as_number(cell)
+    code, number = comparable(as_code(cell)), as_number(_GROUP_SPACE.sub("", cell))
     if code in missing or code in USUAL_MISSING or code == "none":
         return np.nan
     if number is None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from robirt.arrays import Ints
 from robirt.data.checks import FAILED, NOT_ANSWERED, PASSED
-from robirt.data.codes import USUAL_MISSING, as_code, comparable
+from robirt.data.codes import USUAL_MISSING, as_code, folded
 from robirt.data.tokens import distinct
 from robirt.errors import InputError, listing, warn
 from robirt.io.items.roles import Check
@@ -20,7 +20,9 @@ _MOST_COUNTED = 1_000  # different answers; a check may take free text
 
 
 def _plain(code: Code) -> Code:
-    return _TRUTH.get(comparable(code), comparable(code))
+    """As it is compared. A closing full stop does not make an answer wrong."""
+    plain = (folded(code).rstrip(".") or code) if isinstance(code, str) else code
+    return _TRUTH.get(plain, plain)
 
 
 class CheckReader:
@@ -31,7 +33,7 @@ class CheckReader:
     ) -> None:
         self.column, self.check, self.labels = column, check, labels
         self._accepted = set(map(_plain, check.answers))
-        self._missing = missing | USUAL_MISSING
+        self._missing = set(map(_plain, missing | USUAL_MISSING))
         if not any(isinstance(answer, str) and answer for answer in self._accepted):
             self._missing |= {"none"}
         self._given: Counter[Code] = Counter()

@@ -18,6 +18,7 @@ from robirt.io.responses.time_columns import TimeLayout, TimeMatcher, time_colum
 from robirt.io.responses.time_units import TimeReader, checked_unit
 from robirt.io.tables.header import HEAD_RECORDS
 from robirt.io.tables.table import Table, as_text
+from robirt.limits import MAX_CATEGORIES
 from robirt.model.items import Code
 
 _FEWEST_COMPARED = 50  # cells; fewer times could have the answers' values by chance
@@ -70,10 +71,13 @@ class Timing:
             source = SecondSource(
                 reserved.time_source, "the times", rows, known, scheme.names, pages
             )
-            layout = _layout_of(source, rows, scheme, answers)
+            layout = _layout_of(source, scheme, answers)
+            _refuse_answers(source.rows, layout, rows, answers)
         elif reserved.times:
             stated = {c: reserved.pages[c] for c in reserved.times if c in reserved.pages}
             layout = TimeMatcher(table, reserved.times, scheme, answers, stated).layout()
+            if not rows.item:
+                _refuse_answers(rows, layout, rows, answers)
         elif reserved.duration and not request.is_untimed:
             layout = TimeLayout.total(reserved.duration, len(answers))
         else:
@@ -114,23 +118,25 @@ class Timing:
         return (seconds / np.maximum(counts + self._left_out, 1))[person, column]
 
 
-def _layout_of(
-    source: SecondSource, rows: Rows, scheme: CodingScheme, answers: Sequence[str]
-) -> TimeLayout:
+def _layout_of(source: SecondSource, scheme: CodingScheme, answers: Sequence[str]) -> TimeLayout:
     table, among = source.table, source.columns
-    if all(column in table.names for column in answers):  # it may be another copy of the export
+    if set(answers) <= set(table.names):  # it may be another copy of the export
         among = time_columns_in_export(table, scheme.names, scheme.pages or ()) or among
-    layout = TimeMatcher(table, among, scheme, answers).layout()
-    if layout.timed_by == "item":
-        own = [source.rows.answer] if source.rows.answer else list(filter(None, layout.columns))
-        times = _first_codes(source.rows.table, own)
+    return TimeMatcher(table, among, scheme, answers).layout()
+
+
+def _refuse_answers(times: Rows, layout: TimeLayout, rows: Rows, answers: Sequence[str]) -> None:
+    """Stop if the supposed times take just the values that the answers take."""
+    own = _first_codes(
+        times.table, [*filter(None, [times.answer] if times.answer else layout.columns)]
+    )
+    if own.total() >= _FEWEST_COMPARED and len(own) <= MAX_CATEGORIES:
         given = _first_codes(rows.table, [rows.answer] if rows.answer else answers)
-        if times.total() >= _FEWEST_COMPARED and times.keys() == given.keys():
+        if own.keys() == given.keys():
             raise InputError(
-                f"{table.origin} holds the same values as the responses, and answers are never "
-                "read as seconds. Give --times the file, or the columns, with the times."
+                f"{times.table.origin}: the times have the same values as the answers, which are "
+                "never read as seconds. Give --times the file, or the columns, with the times."
             )
-    return layout
 
 
 def _first_codes(table: Table, columns: Sequence[str]) -> Counter[Code]:
