@@ -14,13 +14,19 @@ import plain
 
 HYPOTHESES = ("attentive", "throughout", "late", "early", "some", "most", "missed")
 RATES = {"some": 1 / 3, "most": 2 / 3}
-PARTIAL_KINDS = (("late",), ("early",), ("some", "most"), ("missed",))
+PARTIAL = ("late", "early", "some", "most", "missed")
+UNCORRECTED = ("failed_checks", "sped_up")
+KINDS = (("late",), ("early",), ("some", "most"), ("missed",), ("failed_checks",), ("sped_up",))
+# The chance that a hypothesis covers a check, unless the check's place settles it.
+REACH = dict.fromkeys([*PARTIAL, "sped_up"], 0.5) | RATES | {"throughout": 1, "failed_checks": 1}
 NAMES = {
     "throughout": ("content_blind", "straight_lining"),
     "late": ("late_lapse", "straight_lining"),
     "early": ("early_lapse", "early_straight_lining"),
     "some": ("scattered_lapses", "scattered_lapses"),
     "missed": ("missed_reversals", "missed_reversals"),
+    "failed_checks": ("failed_checks", "failed_checks"),
+    "sped_up": ("sped_up", "sped_up"),
 }
 
 
@@ -41,6 +47,15 @@ class Answer:
 
 
 @dataclass(frozen=True)
+class Outcome:
+    """Of an attention check."""
+
+    name: str
+    failed: bool
+    after: int | None  # how many positions of items come before it, if it has a place
+
+
+@dataclass(frozen=True)
 class Result:
     aberrance: float
     p_aberrant: float
@@ -54,8 +69,10 @@ class Result:
 
 
 class Twin:
-    def __init__(self, model, ordered=True):
+    def __init__(self, model, ordered=True, pages=None):
+        """``pages`` has each item's page. Without an order, whole pages were shuffled."""
         self.model, self.attention, self.ordered = model, model.attention, ordered
+        self.pages, self.indicators = pages, model.attention.indicators
         self.traits = list(model.traits)
         self.yes_no = any(
             i.n_categories == 2 and i.keying.key is None and i.keying.reverse for i in model
@@ -64,7 +81,7 @@ class Twin:
         self.reversible = {
             i.name for i in model if self.kind(i) == "rating" and falls(i) and i.scale in rising
         }
-        shares = dict(zip(HYPOTHESES, self.attention.shares, strict=True))
+        shares = dict(zip(HYPOTHESES, self.attention.shares, strict=False))
         if not ordered:
             shares["late"] = shares["early"] = 0.0
         if not self.reversible:
@@ -82,6 +99,8 @@ class Twin:
         )
         log_density = norm.logpdf(self.nodes, means[..., None], sds[..., None])
         self.log_population = log_density - logsumexp(log_density, axis=2, keepdims=True)
+        far_out = np.exp(self.log_population[:, extreme]).sum(axis=(0, 1))
+        self.log_far_out = np.log(far_out / far_out.sum())
         self.styled = {item.name: self.styled_curves(item) for item in model}
 
         self.grid = np.linspace(-8, 8, 321)
@@ -145,7 +164,9 @@ class Twin:
         r = (1 - f) * s + f * (others.count(answer.option) + 1) / (len(others) + answer.n_options)
 
         run = []
-        for earlier in reversed(answers[:j] if self.ordered else []):
+        for earlier in reversed(answers[:j] if self.ordered or self.pages else []):
+            if not self.ordered and self.pages[earlier.name] != self.pages[answer.name]:
+                break
             if (earlier.trait, earlier.format) != (answer.trait, answer.format):
                 break
             if run and earlier.category != run[0]:
@@ -164,6 +185,11 @@ class Twin:
         by_style = np.logaddexp.reduce(joint, axis=2).sum(axis=0)
         return np.logaddexp.reduce(by_style + np.log([s.share for s in self.attention.styles]))
 
+    def log_extreme(self, chances):
+        """Like ``log_a``, with one extreme trait behind all scales."""
+        by_style = logsumexp(self.log_far_out + np.log(chances).sum(axis=0), axis=1)
+        return logsumexp(by_style, b=[style.share for style in self.attention.styles])
+
     def habit_logs(self, answers):
         """(answers + 1, habits): the log of each class's share and likelihood, tick by tick."""
         logs = [np.log([habit.share for habit in self.attention.habits])]
@@ -180,10 +206,12 @@ class Twin:
         alpha = habit.concentration * answer.n_options * bell / bell.sum()
         ticks = [a.option for a in earlier if a.format == answer.format]
         chance = (ticks.count(answer.option) + alpha[answer.option]) / (len(ticks) + alpha.sum())
-        if self.ordered and earlier and earlier[-1].format == answer.format:
-            repeated = earlier[-1].option == answer.option
-            return (1 - habit.repetition) * chance + habit.repetition * repeated
-        return chance
+        needed = 1 if habit.pattern == "repeat" else 2
+        recent = [a.option for a in earlier[-needed:] if a.format == answer.format]
+        if not self.ordered or len(recent) < needed:
+            return chance
+        continues = answer.option == continuation(habit.pattern, recent, answer.n_options)
+        return (1 - habit.repetition) * chance + habit.repetition * continues
 
     def log_stretch(self, answers, by_habit):
         """H of a late or early lapse."""
@@ -191,7 +219,62 @@ class Twin:
             return np.logaddexp.reduce(by_habit)
         return np.log([self.random_tick(answer) for answer in answers]).sum()
 
-    def __call__(self, shown):
+    def log_times(self, answers, seconds):
+        """By the answer's index: its log time in SDs from the usual, near the person's median."""
+        times = self.model.times
+        usual = dict(zip(times.names, times.beta, strict=True))
+        sd = np.hypot(times.speed_sd, 1 / np.median(times.alpha))
+        z = {
+            j: (np.log(seconds[a.name]) - usual[a.name]) / sd
+            for j, a in enumerate(answers)
+            if seconds.get(a.name)
+        }
+        median = np.median(list(z.values())) if z else 0.0
+        return {j: np.clip(value, median - 1, median + 1) for j, value in z.items()}
+
+    def log_checks(self, name, checks, lapse=()):
+        """The checks' likelihood over that if attentive. ``lapse`` has a stretch's answers."""
+        rates, total = {check.name: check for check in self.indicators.checks}, 0.0
+        for check in checks:
+            attentive, careless = rates[check.name].attentive, rates[check.name].careless
+            if not check.failed:
+                attentive, careless = 1 - attentive, 1 - careless
+            reach = REACH[name]
+            if lapse and self.ordered and check.after is not None:
+                first = lapse[0].position if name == "late" else -np.inf
+                last = lapse[-1].position if name == "early" else np.inf
+                reach = first <= check.after < last
+            total += np.log((reach * careless + (1 - reach) * attentive) / attentive)
+        return total
+
+    def log_indicators(self, answers, cuts, onsets, checks, seconds):
+        """The log factors on a late and an early lapse at each cut, and on the other hypotheses.
+
+        For those that no answer shows, they are the log-odds themselves.
+        """
+        w, z = self.indicators.weights, self.log_times(answers, seconds) if seconds else {}
+        slowness = np.clip(np.mean(list(z.values())), -3, 3) if z else 0.0
+        late, early, gain = np.zeros(len(cuts)), np.zeros(len(cuts)), 0.0
+        for i, m in enumerate(cuts):
+            both = w.timed * bool(z) + w.slowness * slowness
+            if self.pages:
+                new_page = self.pages[answers[m - 1].name] != self.pages[answers[m].name]
+                both += w.paged + w.page_break * new_page
+            quicker = w.speeding * speeding(z, m)
+            late[i] = both + quicker + self.log_checks("late", checks, answers[m:])
+            early[i] = both - quicker + self.log_checks("early", checks, answers[:m])
+            gain += onsets[i] * max(np.exp(quicker) - 1, 0)
+        pace = w.timed_other * bool(z) + w.slowness_other * slowness
+        others = dict.fromkeys(["throughout", "some", "most", "missed"], pace)
+        if checks:
+            others["failed_checks"] = np.log(self.indicators.skimming)
+        if gain:
+            prior = self.shares["late"] / self.shares["attentive"] * np.exp(w.timed)
+            others["sped_up"] = np.log(1.5 * prior * gain)
+        return late, early, {h: v + self.log_checks(h, checks) for h, v in others.items()}
+
+    def __call__(self, shown, checks=(), seconds=None):
+        """``checks`` has the `Outcome` of those answered, and ``seconds`` each item's time."""
         answers = self.read(shown)
         n, attention, shares = len(answers), self.attention, self.shares
         honest = [self.honest_chance(answers, j) for j in range(n)]
@@ -211,24 +294,29 @@ class Twin:
         # A cut at m has m answers before it. Its prior refers to the longest test.
         cuts = list(range(1, n)) if self.ordered else []
         n_gaps = max(max(n, attention.length) - 1, 1)
-        late, early, changed = np.zeros((3, len(cuts)))
         onsets = cut_priors(attention.late_onsets, n_gaps)[: len(cuts)]
         ends = cut_priors(attention.early_ends, n_gaps)[: len(cuts)]
+        late, early, others = self.log_indicators(answers, cuts, onsets, checks, seconds)
+        changed = np.zeros(len(cuts))
         for i, m in enumerate(cuts):
             before, after = self.log_a(answers[:m], honest[:m]), self.log_a(answers[m:], honest[m:])
-            late[i] = np.log(onsets[i]) + before + self.log_stretch(answers[m:], backwards[n - m])
-            early[i] = np.log(ends[i]) + self.log_stretch(answers[:m], forwards[m]) + after
+            late[i] += np.log(onsets[i]) + before + self.log_stretch(answers[m:], backwards[n - m])
+            early[i] += np.log(ends[i]) + self.log_stretch(answers[:m], forwards[m]) + after
             changed[i] = np.log(attention.level_change / n_gaps) + before + after
         logs["late"], logs["early"] = np.logaddexp.reduce(late), np.logaddexp.reduce(early)
         steady = np.log(1 - attention.level_change * len(cuts) / n_gaps) + logs["attentive"]
         logs["attentive"] = np.logaddexp.reduce([steady, *changed])
+        if not self.reversible:
+            logs["attentive"] = np.logaddexp(logs["attentive"], self.log_extreme(honest))
 
         # Whoever stopped before their lapse began gave only attentive answers.
         attentive = shares["attentive"] + shares["late"] * (1 - onsets.sum())
         base = np.log(attentive) + logs["attentive"]
         odds = {h: np.log(shares[h]) + logs[h] - base for h in HYPOTHESES[1:] if shares[h]}
+        for h in others.keys() & {*odds, *UNCORRECTED}:
+            odds[h] = odds.get(h, 0.0) + others[h]
         near_window = False
-        for kind in PARTIAL_KINDS:
+        for kind in KINDS:
             together = np.logaddexp.reduce([odds.get(h, -np.inf) for h in kind])
             near_window |= abs(together - np.log(1 / 20)) < 0.1
             if together < np.log(1 / 20):
@@ -237,7 +325,7 @@ class Twin:
 
         behaviour, onset = "attentive", np.nan
         if aberrance > 0:
-            kinds = [("throughout",), *PARTIAL_KINDS]
+            kinds = [("throughout",), *KINDS]
             name = max(kinds, key=lambda kind: logsumexp([odds.get(h, -np.inf) for h in kind]))[0]
             habits = softmax(forwards[n])
             if name == "late":
@@ -249,8 +337,14 @@ class Twin:
             straight = habits @ [habit.straight for habit in attention.habits]
             behaviour = NAMES[name][int(straight > 0.5)]
 
+        partial = {h: odds[h] for h in PARTIAL if h in odds}
+        if partial and not self.reversible:
+            together = logsumexp(list(partial.values()))
+            near_window |= abs(together - np.log(20)) < 0.1
+            partial = partial if together >= np.log(20) else {}
+        partial["attentive"] = logsumexp([0.0, *(odds.get(h, -np.inf) for h in UNCORRECTED)])
+
         # Each part is a weight, and for each answer the chances that it is good and bad.
-        partial = {"attentive": 0.0} | {h: v for h, v in odds.items() if h != "throughout"}
         weights = dict(zip(partial, softmax(list(partial.values())), strict=True))
         good = [(self.ordinary_chance(answer), 0.0) for answer in answers]
         parts = [(weights["attentive"], good)]
@@ -282,9 +376,11 @@ class Twin:
         variance = (1 - blind) * variance + blind * population
         se = np.sqrt(variance + blind * (theta - self.model.trait_mean) ** 2)
         trait = np.array([answer.trait for answer in answers])
-        mostly_bad = [t in trait and p_bad[trait == t].mean() > 0.5 for t in range(len(theta))]
-        blank = mostly_bad & (variance > 0.7 * population)
-        theta[[t not in trait for t in range(len(theta))]] = np.nan
+        answered = np.isin(range(len(theta)), trait)
+        mostly_bad = [t in trait and p_bad[trait == t].mean() > 2 / 3 for t in range(len(theta))]
+        blank = mostly_bad & (se**2 > 0.7 * population)
+        blank |= answered & (aberrance > np.log(20)) & (se**2 > population)
+        theta[~answered] = np.nan
         by_item = {answer.name: p for answer, p in zip(answers, p_bad, strict=True)}
         return Result(
             aberrance, expit(aberrance), behaviour, onset, theta, se, blank, by_item, near_window
@@ -313,6 +409,25 @@ class Twin:
 
 def falls(item):
     return item.keying.reverse != (item.slope < 0)
+
+
+def continuation(pattern, recent, n_options):
+    """The option that would continue a pattern after the ``recent`` ticks."""
+    if pattern in ("repeat", "alternate"):
+        return recent[0]
+    step = recent[1] - recent[0]
+    if pattern == "cycle":
+        return (recent[1] + step) % n_options
+    return recent[1] + step if recent[1] + step in range(n_options) else recent[1] - step
+
+
+def speeding(z, m):
+    """How much quicker the answers from m on are, weighted by how evenly the times divide."""
+    before, after = [v for j, v in z.items() if j < m], [v for j, v in z.items() if j >= m]
+    if not (before and after):
+        return 0.0
+    share = len(before) / len(z)
+    return (np.mean(before) - np.mean(after)) * 2 * np.sqrt(share * (1 - share))
 
 
 def has_contrast(answers):

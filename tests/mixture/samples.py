@@ -1,5 +1,7 @@
 """Samples that the mixture's tests share, and the three ways in which a user scores one."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import polars as pl
 
@@ -75,3 +77,70 @@ def with_bots(items, kind, share, n=400, seed=1):
     ticks, bots = robirt.simulate(items, n, seed=seed).to_numpy(), np.arange(n) < share * n
     ticks[bots] = bot_ticks(kind, bots.sum(), len(items), np.random.default_rng(seed))
     return ticks, bots
+
+
+@dataclass
+class Survey:
+    """A survey in pages, in which some respondents tick at random from their ``onset`` on."""
+
+    items: robirt.ItemTable
+    ticks: np.ndarray
+    onset: np.ndarray  # the first bad position, from 1; infinite for the attentive
+    rng: np.random.Generator
+    page_size: int = 6
+
+    @classmethod
+    def of(cls, items, n, onsets, share=0.2, seed=0, missing=0.0):
+        rng, ticks = np.random.default_rng(seed), robirt.simulate(items, n, seed=seed).to_numpy()
+        onset = np.where(rng.random(n) < share, rng.choice(onsets, n), np.inf)
+        survey = cls(items, ticks, onset, rng)
+        options = np.array([item.keying.categories for item in items])
+        random = options[np.arange(len(items)), rng.integers(options.shape[1], size=ticks.shape)]
+        ticks = np.where(survey.bad, random, ticks)
+        survey.ticks = np.where(rng.random(ticks.shape) < missing, np.nan, ticks)
+        return survey
+
+    @property
+    def careless(self):
+        return np.isfinite(self.onset)
+
+    @property
+    def bad(self):
+        return np.arange(1, len(self.items) + 1) >= self.onset[:, None]
+
+    @property
+    def pages(self):
+        return {name: f"page{j // self.page_size + 1}" for j, name in enumerate(self.items.names)}
+
+    @property
+    def codebook(self):
+        return declared(self.items)["scales"].with_columns(
+            page=pl.Series(list(self.pages.values()))
+        )
+
+    def failures(self, after, attentive=0.03, careless=0.6):
+        """(respondents, checks), for checks that come ``after`` so many items."""
+        rates = np.where(np.array(after) >= self.onset[:, None], careless, attentive)
+        return (self.rng.random(rates.shape) < rates).astype(float)
+
+    def frame(self, after=(), failed=None):
+        """The answers, with the checks in their places. A check is passed with a 1."""
+        frame = frame_of(self.ticks, self.items)
+        for k in reversed(range(len(after))):
+            column = pl.Series(f"check{k}", 1 + failed[:, k], nan_to_null=True).cast(pl.Int64)
+            frame = frame.insert_column(after[k], column)
+        return frame
+
+    def seconds(self, pace=0.5):
+        """By item. Bad answers take ``pace`` times as long as others."""
+        n, n_items = self.ticks.shape
+        logs = self.rng.normal(1.8, 0.3, (n, 1)) + self.rng.normal(0, 0.4, (n, n_items))
+        return np.exp(logs) * np.where(self.bad, pace, 1)
+
+    def by_page(self, seconds):
+        sums = seconds.reshape(len(seconds), -1, self.page_size).sum(axis=2)
+        return pl.DataFrame(sums, list(dict.fromkeys(self.pages.values())), orient="row")
+
+
+def instructed(n_checks):
+    return {f"check{k}": 1 for k in range(n_checks)}
