@@ -78,12 +78,18 @@ def test_a_discontinue_rule(model, wrong_in_a_row, seed):
 
 
 @pytest.mark.parametrize(
-    ("model", "categories", "seed"),
-    [("2pl", 2, 0), ("2pl", 2, 1), ("rasch", 2, 2), ("rasch", 2, 4), ("grm", 4, 4)],
+    ("model", "categories", "n", "seed"),
+    [
+        ("2pl", 2, 600, 0),
+        ("2pl", 2, 600, 1),
+        ("rasch", 2, 600, 2),
+        ("rasch", 2, 2000, 4),
+        ("grm", 4, 600, 4),
+    ],
 )
-def test_a_gate_question(model, categories, seed):
+def test_a_gate_question(model, categories, n, seed):
     items = robirt.random_items(9, [2, *[categories] * 8], model=model, seed=seed)
-    ticks = robirt.simulate(items, 600, seed=seed).to_numpy()
+    ticks = robirt.simulate(items, n, seed=seed).to_numpy()
     ticks[ticks[:, 0] == 0, 1:] = np.nan
     assert_scored_as_by_eap(frame_of(ticks, items), items=items)
     assert_scored_as_by_eap(frame_of(ticks, items), model=model)

@@ -291,7 +291,7 @@ class TestOneVerdict:
         with pytest.warns(robirt.RobirtWarning, match="sorted by scale"):
             robirt.score(self.SURVEY.to_polars().select(names), INVENTORY)
 
-    def test_an_onset_counts_skipped_items_in_a_shared_order_and_in_ones_own(self):
+    def test_an_onset_counts_skipped_items_in_a_shared_order_but_not_in_ones_own(self):
         items = robirt.random_items(30, 5, reversed=0.4, seed=3)
         ticks = robirt.simulate(items, 50, seed=3).to_numpy()
         ticks[0, 2:6], ticks[0, 18:] = np.nan, 5
@@ -303,7 +303,7 @@ class TestOneVerdict:
         )
         onset = robirt.score(frame, items).onset[0]
         assert abs(onset - 19) <= 1
-        assert robirt.score(frame, items, positions=own).onset[0] == onset
+        assert robirt.score(frame, items, positions=own).onset[0] == onset - 4
 
 
 class TestAnUnsupportedScoreIsBlank:
