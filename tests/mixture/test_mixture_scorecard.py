@@ -1,11 +1,15 @@
 """The default's targets on real people, as the shared scorecard measures them."""
 
+import functools
 import runpy
 import warnings
+from pathlib import Path
 
 import pytest
 
-from shared_data import shared
+import robirt
+
+from shared_data import reference, reference_table, shared
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::robirt.RobirtWarning", "ignore:DataFrame is highly"
@@ -16,7 +20,18 @@ pytestmark = pytest.mark.filterwarnings(
 def table():
     """Running the script by its path leaves no bytecode beside it."""
     with warnings.catch_warnings():
-        return runpy.run_path(str(shared("real/scorecard.py")))["table"]
+        return functools.cache(runpy.run_path(str(shared("real/scorecard.py")))["table"])
+
+
+@pytest.fixture(scope="module")
+def indicators():
+    shared("real/scorecard.py")
+    return runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "indicators.py"))
+
+
+@pytest.fixture(scope="module")
+def with_checks(indicators):
+    return indicators["checks"](counts=(1,), seeds=1)
 
 
 def test_careless_people_are_found(table):
@@ -45,3 +60,36 @@ def test_scores_after_a_real_lapse_predict_the_answers_before_it(table):
     lapse = table("lapse").loc["kansas"]
     assert lapse.attentive_mixture >= lapse.attentive_eap - 0.005
     assert lapse.careless_mixture >= 0.3
+
+
+def test_times_help_where_people_speed_up_and_harm_nowhere(table):
+    found = table("detection")
+    timed = found.auc_with_seconds.fillna(found.auc_with_page_seconds).drop("interoception")
+    assert timed["kansas"] >= 0.74
+    assert (timed >= found.auc[timed.index] - 0.01).all()
+
+
+def test_times_blur_neither_the_marked_answers_nor_the_onset(indicators):
+    found = indicators["lapses"]()
+    assert found.auc["seconds"] >= found.auc["none"] - 0.01
+    assert found.mean_absolute["seconds"] <= found.mean_absolute["none"]
+
+
+@pytest.mark.parametrize(
+    "data", ["kansas", "kansas, after onset", "symptoms", "mturk", "interoception"]
+)
+def test_answers_and_checks_together_beat_either_alone(with_checks, data):
+    found = with_checks.loc[data]
+    assert (found.auc_both > found[["auc_answers", "auc_checks"]].max(axis=1)).all()
+
+
+def test_times_improve_the_prediction_of_engaged_answers(indicators):
+    loss = indicators["held_out"](seeds=1).loss_all
+    assert loss["with times"] < min(loss["without"], loss["eap"])
+
+
+def test_the_vendors_suspects_are_flagged_and_few_others():
+    flag = robirt.screen(reference("credential"), times=reference("credential_seconds")).flag
+    vendor = reference_table("credential_flagged")["flagged"].to_numpy() == 1
+    assert flag[vendor].sum() >= 26
+    assert flag[~vendor].mean() <= 0.05
