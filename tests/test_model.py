@@ -19,7 +19,7 @@ def model():
 
 
 @pytest.mark.parametrize(
-    "part", [{"attention": None}, {"times": None}, {"provenance": Provenance()}]
+    "part", [{"attention": None}, {"times": None}, {"norms": None}, {"provenance": Provenance()}]
 )
 def test_every_part_counts_in_equality(model, part):
     again = robirt.read_items(SAVED)

@@ -69,8 +69,8 @@ def test_the_credential_exam(tmp_path):
     assert main(["screen", *map(str, files), "-o", str(tmp_path / "flags.csv")]) == 0
     flag = pl.read_csv(tmp_path / "flags.csv")["flag"].to_numpy()
     vendor = reference_table("credential_flagged")["flagged"].to_numpy() == 1
-    assert flag[vendor].sum() >= 15
-    assert flag[~vendor].mean() <= 0.08
+    assert flag[vendor].sum() >= 26
+    assert flag[~vendor].mean() <= 0.05
 
 
 def test_the_times_command_reads_back_its_own_parameters(tmp_path, monkeypatch):

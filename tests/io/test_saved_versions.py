@@ -31,9 +31,11 @@ def written(model, folder):
     return content(folder / "again.json")
 
 
-def test_format_2_scores_as_it_did_when_it_was_written():
+def test_format_2_scores_and_flags_as_it_did_when_it_was_written():
     table, times = respondents(2)
-    scores = robirt.score(table, SECOND, times=times)
+    evidence = {"times": times, "instructed": "check=2", "duration": "total"}
+    scores, screening = (task(table, SECOND, **evidence) for task in (robirt.score, robirt.screen))
+    assert screening.flag_p == pytest.approx(table["flag_p"].to_numpy(), rel=1e-3)
     assert scores.theta[:, 0] == pytest.approx(table["calm"].to_numpy(), abs=1e-4)
     assert scores.p_aberrant == pytest.approx(table["p_aberrant"].to_numpy(), abs=1e-4)
 
@@ -82,6 +84,8 @@ def test_format_1_hands_its_shares_to_their_successors():
         Hypothesis.SOME_SCATTERED: sum(shares["scattered"]) + variants["slips"],
         Hypothesis.MOST_SCATTERED: 0,
         Hypothesis.MISSED_REVERSALS: variants["reversals"] + variants["all_reversals"],
+        Hypothesis.FAILED_CHECKS: 0,
+        Hypothesis.SPED_UP: 0,
     }
     assert attention.shares == pytest.approx([expected[h] for h in Hypothesis], abs=1e-12)
     assert np.argmax(attention.late_onsets) == 7  # its guessers gave up on the last 30%
@@ -124,15 +128,30 @@ EDITS = {
     "length": [-1, 2.5, 10**30],
     "ordered": ["no"],
     "order": ["q1", [1, 2]],
+    "indicators.skimming": [GONE, 0],
+    "indicators.checks.0.careless": [None, 1],
+    "indicators.weights.slowness": [None, 1e3],
+}
+EDITS = {f"attention.{place}": values for place, values in EDITS.items()} | {
+    "norms": [None, []],
+    "norms.person_fit": [GONE, 1.0],
+    "norms.person_fit.centre": [None, float("nan")],
+    "norms.person_fit.excess": [GONE, -1, float("inf")],
+    "norms.person_fit.n": [-1, 2.5, 10**400],
+    "norms.times.timed_by": [None, "day"],
+    "norms.times.speed": [None],
+    "norms.times.strays_per_answer": [0, float("nan")],
+    "norms.duration.excess": [-1],
+    "norms.preknowledge.compromised": ["q1", [1]],
 }
 
 
 @pytest.mark.parametrize("place", EDITS)
-def test_edited_attention_is_refused(place, save):
+def test_edited_attention_or_norms_are_refused(place, save):
     *parents, last = (int(key) if key.isdigit() else key for key in place.split("."))
     for value in EDITS[place]:
         model = content(SECOND)
-        holder = reduce(getitem, parents, model["learned"]["attention"])
+        holder = reduce(getitem, parents, model["learned"])
         holder[last] = value
         if value is GONE:
             del holder[last]

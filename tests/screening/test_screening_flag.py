@@ -24,13 +24,41 @@ def test_honest_respondents_are_flagged_at_the_level(n_items, categories, missin
     assert default.flag.mean() < default.screener.honest_rate <= 0.05
 
 
-def test_the_default_flag_is_the_mixtures_verdict_and_needs_no_seed():
+def test_the_default_flag_is_the_mixtures_verdict_or_misfit_and_needs_no_seed():
     survey = robirt.simulate(ITEMS, 600, behaviours="back-random:0.15:0.5", seed=3).to_polars()
     one, other = (robirt.screen(survey, ITEMS, seed=seed) for seed in (0, 1))
-    assert list(one.raised()) == ["aberrance"]
+    assert list(one.raised()) == ["aberrance", "person_fit"]
     assert (one.flag_p == other.flag_p).all()
-    assert (one.flag == ((one.p_aberrant > 0.5) & (one.aberrance_p <= 0.05))).all()
+    by_mixture = (one.p_aberrant > 0.5) & (one.aberrance_p <= 0.05 * 2 / 3)
+    assert (one.flag == (by_mixture | (one.person_fit_p <= 0.05 / 3))).all()
     assert (one.p_aberrant == robirt.score(survey, ITEMS).p_aberrant).all()
+
+
+@pytest.mark.parametrize("prevalence", [0.1, 0.3, 0.5])
+def test_most_who_answer_half_at_random_are_flagged_however_many_they_are(prevalence):
+    survey = robirt.simulate(ITEMS, 1500, behaviours=f"scattered:{prevalence}:0.5", seed=2)
+    flag = robirt.screen(survey.to_polars(), ITEMS).flag
+    assert flag[survey.aberrant].mean() > 0.6
+    assert flag[~survey.aberrant].mean() < 0.03
+
+
+@pytest.mark.parametrize("n_items", [15, 60])
+def test_person_fit_allows_for_honest_differences_in_consistency(n_items):
+    items = robirt.random_items(n_items, 5, reversed=0.3, seed=1)
+    survey = robirt.simulate(items, 2000, consistency_sd=0.3, seed=2).to_polars()
+    wide, exact = (robirt.screen(survey, items, exact_model=e) for e in (False, True))
+    assert (wide.person_fit_p <= 0.05).mean() < 0.06 < (exact.person_fit_p <= 0.05).mean()
+    misfitting = exact.person_fit_p < 0.5
+    assert (wide.person_fit_p >= exact.person_fit_p)[misfitting].all()
+
+
+def test_person_fit_gains_its_power_gradually_with_the_sample():
+    answers = robirt.simulate(ITEMS, 200, seed=2).to_numpy()
+    answers[0] = np.random.default_rng(0).integers(1, 6, 30)
+    p = {n: robirt.screen(answers[:n], ITEMS).person_fit_p[0] for n in (1, 29, 30, 31, 200)}
+    assert p[1] > 0.05
+    assert p[200] < p[30] < p[1]
+    assert [p[29], p[31]] == pytest.approx([p[30], p[30]], rel=0.5)
 
 
 @pytest.mark.parametrize("alpha", [0.002, 0.2])
@@ -86,10 +114,18 @@ def test_the_flag_is_more_powerful_than_any_statistic(mixed):
             assert power > (p[~honest] < np.quantile(p[honest], rate)).mean() + 0.03, name
 
 
-def test_the_reason_says_where_a_late_lapse_began(mixed):
-    survey, result = mixed
-    late = result.reason[survey.behaviour == "back-random"]
-    assert np.mean(["random from item 2" in reason for reason in late]) > 0.4
+def test_the_reason_says_where_a_late_lapse_began():
+    """Whoever the mixture flags is given their own onset, which is item 22 in truth."""
+    survey = robirt.simulate(ITEMS, 1500, behaviours="back-random:0.1:0.3", seed=4)
+    result = robirt.screen(survey.to_polars(), ITEMS)
+    named = survey.aberrant & result.raised()["aberrance"] & (result.behaviour == "late_lapse")
+    for reason, onset in zip(result.reason[named], result.onset[named], strict=True):
+        assert reason.startswith(f"answers look random from item {onset:.0f}")
+    print(
+        "MEASURED", named.sum() / survey.aberrant.sum(), (abs(result.onset[named] - 22) <= 2).mean()
+    )
+    assert named.sum() > 0.4 * survey.aberrant.sum()
+    assert (abs(result.onset[named] - 22) <= 2).mean() > 0.8
 
 
 def test_a_mid_scale_straight_liner_fits_best_and_is_flagged():

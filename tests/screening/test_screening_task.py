@@ -26,8 +26,12 @@ def test_the_table():
     assert f"{result.flag.sum()} of 300" in repr(result)
 
 
-def test_most_who_answer_half_at_random_are_flagged():
-    assert robirt.screen(DATA, ITEMS).flag[SURVEY.aberrant].mean() > 0.7
+def test_a_random_second_half_is_found_more_often_than_by_lz_star_at_the_same_cost():
+    survey = robirt.simulate(ITEMS, 3000, behaviours="back-random:0.1:0.5", missing=0.02, seed=2)
+    result, careless = robirt.screen(survey.to_polars(), ITEMS), survey.aberrant
+    cut_off = np.nanquantile(result.lz_star[~careless], result.flag[~careless].mean())
+    assert result.flag[~careless].mean() < 0.02
+    assert result.flag[careless].mean() > max(0.5, (result.lz_star[careless] < cut_off).mean())
 
 
 def test_showing_all_statistics_leaves_the_flag_alone():

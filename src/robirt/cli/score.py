@@ -56,17 +56,19 @@ def score(
     answers
         Also write each answer's residual and weight to this file.
     save_model
-        Also save the items and all that was learned, to score new people later: model.json.
+        Also save the items and all that was learned, to judge new people later: model.json.
     """
     from robirt.io import write_table
+    from robirt.tasks.score import scored_batches
 
     check_outputs([output, answers, save_model], [responses, items], data)
     options = keywords(layout, carried, workers, settings, scoring, fitting, data)
     counts: Counter[str] = Counter()
     kept: list[robirt.Scores] = []
+    source, results = scored_batches(responses, items, method, options)
 
     def tables() -> Iterator["pl.DataFrame"]:
-        for scores in robirt.score_batches(responses, items, method, **options):
+        for scores in results:
             counts.update(scores.counts())
             if answers or (save_model and not kept):
                 kept.append(scores)
@@ -77,4 +79,6 @@ def score(
     if answers:
         write_table((scores.answers() for scores in kept), answers)
     if save_model:
-        robirt.save_model(kept[0].items, save_model)
+        from robirt.tasks.calibrate import save_result
+
+        save_result(kept[0], source, save_model, {})

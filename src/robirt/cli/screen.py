@@ -30,6 +30,7 @@ def screen(
     annotated: Path | None = None,
     cleaned: Path | None = None,
     shifts: Path | None = None,
+    save_model: Path | None = None,
     carried: Carry = None,
     workers: Workers = None,
     screening: Screen = None,
@@ -52,17 +53,21 @@ def screen(
         Also write the data without the flagged rows to this file.
     shifts
         Also write how far each answer moves the estimate when it counts twice to this file.
+    save_model
+        Also save the model with its cut-offs, to flag new people one by one: model.json.
     """
     from robirt.fitting.caveats import Caveats
     from robirt.io import write_table
+    from robirt.tasks.screen import screened_batches
 
-    check_outputs([output, annotated, cleaned, shifts], [responses, items], data)
+    check_outputs([output, annotated, cleaned, shifts, save_model], [responses, items], data)
     options = keywords(carried, workers, screening, calibrating, data)
     counts: Counter[str] = Counter()
     kept: list[robirt.Screening] = []  # the first batch, or all if a file needs them
+    source, results = screened_batches(responses, items, options)
 
     def tables() -> Iterator["pl.DataFrame"]:
-        for result in robirt.screen_batches(responses, items, **options):
+        for result in results:
             counts.update(result.counts())
             if annotated or cleaned or shifts or not kept:
                 kept.append(result)
@@ -82,3 +87,7 @@ def screen(
         write_table((result.cleaned() for result in kept), cleaned)
     if shifts:
         write_table((result.answers() for result in kept), shifts)
+    if save_model:
+        from robirt.tasks.calibrate import save_result
+
+        save_result(kept[0], source, save_model, {})

@@ -17,6 +17,7 @@ from robirt.model.attention import Attention, Habit, Hypothesis, Style, TraitByS
 from robirt.model.indicators import Check, Indicators, Weights
 from robirt.model.items import Item, ItemTable, Keying
 from robirt.model.model import Model
+from robirt.model.norms import EmpiricalNull, Norms, PreknowledgeNorms, TimeNorms
 from robirt.model.provenance import Provenance, Settings
 from robirt.model.times import TimeModel
 
@@ -53,6 +54,7 @@ def _learned(model: Model) -> dict[str, Any]:
         "stated": stated or None,
         "times": model.times and _times_entry(model.times),
         "attention": model.attention and _attention_entry(model.attention),
+        "norms": model.norms and asdict(model.norms),
         "set_aside": dict(provenance.set_aside) or None,
         "settings": provenance.settings,
     }
@@ -100,6 +102,7 @@ def read_model(path: Path) -> Model:
             None if attention is None else read(attention),
             None if times is None else _time_model(times),
             _provenance(learned),
+            _norms(learned["norms"]) if "norms" in learned else None,
         )
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -225,6 +228,31 @@ def _time_model(entry: dict[str, Any]) -> TimeModel:
     alpha, beta = np.array([(item["alpha"], item["beta"]) for item in entry["items"].values()]).T
     shared = (float(entry[name]) for name in ("speed_sd", "rapid_mean", "rapid_sd"))
     return TimeModel(tuple(entry["items"]), alpha, beta, *shared)
+
+
+def _norms(entry: dict[str, Any]) -> Norms:
+    fit, times, duration, leak = (
+        entry[name] for name in ("person_fit", "times", "duration", "preknowledge")
+    )
+    return Norms(
+        None if fit is None else _null(fit),
+        None if times is None else _time_norms(times),
+        None if duration is None else _null(duration),
+        None if leak is None else _preknowledge_norms(leak),
+    )
+
+
+def _time_norms(entry: dict[str, Any]) -> TimeNorms:
+    nulls = _null(entry["speed"]), _null(entry["time_fit"])
+    return TimeNorms(_text(entry["timed_by"]), *nulls, float(entry["strays_per_answer"]))
+
+
+def _preknowledge_norms(entry: dict[str, Any]) -> PreknowledgeNorms:
+    return PreknowledgeNorms(_texts(entry["compromised"]), _null(entry["null"]))
+
+
+def _null(entry: dict[str, Any]) -> EmpiricalNull:
+    return EmpiricalNull(float(entry["centre"]), float(entry["excess"]), _count(entry["n"]))
 
 
 def _provenance(learned: dict[str, Any]) -> Provenance:

@@ -1,4 +1,4 @@
-"""The fitted model: items, their population, attention, response times and provenance."""
+"""The fitted model: items, their population, attention, times, norms and provenance."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from robirt.model.attention import Attention
 from robirt.model.items import ItemTable, table_cache
+from robirt.model.norms import Norms
 from robirt.model.provenance import Provenance
 from robirt.model.times import TimeModel
 
@@ -26,11 +27,14 @@ class Model(ItemTable):
         The model of response times; None if none was fitted.
     provenance
         How the model was made, and what its source stated.
+    norms
+        What the screen's tests compare a respondent with; None until the model is saved.
     """
 
     attention: Attention | None = None
     times: TimeModel | None = None
     provenance: Provenance = _UNKNOWN
+    norms: Norms | None = None
 
     @staticmethod
     def of(items: ItemTable) -> "Model":
@@ -49,8 +53,8 @@ class Model(ItemTable):
         return replace(self, provenance=replace(self.provenance, **changes))
 
     @property
-    def _additions(self) -> tuple[Attention | None, TimeModel | None, Provenance]:
-        return self.attention, self.times, self.provenance
+    def _additions(self) -> tuple[Attention | None, TimeModel | None, Provenance, Norms | None]:
+        return self.attention, self.times, self.provenance, self.norms
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, ItemTable):
@@ -62,13 +66,14 @@ class Model(ItemTable):
 
     @cached_property
     def _hash(self) -> int:
-        if self._additions == (None, None, _UNKNOWN):
+        if self._additions == (None, None, _UNKNOWN, None):
             return hash(self.table)
         return hash((self.table, *self._additions))
 
     def __repr__(self) -> str:
-        parts = [name for name in ("attention", "times") if getattr(self, name) is not None]
-        fitted = f", with {' and '.join(parts)}" if parts else ""
+        parts = [name for name in ("attention", "times", "norms") if getattr(self, name)]
+        named = " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+        fitted = f", with {named}" if parts else ""
         return f"<Model: {self._description}{fitted}>"
 
 

@@ -1,6 +1,7 @@
 """Checks beside the pattern of answers: attention checks, total duration and duplicated rows."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from robirt.data.checks import FAILED, NOT_ANSWERED
 from robirt.engine.blocks import Columns
 from robirt.engine.scans import normal_cdf
 from robirt.model.items import Curves
+from robirt.model.norms import EmpiricalNull, Norms
 from robirt.screening.patterns import Patterns, ratio
 from robirt.screening.statistic import Criterion, Null, ScreeningContext, Statistic
 
@@ -48,18 +50,24 @@ class Duration(Statistic):
 
     def __init__(self, context: ScreeningContext) -> None:
         self.least = context.options.min_duration
-        pilot = Patterns(context.pilot_sample, context.model)
-        pace = self._pace(pilot)
-        pace = pace[~np.isnan(pace)]
-        self.centre, self.spread, why = 0.0, np.nan, "too few durations to compare with"
-        if len(pace) >= _FEWEST_DURATIONS:
-            self.centre, why = float(np.median(pace)), "the duration is missing"
-            self.spread = max(1.4826 * float(np.median(np.abs(pace - self.centre))), 0.1)
+        self.null = context.norms.duration or self._bulk(context)
+        why = "the duration is missing" if self.null.n else "too few durations to compare with"
         self.blank_because = {"duration_p": why}
         if self.least is not None:
             self.criteria += (
                 Criterion("min_duration", f"took less than {self.least:g}", Null.RULE),
             )
+
+    def _bulk(self, context: ScreeningContext) -> EmpiricalNull:
+        pace = self._pace(Patterns(context.pilot_sample, context.model))
+        if len(pace := pace[~np.isnan(pace)]) < _FEWEST_DURATIONS:
+            return EmpiricalNull()
+        centre = float(np.median(pace))
+        spread = max(1.4826 * float(np.median(np.abs(pace - centre))), 0.1)
+        return EmpiricalNull(centre, spread**2, len(pace))
+
+    def with_norms(self, norms: Norms) -> Norms:
+        return replace(norms, duration=self.null)
 
     def _pace(self, patterns: Patterns) -> Floats:
         """The log time per answer. A duration of zero was not recorded."""
@@ -70,7 +78,8 @@ class Duration(Statistic):
     def __call__(self, patterns: Patterns) -> Columns:
         durations = patterns.responses.durations
         assert durations is not None
-        p = normal_cdf((self._pace(patterns) - self.centre) / self.spread)
+        spread = np.sqrt(self.null.excess or np.nan)
+        p = normal_cdf((self._pace(patterns) - self.null.centre) / spread)
         too_short = (durations > 0) & (durations < (self.least or 0.0))
         return {"duration": durations, "duration_p": p, "_min_duration": too_short}
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from robirt.data.times import Times
 from robirt.engine.blocks import Columns, gather_blocks
 from robirt.fitting.times import fit_time_model
 from robirt.model.model import Model
+from robirt.model.norms import Norms, PreknowledgeNorms, TimeNorms
 from robirt.model.times import TimeModel
 from robirt.screening.exams.choices import chosen_options
 from robirt.screening.exams.pace import RapidTest, SpeedTest, TimeFitTest
@@ -25,31 +27,49 @@ def _times(patterns: Patterns) -> Times:
     return Times.from_responses(patterns.responses)
 
 
-def _time_norms(context: ScreeningContext) -> tuple[TimeModel, Times]:
-    """The saved or fitted time model, which may hold no item, and a sample of times."""
-    rows = min(len(context.pilot_sample) * context.pilot_sample.sparsity, 200_000)
-    sample = context.pilot_sample if rows == len(context.pilot_sample) else context.sample(rows)
+def _time_norms(context: ScreeningContext) -> tuple[TimeModel, TimeNorms]:
+    """The time model, which may hold no item, and its norms: as saved, or else from a sample."""
+    model, saved, pilot = Model.of(context.items).times, context.norms.times, context.pilot_sample
+    if model is not None and saved is not None and saved.timed_by == pilot.timed_by:
+        return model, saved
+    rows = min(len(pilot) * pilot.sparsity, 200_000)
+    sample = pilot if rows == len(pilot) else context.representative(rows)
     times = Times.from_responses(sample).on(context.items.names)
-    model = Model.of(context.items).times or fit_time_model(times)
-    model = model or TimeModel((), np.zeros(0), np.zeros(0))
-    return model, times.on(model.names)
+    model = model or fit_time_model(times) or TimeModel((), np.zeros(0), np.zeros(0))
+    times = times.on(model.names)
+    return model, TimeNorms(
+        pilot.timed_by,
+        SpeedTest.of(model, times).null,
+        TimeFitTest.of(model, times).null,
+        RapidTest.of(model, times).strays_per_answer,
+    )
 
 
-class Speed(Statistic):
+class _Timed(Statistic):
+    """A test of each respondent's times against the norms."""
+
+    def __init__(self, context: ScreeningContext) -> None:
+        self.model, self.norms = context.once(_time_norms)
+
+    def times(self, patterns: Patterns) -> Times:
+        return patterns.once(_times).on(self.model.names)
+
+    def with_norms(self, norms: Norms) -> Norms:
+        return replace(norms, times=self.norms)
+
+
+class Speed(_Timed):
     """The ML speed in the lognormal model of times. Large values mean fast."""
 
     criteria = (Criterion("speed", "unusually fast", Null.OWN, weight=0.5),)
     blank_because: Mapping[str, str] = {"speed_p": _TOO_FEW_TIMES}
 
-    def __init__(self, context: ScreeningContext) -> None:
-        self.test = SpeedTest.of(*context.once(_time_norms))
-
     def __call__(self, patterns: Patterns) -> Columns:
-        speed, p = self.test(patterns.once(_times).on(self.test.model.names))
+        speed, p = SpeedTest(self.model, self.norms.speed)(self.times(patterns))
         return {"speed": speed, "speed_p": p}
 
 
-class RapidGuesses(Statistic):
+class RapidGuesses(_Timed):
     """How many times are far likelier for a rapid guess than for this respondent's own pace."""
 
     criteria = (
@@ -58,26 +78,24 @@ class RapidGuesses(Statistic):
     blank_because: Mapping[str, str] = {"rapid_guesses": _TOO_FEW_TIMES}
     whole_numbers = ("rapid_guesses",)
 
-    def __init__(self, context: ScreeningContext) -> None:
-        self.test = RapidTest.of(*context.once(_time_norms))
-
     def __call__(self, patterns: Patterns) -> Columns:
-        count, p = self.test(patterns.once(_times).on(self.test.model.names))
+        count, p = RapidTest(self.model, self.norms.strays_per_answer)(self.times(patterns))
         return {"rapid_guesses": count, "rapid_guesses_p": p}
 
 
-class TimeFit(Statistic):
+class TimeFit(_Timed):
     """``l_t``, the squared residuals of the log times. Large values mean an uneven pace."""
 
     criteria = (Criterion("time_fit", "an unusually uneven pace", Null.OWN, weight=0.25),)
     blank_because: Mapping[str, str] = {"l_t": _TOO_FEW_TIMES}
 
     def __init__(self, context: ScreeningContext) -> None:
-        self.test = TimeFitTest.of(*context.once(_time_norms))
+        super().__init__(context)
         self.exact = context.options.exact_model
 
     def __call__(self, patterns: Patterns) -> Columns:
-        misfit, exact, empirical = self.test(patterns.once(_times).on(self.test.model.names))
+        test = TimeFitTest(self.model, self.norms.time_fit)
+        misfit, exact, empirical = test(self.times(patterns))
         return {"l_t": misfit, "time_fit_p": exact if self.exact else empirical}
 
 
@@ -90,8 +108,17 @@ class Preknowledge(Statistic):
     def __init__(self, context: ScreeningContext) -> None:
         options = context.options
         self.test = PreknowledgeTest.of(context.items, options.compromised, options.bounds)
+        self.norms: PreknowledgeNorms | None = None
         if not options.exact_model:
-            self.test = self.test.among(self.test(context.pilot_sample).pooled)
+            names, saved = tuple(sorted(self.test.compromised)), context.norms.preknowledge
+            if saved is not None and saved.compromised == names:
+                self.test = replace(self.test, null=saved.null)
+            else:
+                self.test = self.test.among(self.test(context.pilot_sample).pooled)
+            self.norms = PreknowledgeNorms(names, self.test.null)
+
+    def with_norms(self, norms: Norms) -> Norms:
+        return replace(norms, preknowledge=self.norms or norms.preknowledge)
 
     def __call__(self, patterns: Patterns) -> Columns:
         pooled = self.test(patterns.responses).pooled

@@ -22,8 +22,8 @@ class ScreenOptions:
     bounds
         The lowest and highest trait estimate.
     exact_model
-        Take the items to describe honest respondents exactly. By default the simulated cut-offs
-        widen when the well-fitting respondents show that they do not. The mixture is unaffected.
+        Take the items to describe honest respondents exactly. By default the cut-offs widen
+        when the well-fitting respondents show that they do not. The mixture is unaffected.
     abias_rule
         Flag by a rule of the |ABIAS| paper alone, in place of alpha: 68, mean-68, recommended-68,
         95, mean-95 or recommended-95.

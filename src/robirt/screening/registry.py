@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from robirt.errors import InputError, listing
-from robirt.screening.blind_spots import is_right_wrong, lacks_contrast
+from robirt.errors import InputError, listing, log
+from robirt.model.norms import Norms
+from robirt.screening.blind_spots import lacks_contrast
 from robirt.screening.statistic import Entry, ScreeningContext, Statistic
 
 
@@ -19,12 +20,15 @@ def _timed_by(*grains: str) -> Callable[[ScreeningContext], bool]:
     )
 
 
+def _is_long_exam(context: ScreeningContext) -> bool:
+    """Whether there are enough right/wrong items, and no others, for similarity to tell."""
+    return bool(len(context.items) >= 20 and context.items.n_categories.max() == 2)
+
+
 def _is_moderate_exam(context: ScreeningContext) -> bool:
-    """Whether the items are right/wrong, and all pairs can be compared in a few seconds."""
-    n_items = len(context.items)
-    most = min(10_000, 2_000_000 // n_items)
-    is_exam = n_items >= 20 and context.items.n_categories.max() == 2
-    return bool(is_exam and len(context.sample(most + 1)) <= most)
+    """Whether all pairs can be compared in a few seconds, and a flag may rest on other people."""
+    most = min(10_000, 2_000_000 // len(context.items))
+    return _is_long_exam(context) and not context.is_saved and len(context.sample(most + 1)) <= most
 
 
 _CHECKS = (
@@ -41,7 +45,7 @@ STATISTICS: dict[str, Entry] = {
     "mixture": Entry("screening.aberrance:Aberrance", ("aberrance", "p_aberrant"), _always),
     "abias": Entry("screening.sign_process:Abias"),
     "longstring": Entry("screening.ticked:Longstring", ("avgstring",)),
-    "person_fit": Entry("screening.blind_spots:PersonFit", (), is_right_wrong),
+    "person_fit": Entry("screening.blind_spots:PersonFit", (), _always, has_norms=True),
     "long_run": Entry("screening.blind_spots:LongRun", (), lacks_contrast),
     "infit": Entry("screening.residuals:MeanSquares", ("outfit",)),
     "eci2z": Entry("screening.residuals:Eci2", ("eci2z_star",)),
@@ -62,11 +66,11 @@ STATISTICS: dict[str, Entry] = {
     "predictability": Entry("screening.profiles:Predictability", ("yardstick",)),
     "duplicate": Entry("screening.checks:Duplicate", ("duplicates",)),
     "instructed": Entry("screening.checks:Instructed", needs=_CHECKS),
-    "duration": Entry("screening.checks:Duration", needs=_DURATION),
-    "speed": Entry("screening.exam:Speed", (), _always, _TIMES),
+    "duration": Entry("screening.checks:Duration", needs=_DURATION, has_norms=True),
+    "speed": Entry("screening.exam:Speed", (), _always, _TIMES, has_norms=True),
     "rapid_guesses": Entry("screening.exam:RapidGuesses", ("rapid",), _always, _ITEM_TIMES),
     "time_fit": Entry("screening.exam:TimeFit", ("l_t",), needs=_ITEM_TIMES),
-    "preknowledge": Entry("screening.exam:Preknowledge", needs=_COMPROMISED),
+    "preknowledge": Entry("screening.exam:Preknowledge", needs=_COMPROMISED, has_norms=True),
     "similarity": Entry("screening.exam:Similarity", ("similar_to",), _is_moderate_exam),
 }
 _ALWAYS_SHOWN: tuple[str, ...] = ("lz_star",)
@@ -77,6 +81,7 @@ _GROUPS = ("default", "all")
 class Selection(NamedTuple):
     shown: list[str]
     flagging: list[str]
+    omits_similarity: bool  # from a default flag that keeps a share of alpha for it
 
 
 def statistic_names(given: Any) -> list[str]:
@@ -115,14 +120,29 @@ def choose(context: ScreeningContext) -> Selection:
     described += ("longstring",) * ("long_run" in names)  # its reason quotes the run
     described += ("instructed",) * (pilot.checks is not None)
     for name, entry in STATISTICS.items():
-        possible = entry.needs is None or entry.needs[1](context)
+        possible = entry.is_possible(context)
         if name in names and entry.needs and not possible:
             raise InputError(f"The statistic {name} needs {entry.needs[0]}.")
         if name in names or (with_defaults and possible and entry.default(context)):
             flagging.append(name)
         if name in flagging or name in described or (possible and "all" in names):
             shown.append(name)
-    return Selection(shown, flagging)
+    omits_similarity = with_defaults and _is_long_exam(context) and "similarity" not in flagging
+    if omits_similarity and context.is_saved and not options.abias_rule:
+        log.info(
+            "With a saved model each respondent is judged alone, so similar answers do not flag. "
+            "To let them, give --statistics default,similarity."
+        )
+    return Selection(shown, flagging, omits_similarity)
+
+
+def learn_norms(context: ScreeningContext) -> Norms:
+    """The model's norms, with those that it lacks and these data allow."""
+    norms = context.norms
+    for name, entry in STATISTICS.items():
+        if entry.has_norms and entry.is_possible(context):
+            norms = prepare(name, context).with_norms(norms)
+    return norms
 
 
 def prepare(name: str, context: ScreeningContext) -> Statistic:

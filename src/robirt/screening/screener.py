@@ -8,10 +8,11 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.data import Responses
 from robirt.engine.blocks import Columns
-from robirt.errors import log
+from robirt.errors import listing, log, warn
 from robirt.screening import registry
 from robirt.screening.aberrance import Aberrance
 from robirt.screening.distribution import matching_variable
+from robirt.screening.exam import Similarity
 from robirt.screening.null import simulate_null
 from robirt.screening.patterns import Patterns
 from robirt.screening.statistic import Criterion, Null, ScreeningContext, Statistic
@@ -26,7 +27,7 @@ class Screener:
 
     def __init__(self, context: ScreeningContext) -> None:
         self.model, self.options = context.model, context.options
-        shown, flagging = registry.choose(context)
+        shown, flagging, omits_similarity = registry.choose(context)
         self.statistics = {name: registry.prepare(name, context) for name in shown}
         self.criteria = _criteria(self.statistics[name] for name in flagging)
         if self.options.abias_rule:
@@ -34,15 +35,37 @@ class Screener:
         elif not self.criteria:
             self.criteria = _criteria([self.statistics[shown[0]]])
         self.null, simulated_p = simulate_null(context, self.statistics.values())
-        self.shares = self._shares(simulated_p)
+        self.shares = self._shares(simulated_p, Similarity.criteria[0].weight * omits_similarity)
+        normed_here = [
+            name
+            for name in flagging
+            if self.statistics[name].with_norms(context.norms) != context.norms
+        ]
+        # Whether each flag depends on that respondent and the model alone.
+        self.is_fixed = (
+            context.is_saved
+            and not normed_here
+            and all(c.null is not Null.SIMULATED for c in self.criteria)
+            and not {"similarity", "duplicate"} & set(flagging)
+        )
+        if context.is_saved and normed_here and not self.options.abias_rule:
+            warn(
+                f"The saved model has no norms for {listing(normed_here)} that suit these "
+                "data, so they were learned from these respondents. For flags that depend on "
+                "nobody else, screen a whole sample with the same options and --save-model."
+            )
         if self.null.widened and any(c.null is Null.SIMULATED for c in self.criteria):
             log.info("Respondents differ more than the items allow for, so cut-offs are widened.")
 
-    def _shares(self, simulated_p: dict[str, Floats]) -> dict[str, float]:
-        """The multiple of alpha below which each criterion's p-value raises the flag."""
+    def _shares(self, simulated_p: dict[str, Floats], reserved: float) -> dict[str, float]:
+        """The multiple of alpha below which each criterion's p-value raises the flag.
+
+        The ``reserved`` weight stays unspent, so that no cut-off depends on whether pairs of
+        respondents could be compared.
+        """
         joint = [criterion.name for criterion in self.criteria if criterion.null is Null.SIMULATED]
         own = [criterion for criterion in self.criteria if criterion.null is Null.OWN]
-        total = bool(joint) + sum(criterion.weight for criterion in own)
+        total = bool(joint) + sum(criterion.weight for criterion in own) + reserved
         shares = {criterion.name: criterion.weight / total for criterion in own}
         if joint:
             least = np.fmin.reduce([simulated_p[name] for name in joint])

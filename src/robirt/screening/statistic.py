@@ -13,7 +13,8 @@ from robirt.arrays import Bools
 from robirt.data import Responses
 from robirt.engine.blocks import Columns
 from robirt.model.items import ItemTable
-from robirt.options import DataOptions
+from robirt.model.model import Model
+from robirt.model.norms import Norms
 from robirt.screening.options import ScreenOptions
 from robirt.screening.patterns import MeasurementModel, Memoized, Patterns
 
@@ -52,7 +53,6 @@ class ScreeningContext(Memoized):
 
     model: MeasurementModel
     options: ScreenOptions
-    data: DataOptions
     sample: Callable[[int], Responses]
     representative: Callable[[int], Responses]
     batches: Callable[[], Iterator[Responses]]
@@ -60,6 +60,16 @@ class ScreeningContext(Memoized):
     @property
     def items(self) -> ItemTable:
         return self.model.items
+
+    @property
+    def is_saved(self) -> bool:
+        """Whether the model was saved, so that no flag should depend on the other respondents."""
+        return Model.of(self.items).provenance.is_final
+
+    @property
+    def norms(self) -> Norms:
+        """Those that the model holds. A statistic learns from the data only what is not here."""
+        return Model.of(self.items).norms or Norms()
 
     @cached_property
     def pilot_sample(self) -> Responses:
@@ -94,6 +104,10 @@ class Statistic(ABC):
     def __call__(self, patterns: Patterns) -> Columns:
         """Columns with one value per row; NaN where undefined."""
 
+    def with_norms(self, norms: Norms) -> Norms:
+        """``norms``, with those that this statistic judges by."""
+        return norms
+
     def reasons(self, criterion: Criterion, columns: Columns) -> Iterator[tuple[Bools | bool, str]]:
         """The wordings of a criterion, each with the rows of ``columns`` that it suits."""
         yield True, criterion.reason
@@ -113,3 +127,7 @@ class Entry:
     needs: tuple[str, Callable[[ScreeningContext], bool]] | None = (
         None  # an option, and whether it is given
     )
+    has_norms: bool = False  # whether a saved model fixes what it learns from the sample
+
+    def is_possible(self, context: ScreeningContext) -> bool:
+        return self.needs is None or self.needs[1](context)

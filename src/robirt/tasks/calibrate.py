@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import robirt
 from robirt.errors import InputError
 from robirt.fitting import fit
 from robirt.fitting.checks import FEWEST_RESPONDENTS
 from robirt.fitting.results import Calibration
-from robirt.io import load_batches, write_items
+from robirt.io import Dataset, load_batches, write_items
 from robirt.keywords import accepts, pick
 from robirt.model.items import ItemTable
 from robirt.model.model import Model
@@ -18,7 +18,14 @@ from robirt.options import (
     DataOptions,
     WorkerOptions,
 )
+from robirt.scoring.results import Scores
+from robirt.screening.options import ScreenOptions
+from robirt.screening.results import Screening
+from robirt.tasks.screen import with_norms
 from robirt.tasks.settings import workers
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @accepts(CalibrationOptions, DataOptions, WorkerOptions)
@@ -56,25 +63,61 @@ def calibrate(
         return fit.calibrate(batches, data, chosen.is_robust(), chosen.correlated, sample)
 
 
-def save_model(model: "Calibration | ItemTable", path: str | Path | None, **settings: Any) -> None:
-    """Save a calibration, or the ``items`` of some scores, to score new people later.
+def save_model(
+    model: Calibration | Scores | Screening | ItemTable, path: str | Path | None, **settings: Any
+) -> None:
+    """Save the model of a calibration, of scores or of a screening, to judge new people later.
 
     A ``.json`` file holds everything, so scoring from it learns nothing more and repeats the same
-    numbers. Any other table format holds the item table with its standard errors and fit.
+    numbers. It also holds the respondents' norms, which fix the cut-offs of the default flag; bare
+    ``items`` have none to give. Any other table format holds the item table, with a calibration's
+    standard errors and fit.
     """
-    if path is None or Path(path).suffix.lower() != ".json":
-        items = Model.of(model.items if isinstance(model, Calibration) else model)
-        items = replace(items, provenance=items.provenance.finalized({}))
-        write_items(items, path, model.diagnostics if isinstance(model, Calibration) else None)
-        return
-    if isinstance(model, Calibration):
+    if isinstance(model, ItemTable):
+        _write(Model.of(model), path, settings)
+    elif not isinstance(model, Calibration):
+        save_result(model, _sample(model), path, settings)
+    elif not _holds_everything(path):
+        _write(model.items, path, settings, model.diagnostics)
+    else:
         settings |= {
             "robust": model.robust,
             "respondents": model.n_respondents,
             "log_likelihood": model.log_likelihood,
             "priors": model.priors,
         }
-        model = model.items if model.robust else fit.with_attention(model.items, model.responses)
-    model = Model.of(model)
+        items = model.items if model.robust else fit.with_attention(model.items, model.responses)
+        items = with_norms(replace(items, norms=None), _sample(model), ScreenOptions())
+        _write(items, path, settings)
+
+
+def save_result(
+    result: Scores | Screening,
+    source: fit.Source,
+    path: str | Path | None,
+    settings: dict[str, Any],
+) -> None:
+    """Save the model of ``result``, which may be one batch, with the norms of all of ``source``."""
+    model = Model.of(result.items)
+    if _holds_everything(path):
+        options = result.screener.options if isinstance(result, Screening) else ScreenOptions()
+        model = with_norms(model, source, options)
+    _write(model, path, settings)
+
+
+def _sample(result: Calibration | Scores | Screening) -> Dataset:
+    return Dataset(result.responses, result.items, declared=True, keyed=True)
+
+
+def _holds_everything(path: str | Path | None) -> bool:
+    return path is not None and Path(path).suffix.lower() == ".json"
+
+
+def _write(
+    model: Model,
+    path: str | Path | None,
+    settings: dict[str, Any],
+    diagnostics: "pl.DataFrame | None" = None,
+) -> None:
     provenance = model.provenance.finalized({"robirt": robirt.__version__, **settings})
-    write_items(replace(model, provenance=provenance), path)
+    write_items(replace(model, provenance=provenance), path, diagnostics)

@@ -117,12 +117,20 @@ def score_batches(
     responses: Any, items: Any = None, method: str | Method = DEFAULT_METHOD, **options: Any
 ) -> Iterator[Scores]:
     """`score`, one batch of rows at a time, for CSV and Parquet files larger than memory."""
+    return scored_batches(responses, items, method, options)[1]
+
+
+def scored_batches(
+    responses: Any, items: Any, method: str | Method, options: Mapping[str, Any]
+) -> tuple[Source, Iterator[Scores]]:
+    """All the data, from which a model that is saved takes its norms, and their scores."""
     job = ScoreJob.of(method, options)
     with workers(options):
         batches = load_batches(responses, items, job.data, carried(options))
         scorer = job.scorer(batches)
         scored = apply_to_batches(partial(once_per_pattern, scorer), batches.responses("Scoring"))
-    return (Scores(columns, batch, scorer, job.level, job.layout) for batch, columns in scored)
+    results = (Scores(columns, batch, scorer, job.level, job.layout) for batch, columns in scored)
+    return batches, results
 
 
 class Scorer:

@@ -21,7 +21,7 @@ from robirt.options import CarryOptions, DataOptions, FitOptions, WorkerOptions
 from robirt.scoring.scorers import block_scorer
 from robirt.screening.options import ScreenOptions
 from robirt.screening.patterns import MeasurementModel
-from robirt.screening.registry import statistic_names
+from robirt.screening.registry import learn_norms, statistic_names
 from robirt.screening.results import Screening
 from robirt.screening.screener import Screener
 from robirt.screening.statistic import ScreeningContext
@@ -64,12 +64,40 @@ def screen(responses: Any, items: Any = None, **options: Any) -> Screening:
 @accepts(*_GROUPS)
 def screen_batches(responses: Any, items: Any = None, **options: Any) -> Iterator[Screening]:
     """`screen`, one batch of rows at a time, for CSV and Parquet files larger than memory."""
+    return screened_batches(responses, items, options)[1]
+
+
+def screened_batches(
+    responses: Any, items: Any, options: Mapping[str, Any]
+) -> tuple[Source, Iterator[Screening]]:
+    """All the data, from which a model that is saved takes its norms, and their results."""
     job = ScreenJob.of(responses, items, options)
     with workers(options):
         batches = load_batches(responses, items, job.data, job.carry)
         screener = job.screener(job.model(batches), batches, lambda: batches)
         screened = apply_to_batches(screener, batches.responses("Screening"))
-    return (job.result(screener, batch, columns) for batch, columns in screened)
+    return batches, (job.result(screener, batch, columns) for batch, columns in screened)
+
+
+def with_norms(model: Model, source: Source, options: ScreenOptions) -> Model:
+    """The model with the norms that a screen of ``source`` would learn."""
+    context = _context(model, replace(options, exact_model=False), source, lambda: ())
+    norms = learn_norms(context)
+    # Norms of times mean nothing without the time model that they were measured by.
+    return replace(model, norms=norms if model.times else replace(norms, times=None))
+
+
+def _context(
+    model: Model, options: ScreenOptions, source: Source, batches: Callable[[], Iterable[Dataset]]
+) -> ScreeningContext:
+    joint = block_scorer(model, ML(), options.bounds) if model.has_cross_loadings else None
+    return ScreeningContext(
+        MeasurementModel(model, options.bounds, joint),
+        options,
+        sample=lambda most: source.sample(most).responses,
+        representative=lambda most: source.representative(most).responses,
+        batches=lambda: (batch.responses for batch in batches()),
+    )
 
 
 def checked_options(options: ScreenOptions) -> ScreenOptions:
@@ -112,17 +140,7 @@ class ScreenJob:
     def screener(
         self, model: Model, source: Source, batches: Callable[[], Iterable[Dataset]]
     ) -> Screener:
-        bounds = self.options.bounds
-        joint = block_scorer(model, ML(), bounds) if model.has_cross_loadings else None
-        context = ScreeningContext(
-            MeasurementModel(model, bounds, joint),
-            self.options,
-            self.data,
-            sample=lambda most: source.sample(most).responses,
-            representative=lambda most: source.representative(most).responses,
-            batches=lambda: (batch.responses for batch in batches()),
-        )
-        return Screener(context)
+        return Screener(_context(model, self.options, source, batches))
 
     def result(
         self, screener: Screener, responses: Responses, columns: Columns | None = None

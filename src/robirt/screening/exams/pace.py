@@ -11,10 +11,11 @@ import numpy as np
 
 from robirt.arrays import Floats, Ints
 from robirt.data.times import Times
+from robirt.model.norms import EmpiricalNull
 from robirt.model.times import TimeModel
 from robirt.scoring.rapid import rapid_log_odds
 from robirt.scoring.speed import plain_speed, time_misfit
-from robirt.screening.exams.empirical import EmpiricalNull
+from robirt.screening.exams.empirical import empirical_null, never_lower, upper_tail
 
 _RAPID_LOG_ODDS = np.log(20.0)
 _LEAST_STRAY_SHARE = 0.05  # so that one quick answer is never much evidence
@@ -33,12 +34,12 @@ class SpeedTest:
     @classmethod
     def of(cls, model: TimeModel, norms: Times) -> Self:
         speed, se = plain_speed(model, norms)
-        return cls(model, EmpiricalNull.of(speed, se**2, side=1))
+        return cls(model, empirical_null(speed, se**2, side=1))
 
     def __call__(self, times: Times) -> tuple[Floats, Floats]:
         """The speeds and their p-values, which are NaN when too few others had times."""
         speed, se = plain_speed(self.model, times)
-        return speed, self.null.p(speed, se**2) if self.null.n < np.inf else speed * np.nan
+        return speed, upper_tail(self.null, speed, se**2) if self.null.n else speed * np.nan
 
 
 @dataclass(frozen=True)
@@ -50,15 +51,15 @@ class TimeFitTest:
 
     @classmethod
     def of(cls, model: TimeModel, norms: Times) -> Self:
-        null = EmpiricalNull.of(*_cube_root(time_misfit(model, norms), norms.counts), side=1)
-        return cls(model, null._replace(centre=max(null.centre, 0.0)))
+        null = empirical_null(*_cube_root(time_misfit(model, norms), norms.counts), side=1)
+        return cls(model, never_lower(null))
 
     def __call__(self, times: Times) -> tuple[Floats, Floats, Floats]:
         """``l_t``, its chi-square p-value, and its p-value among these respondents."""
         from scipy.special import chdtrc
 
         misfit = time_misfit(self.model, times)
-        empirical = self.null.p(*_cube_root(misfit, times.counts))
+        empirical = upper_tail(self.null, *_cube_root(misfit, times.counts))
         return misfit, chdtrc(times.counts - 1, misfit), empirical
 
 

@@ -19,9 +19,10 @@ from robirt.engine.pieces import Pieces, tabulate_pieces
 from robirt.engine.roots import sum_at
 from robirt.errors import InputError, listing, warn
 from robirt.model.items import ItemTable, table_cache
+from robirt.model.norms import EmpiricalNull
 from robirt.scoring.estimate import Bounds
 from robirt.scoring.estimators import ml_estimator
-from robirt.screening.exams.empirical import EmpiricalNull
+from robirt.screening.exams.empirical import empirical_null, never_lower, upper_tail
 
 _WIDESPREAD = 1.0  # a median statistic that ordinary misfit hardly explains
 
@@ -70,13 +71,13 @@ class PreknowledgeTest:
 
         Preknowledge only raises the statistic, so the spread comes from the low side.
         """
-        null = EmpiricalNull.of(pooled, 1.0, side=-1)
+        null = empirical_null(pooled, 1.0, side=-1)
         if null.centre > _WIDESPREAD:
             warn(
                 "Most respondents do far better on the compromised items than the item table "
                 "expects, so few stand out. If the table is right, add --exact-model."
             )
-        return replace(self, null=null._replace(centre=max(null.centre, 0.0)))
+        return replace(self, null=never_lower(null))
 
     def __call__(self, block: Responses) -> Contrast:
         items, lookup = self.items, block.cell_lookup(self.items)
@@ -97,7 +98,7 @@ class PreknowledgeTest:
         return Contrast(*np.stack(scales, axis=2))
 
     def p(self, pooled: Floats) -> Floats:
-        return self.null.p(pooled, 1.0)
+        return upper_tail(self.null, pooled, 1.0)
 
 
 @table_cache(maxsize=4)
