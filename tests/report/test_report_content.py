@@ -90,7 +90,48 @@ def test_grounds_and_item_findings_follow_the_truth(survey, result):
 def test_lapses_by_position_follow_the_truth(survey, result):
     position, share = ItemReview(result.overview.analysis).lapses_by_position(200)
     assert position.tolist() == list(range(1, 25))
-    assert np.abs(share - survey.disturbed.mean(axis=0)).mean() < 0.02
+    truth = survey.disturbed.mean(axis=0)
+    assert np.corrcoef(share, truth)[0, 1] > 0.98
+    assert 0.8 < share.sum() / truth.sum() <= 1  # the mixture's shares lean to attentiveness
+
+
+@pytest.mark.parametrize(
+    ("given", "named"),
+    [
+        ((), ""),
+        (("checks",), "1 attention check"),
+        (("pages",), "page breaks"),
+        (("pages", "shuffled"), "the order within shuffled pages"),
+        (("total",), "pace (from the total time)"),
+        (("checks", "times"), "1 attention check, pace (from the time per item) and rapid guesses"),
+    ],
+)
+def test_further_evidence_is_named_when_it_was_used(given, named):
+    items = robirt.random_items(12, 4, seed=1)
+    survey = robirt.simulate(items, 200, behaviours="back-random:0.15:0.5", times=True, seed=2)
+    data = survey.to_polars().with_columns(check=1 + survey.aberrant, total=survey.times.sum(1))
+    pages = pl.DataFrame({"item": items.names, "scale": "s", "page": ["a"] * 6 + ["b"] * 6})
+    options = {
+        "checks": {"instructed": "check=1"},
+        "pages": {"scales": pages},
+        "shuffled": {"shuffled_pages": True},
+        "total": {"duration": "total"},
+        "times": {"times": survey.times_to_polars()},
+    }
+    chosen = {name: value for kind in given for name, value in options[kind].items()}
+    report = robirt.report(data, columns=items.names, **chosen)
+    assert ("Besides the answers" in report.html) == bool(named)
+    assert (f"the mixture model weighed {named}." in report.methods) == bool(named)
+    assert (f"the mixture model weighs {named}." in report.html) == bool(named)
+
+
+def test_the_methods_say_when_a_saved_model_fixed_the_cut_offs(short, tmp_path):
+    data, path = short.to_polars(), tmp_path / "model.json"
+    first = robirt.report(data, short.items)
+    robirt.save_model(first.screening, path)
+    fixed, named = (robirt.report(data, path, statistics=s) for s in ("default", "default,lz"))
+    said = ["saved model fixed all cut-offs" in r.methods for r in (first, fixed, named)]
+    assert said == [False, True, False]
 
 
 def test_the_table_of_scales(survey, result):
@@ -197,7 +238,9 @@ def test_the_methods_paragraph_gives_the_settings_and_its_sources(short):
         "more likely inattentive than not",
     ):
         assert fact in text
-    assert not re.search("seed|widened", text)
+    assert not re.search("seed|Simulated|which were widened", text)
+    fit = report.screening.screener.statistics["person_fit"]
+    assert ("lz* was widened" in text) == fit.is_widened
     named = robirt.report(short.to_polars(), short.items, statistics="lz", seed=7).methods
     assert "seed 7" in named
     assert not re.search("widened|more likely inattentive", named)

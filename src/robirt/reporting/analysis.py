@@ -9,9 +9,14 @@ from robirt.arrays import Floats
 from robirt.data import Responses
 from robirt.fitting.results import Calibration
 from robirt.methods import EAP, ML, FourPLRobust, Method, Mixture, Weighted
+from robirt.model import priors
 from robirt.model.items import ItemTable
+from robirt.model.model import Model
+from robirt.reporting import words
 from robirt.scoring.results import Scores
 from robirt.screening.results import Screening
+
+_TIMES = {"item": "the time per item", "page": "the time per page", "total": "the total time"}
 
 
 def compared_methods(method: Method) -> tuple[Method, Method]:
@@ -48,6 +53,24 @@ class Analysis:
     @property
     def responses(self) -> Responses:
         return self.scores.responses
+
+    @property
+    def further_evidence(self) -> list[str]:
+        """In words, what the mixture weighed besides the answers. Unused data are not named."""
+        responses, model, found = self.responses, Model.of(self.mixture.items), []
+        indicators = (model.attention or priors.ATTENTION).indicators
+        if responses.checks is not None:
+            found.append(words.counted(len(responses.checks.names), "attention check"))
+        if responses.times is not None and model.times is not None:
+            if indicators.timed_by == responses.timed_by:
+                found.append(f"pace (from {_TIMES[responses.timed_by]})")
+            if responses.timed_by == "item" and indicators.timed_by in (None, "item"):
+                found.append("rapid guesses")
+        if responses.pages is not None and responses.ordered_within_pages:
+            found.append("the order within shuffled pages")
+        elif responses.pages is not None and responses.ordered and indicators.weights.page_break:
+            found.append("page breaks")
+        return found
 
     @cached_property
     def change(self) -> Floats:

@@ -58,6 +58,7 @@ def render(overview: Overview, paragraph: Paragraph, title: str) -> str:
         "n_items": len(analysis.items),
         "counts": analysis.screening.counts(),
         "caveats": analysis.screening.caveats,
+        "evidence": words.joined(analysis.further_evidence),
         "n_blank": overview.n_blank(analysis.robust),
         "statuses": _unusual_statuses(overview),
         "cautions": [words.shortened(text, 1000) for text in analysis.cautions[:20]],

@@ -11,6 +11,7 @@ from robirt.reporting import words
 from robirt.reporting.overview import Overview
 from robirt.reporting.references import REFERENCES
 from robirt.scoring.estimate import Status
+from robirt.screening.blind_spots import PersonFit
 from robirt.screening.statistic import Null
 
 _MODELS = {
@@ -95,13 +96,10 @@ class Paragraph:
     def _method(self, method: Method) -> str:
         match method:
             case Mixture():
-                timed = self.overview.analysis.responses.times is not None
                 return (
                     "expected a posteriori estimates that discount answers by their probability of "
                     "being inattentive, under a mixture model of attentive answering, lapses, "
                     "straight-lining and missed reversals"
-                    + ", with response times as further evidence"
-                    * timed
                 )
             case Weighted():
                 weights = "Huber" if isinstance(method, Huber) else "bisquare"
@@ -183,6 +181,8 @@ class Paragraph:
         sentences += [
             f"By a fixed rule, we flagged everyone who {rule}." for rule in rules.values()
         ]
+        if evidence := words.joined(overview.analysis.further_evidence):
+            sentences.append(f"Besides the answers, the mixture model weighed {evidence}.")
         found = f"The screen flagged {words.counted(overview.n_suspect, 'respondent')}"
         sentences.append(f"{found} ({overview.n_suspect / overview.n:.1%}).")
         if grounds := [f"{g[0].lower()}{g[1:]} (n = {n:,})" for g, n in overview.by_ground[:3]]:
@@ -205,6 +205,14 @@ class Paragraph:
         if "aberrance" in screener.shares:
             sentences.append(
                 "The mixture flagged only respondents who were more likely inattentive than not."
+            )
+        fit = screener.statistics.get("person_fit")
+        if "person_fit" in screener.shares and isinstance(fit, PersonFit) and fit.is_widened:
+            widened = "The null distribution of lz* was widened for differences in consistency"
+            sentences.append(f"{self._citing(widened, 'Efron, 2004')}.")
+        if screener.is_fixed:
+            sentences.append(
+                "A saved model fixed all cut-offs, so no flag depended on the other respondents."
             )
         if any(criterion.null is Null.SIMULATED for criterion in screener.criteria):
             nulls = f"Simulated null distributions (seed {screener.options.seed}) gave cut-offs"

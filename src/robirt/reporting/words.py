@@ -20,6 +20,8 @@ _BEHAVIOURS = {
     "content_blind": "Answers that ignore the content",
     "early_straight_lining": "Straight-lining at the start",
     "straight_lining": "Straight-lining",
+    "failed_checks": "Failed attention checks",
+    "sped_up": "Sharp speeding up",
 }
 _CRITERIA = {
     "aberrance": "Unusual answer pattern",
@@ -32,7 +34,7 @@ _CRITERIA = {
     "back_random": "Random ending",
     "guttman": "Many Guttman errors",
     "duplicate": "Duplicate of another row",
-    "instructed": "Failed checks",
+    "instructed": "Failed checks (fixed rule)",
     "duration": "Short total time",
     "rapid_guesses": "Rapid guesses",
     "similarity": "Answers like another's",
