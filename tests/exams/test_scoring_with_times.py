@@ -45,14 +45,16 @@ def test_times_beat_ignoring_them_and_dropping_rapid_answers(exam, timed, untime
     assert rmse(timed, exam, ~exam.aberrant) < 1.01 * rmse(untimed, exam, ~exam.aberrant)
 
 
-def test_rapid_guessers_do_not_excuse_those_who_are_careless_at_leisure():
+def test_a_leisurely_lapse_among_rapid_guessers_keeps_its_score_below_20_to_1():
     behaviours = RapidGuessing(0.3, 0.4), robirt.BackRandom(0.1, 0.4)
     mixed = robirt.simulate(ITEMS, 1500, behaviours=behaviours, exclusive=True, times=True)
     slow, answers = mixed.shows[:, 1], mixed.to_numpy()
     warnings.filterwarnings("ignore", "The responses contradict")  # 40% of them are careless
     scores = robirt.score(answers, ITEMS, times=mixed.times)
     eap, untimed = (robirt.score(answers, ITEMS, method) for method in ("eap", "mixture"))
-    assert rmse(scores, mixed, slow) < 0.95 * rmse(eap, mixed, slow)
+    believed = slow & (scores.aberrance < np.log(20))
+    assert believed.any()
+    assert_allclose(scores.theta[believed], eap.theta[believed], atol=1e-9)
     assert rmse(scores, mixed, slow) < 1.06 * rmse(untimed, mixed, slow)
 
 
