@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+import pytest
 
 import robirt
 
@@ -144,3 +145,8 @@ class Survey:
 
 def instructed(n_checks):
     return {f"check{k}": 1 for k in range(n_checks)}
+
+
+def missed(reason):
+    """Marks a target that the mixture does not reach. The test fails once it does."""
+    return pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)

@@ -122,7 +122,8 @@ def _check_order(model: Model, responses: Responses) -> None:
         )
     trait = model.trait_of_item[[model.position[n] for n in shown if n in model.position]]
     n_scales = len(np.unique(trait))
-    if 1 < n_scales == np.count_nonzero(np.diff(trait)) + 1 < len(trait):
+    by_scale = 1 < n_scales == np.count_nonzero(np.diff(trait)) + 1 < len(trait)
+    if by_scale and responses.pages is None:  # pages vouch for the order
         warn(
             "The columns are sorted by scale, and are taken as shown in that order. If the items "
             "were mixed, give their order with --positions, or else --randomized."

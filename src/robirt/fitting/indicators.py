@@ -11,7 +11,7 @@ from dataclasses import astuple, replace
 import numpy as np
 
 from robirt.arrays import Floats
-from robirt.data import Responses
+from robirt.data import Checks, Responses
 from robirt.model import priors
 from robirt.model.attention import Hypothesis
 from robirt.model.indicators import Check, Indicators, Weights
@@ -58,7 +58,7 @@ def learn_indicators(responses: Responses, model: Model) -> Model:
     allowance = priors.MISFIT_ALLOWANCE * attentive
     names = features.checks.names if features.checks else ()
 
-    rates = np.repeat(priors.CHECK_FAILURE, len(names))
+    rates = _first_rates(features.checks, attentive).ravel() if features.checks else np.empty(0)
     start = np.concatenate(
         [np.zeros(_N_WEIGHTS), [np.log(priors.SKIMMING)], np.log(rates / (1 - rates))]
     )
@@ -89,6 +89,30 @@ def learn_indicators(responses: Responses, model: Model) -> Model:
     )
 
 
+def _first_rates(checks: Checks, attentive: Floats) -> Floats:
+    """A start, at which those with good answers fail each check as often as they are seen to."""
+    usual, by_habit = priors.CHECK_FAILURE
+    seen = (attentive @ (checks.failed == 1) + usual) / (attentive @ (checks.failed >= 0) + 1)
+    return np.stack([seen, np.maximum(seen, by_habit)])
+
+
+def _rates_prior(rates: Floats) -> tuple[float, Floats]:
+    """The log prior density of the rates' logits, and its gradient.
+
+    Each rate has a beta prior, but that of the attentive is uniform if the check is a hard one.
+    """
+    from scipy.special import betaln
+
+    mean = np.array(priors.CHECK_FAILURE)[:, None]
+    fails, passes = priors.RESPONDENTS * mean, priors.RESPONDENTS * (1 - mean)
+    logs = fails * np.log(rates) + passes * np.log1p(-rates) - betaln(fails, passes)
+    slopes = fails - priors.RESPONDENTS * rates
+    as_hard = np.log(priors.HARD_CHECKS * rates[0] * (1 - rates[0]))
+    logs[0] = np.logaddexp(logs[0] + np.log1p(-priors.HARD_CHECKS), as_hard)
+    slopes[0] += np.exp(as_hard - logs[0]) * (1 - 2 * rates[0] - slopes[0])
+    return float(logs.sum()), slopes
+
+
 def _unpack(point: Floats) -> tuple[Floats, float, Floats]:
     """The weights, the odds of skimming, and the checks' failure rates, (2, checks)."""
     rates = 1 / (1 + np.exp(-point[_N_WEIGHTS + 1 :]))
@@ -110,11 +134,10 @@ def _cost(
         after = with_checks(after, checks)
         by_habit = checks.by_habit(*_chances(after, features))
         in_class = np.stack([1 - by_habit, by_habit]) * (checks.failed >= 0)
-        mean = np.array(priors.CHECK_FAILURE)[:, None]
         on_rates = (in_class * (checks.failed - rates[:, None])).sum(axis=1)
-        on_rates += priors.RESPONDENTS * (mean - rates)
-        value += checks.log_attentive.sum()
-        value += priors.RESPONDENTS * (mean * np.log(rates) + (1 - mean) * np.log1p(-rates)).sum()
+        log_prior, prior_slopes = _rates_prior(rates)
+        on_rates += prior_slopes
+        value += checks.log_attentive.sum() + log_prior
 
     value += (probabilities(after.log_odds)[1] - probabilities(before.log_odds)[1]).sum()
     gradient = _expected(after, features).sum(axis=0) - _expected(before, features).sum(axis=0)

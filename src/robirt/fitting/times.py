@@ -13,6 +13,7 @@ from robirt.arrays import Floats
 from robirt.data import Responses
 from robirt.data.matrix import sampled_rows
 from robirt.data.times import Times
+from robirt.model import priors
 from robirt.model.items import ItemTable
 from robirt.model.model import Model
 from robirt.model.times import TimeModel
@@ -22,9 +23,8 @@ from robirt.scoring.speed import residuals
 FEWEST_TIMES = 10  # on an item
 _TIMES_PER_ITEM = 6_000  # more are represented by a seeded sample of respondents
 _MOST_CYCLES = 200
-_OUTLYING = 4.0  # SDs; an interruption says nothing about the item
 _PRIOR_TIMES, _PRIOR_GUESSES = 3.0, 10.0
-_LEAST_SD, _RAPID_SD = 0.05, (0.25, 0.6)
+_LEAST_SD, _LEAST_START_SD, _RAPID_SD = 0.05, 0.2, (0.25, 0.6)
 _QUARTILE = 0.6745  # of the standard normal
 
 
@@ -40,6 +40,8 @@ def fit_time_model(times: Times, robust: bool = True) -> TimeModel | None:
     if not enough.any():
         return None
     times = times.on(tuple(name for name, kept in zip(times.names, enough, strict=True) if kept))
+    if robust:
+        times = _without_breaks(times)
     model = start = _start(times)
     speed: Floats | None = None
     weights: Floats = np.ones(len(times.item))
@@ -50,7 +52,7 @@ def fit_time_model(times: Times, robust: bool = True) -> TimeModel | None:
             chance = rapid_chances(times, rapid_log_odds(model, times), chance)
             model, weights = _with_rapid_guesses(model, times, chance, start), 1 - chance
             if speed is not None:
-                weights *= np.abs(residuals(model, times, speed)) < _OUTLYING
+                weights *= np.abs(residuals(model, times, speed)) < priors.BREAK
         model, speed = _with_engaged_answers(model, times, weights, _PRIOR_TIMES * robust)
         if np.abs(_parameters(model) - _parameters(before)).max() < (2e-3 if robust else 1e-6):
             break
@@ -70,13 +72,26 @@ def _parameters(model: TimeModel) -> Floats:
     return np.concatenate([model.beta, 1 / model.alpha, [model.speed_sd, model.rapid_mean / 10]])
 
 
+def _quantiles(times: Times, shares: list[float]) -> Floats:
+    """(shares, items), of the log times."""
+    ends = times.item_sums().cumsum()[:-1].astype(int)
+    by_item = np.split(times.logs[times.item.argsort()], ends)
+    return np.array([np.quantile(logs, shares) for logs in by_item]).T
+
+
+def _without_breaks(times: Times) -> Times:
+    """Judged by quartiles, since many breaks on one item would hide each other in its SD."""
+    median, quartile = _quantiles(times, [0.5, 0.75])
+    sd = (quartile - median) / _QUARTILE
+    longest = quartile + priors.BREAK * np.maximum(sd, max(np.median(sd), _LEAST_START_SD))
+    seconds = np.where(times.logs > longest[times.item], np.nan, np.exp(times.logs))
+    return Times.recorded(times.names, times.starts, times.item, seconds)
+
+
 def _start(times: Times) -> TimeModel:
     """From the upper quantiles, which hold even where most answers are rapid guesses."""
-    by_item = np.split(
-        times.logs[times.item.argsort()], times.item_sums().cumsum()[:-1].astype(int)
-    )
-    quartile, top = np.array([np.quantile(logs, [0.75, 0.95]) for logs in by_item]).T
-    sd = max(float(np.median(top - quartile)) / (1.6449 - _QUARTILE), 0.2)
+    quartile, top = _quantiles(times, [0.75, 0.95])
+    sd = max(float(np.median(top - quartile)) / (1.6449 - _QUARTILE), _LEAST_START_SD)
     beta = quartile - _QUARTILE * sd
     tenth = min(float(np.median(beta)) - math.log(10), math.log(3.0))
     return TimeModel(times.names, np.full(len(beta), 1 / sd), beta, sd / 2, tenth)

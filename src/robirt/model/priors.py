@@ -70,11 +70,13 @@ UNHURRIED_GUESSES = 0.05
 
 # Attentive people fail a check now and then, and a habit often happens to pass it.
 CHECK_FAILURE = (0.03, 0.6)
+HARD_CHECKS = 0.1  # the share of checks that mislead the attentive too, at any rate
 SKIMMING = 0.03  # like a habit throughout; so one failed check alone does not convict
 UNPLACED_REACH = 0.5  # the chance that a partial lapse covers a check whose place is unknown
 
 # Log times, in SDs: Huber's constant for single times, and the range of a person's mean.
 PACE_CLIP, MOST_SLOWNESS = 1.0, 3.0
+BREAK = 4.0  # SDs beyond the usual time: an interruption, which says nothing of item or person
 # In real samples, the answers show about two in five of those who are known to have been careless.
 UNSEEN_LAPSES = 1.5
 

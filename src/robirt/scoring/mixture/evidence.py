@@ -126,88 +126,130 @@ class Likelihood:
         return Tables(parameters, styles, general, habits, shares / shares.sum(), mirrored)
 
     def __call__(self, tables: Tables, ticks: Ticks, times: RapidGuessing | None) -> Evidence:
-        n_answers, posterior = ticks.answers.counts, new_posterior(tables.styles)
-        by_time = times.factors if times else np.float32(1)
-        habit = habit_chances(tables.habits, ticks, False) * by_time
-        random = tables.habits.random[ticks.options] * by_time
-        honest = Departure(0.0, habit, np.zeros_like(tables.mirrored))
-
-        def chances(departure: Departure, backwards: bool = False) -> Floats:
-            return honest_chances(tables.styles, ticks, departure, backwards, posterior)
-
-        def plain(backwards: bool) -> Ints:
-            return before_contrast(*ticks.answers, self.formats.content, backwards)
-
-        forwards, has_contrast = chances(honest), plain(False) < n_answers
-        attentive, by_habit = (_log_products(ticks.starts, own) for own in (forwards, habit))
-        log_ratios = np.full((len(n_answers), len(Hypothesis)), -np.inf)
-        log_ratios[:, Hypothesis.THROUGHOUT] = by_habit - attentive
-        blind = np.ones(len(n_answers))
-        if not has_contrast.all():  # a steady tick may then be the truth
-            at_random = np.exp(np.minimum(_log_products(ticks.starts, random) - by_habit, 0.0))
-            blind = np.where(has_contrast, blind, at_random)
-
-        # Where most ticks come from a habit, the earlier ones reveal it. A few cannot.
-        revealed = (
-            np.where(has_contrast.repeat(n_answers), habit, random) if self.ordered else random
-        )
-        scattered = {Hypothesis.SOME_SCATTERED: random, Hypothesis.MOST_SCATTERED: revealed}
-        departures = {
-            hypothesis: honest._replace(rate=SCATTERED_RATES[hypothesis], habit=own)
-            for hypothesis, own in scattered.items()
-        }
-        if self.possible[Hypothesis.MISSED_REVERSALS]:
-            departures[Hypothesis.MISSED_REVERSALS] = honest._replace(mirrored=tables.mirrored)
-        for hypothesis, departure in departures.items():
-            log_ratios[:, hypothesis] = _log_products(ticks.starts, chances(departure)) - attentive
-
+        rows = _Rows(tables, ticks, self.formats, times)
         n_gaps = count_gaps(ticks.answers, self.attention.length)
-        onsets, ends = map(
-            cumulative, (tables.parameters.late_onsets, tables.parameters.early_ends)
-        )
-        first_bad = last_bad = np.zeros_like(habit)
-        log_changed = np.full(len(n_answers), -np.inf)
+        log_ratios = np.full((len(rows.attentive), len(Hypothesis)), -np.inf)
+        log_ratios[:, Hypothesis.THROUGHOUT], blind = rows.throughout()
+
+        departures = rows.scattered(self.ordered)
+        if self.possible[Hypothesis.MISSED_REVERSALS]:
+            departures[Hypothesis.MISSED_REVERSALS] = rows.honest._replace(mirrored=tables.mirrored)
+        for hypothesis, departure in departures.items():
+            log_ratios[:, hypothesis] = rows.log_ratio(rows.chances(departure))
+
+        first_bad = last_bad = np.zeros_like(rows.habit)
+        log_changed = np.full(len(log_ratios), -np.inf)
         if self.ordered:
-            habit_from_end = habit_chances(tables.habits, ticks, True) * by_time
-            late = Side(True, habit_from_end, random, forwards, plain(True))
-            backwards = chances(honest, backwards=True)
-            early = Side(False, habit, random, backwards, plain(False))
-            afresh = Side(True, backwards, random, forwards, 0 * n_answers)
-            log_changed = weigh_stretches(ticks.starts, afresh, np.array([0.0, 1.0]), n_gaps)[0]
-            log_ratios[:, Hypothesis.LATE], first_bad = weigh_stretches(
-                ticks.starts, late, onsets, n_gaps
-            )
-            log_ratios[:, Hypothesis.EARLY], last_bad = weigh_stretches(
-                ticks.starts, early, ends, n_gaps
-            )
+            late, early, log_changed = rows.stretches(n_gaps)
+            log_ratios[:, Hypothesis.LATE], first_bad = late
+            log_ratios[:, Hypothesis.EARLY], last_bad = early
         if times:
             log_ratios[:, WITH_HABIT] += times.log_prior_ratio(tables.parameters.rapid)[:, None]
 
-        passed = np.interp((n_answers - 1) / n_gaps, np.linspace(0, 1, len(onsets)), onsets)
+        # Whoever stopped before their late lapse would have begun was attentive.
+        progress = (ticks.answers.counts - 1) / n_gaps
+        onsets = cumulative(tables.parameters.late_onsets)
+        passed = np.interp(progress, np.linspace(0, 1, len(onsets)), onsets)
         unseen = tables.shares[Hypothesis.LATE] * (1 - passed)
         steady = tables.shares[Hypothesis.ATTENTIVE] + unseen
-        change = tables.parameters.level_change[0] * self.ordered
-        with np.errstate(divide="ignore"):
-            log_changed += np.log(change)
-        log_either = np.logaddexp(log_changed, np.log1p(-change * (n_answers - 1).clip(0) / n_gaps))
-        if not self.formats.has_reversals:
-            alike = honest_chances(tables.general, ticks, honest, False, posterior)
-            log_general = _log_products(ticks.starts, alike) - attentive
-            log_either = np.logaddexp(log_either, log_general + math.log(priors.GENERAL_EXTREME))
-        log_attentive = np.log(steady) + log_either
+        log_honest, level_changed = self._honest_explanations(rows, log_changed, progress)
+        log_attentive = np.log(steady) + log_honest
+
         with np.errstate(divide="ignore"):
             log_odds = log_ratios + np.log(tables.shares) - log_attentive[:, None]
         log_odds[:, Hypothesis.ATTENTIVE] = 0.0
         return Evidence(
             log_odds=log_odds,
-            log_likelihood=attentive + log_attentive,
+            log_likelihood=rows.attentive + log_attentive,
             unseen=unseen / steady,
-            level_changed=np.exp(log_changed - log_either),
+            level_changed=level_changed,
             first_bad=first_bad,
             last_bad=last_bad,
             blind=blind,
-            honest=honest,
+            honest=rows.honest,
             departures=departures,
+        )
+
+    def _honest_explanations(
+        self, rows: "_Rows", log_changed: Floats, progress: Floats
+    ) -> tuple[Floats, Floats]:
+        """One level, a change of level, or a general extreme: their log-likelihood together, over
+        that of the first; and the chance of the second."""
+        change = rows.tables.parameters.level_change[0] * self.ordered
+        with np.errstate(divide="ignore"):
+            log_changed = log_changed + np.log(change)
+        log_any = np.logaddexp(log_changed, np.log1p(-change * progress.clip(0)))
+        if not self.formats.has_reversals:
+            log_any = np.logaddexp(log_any, rows.general() + math.log(priors.GENERAL_EXTREME))
+        return log_any, np.exp(log_changed - log_any)
+
+
+class _Rows:
+    """The chance of each answer in a block, and each row's likelihood under each hypothesis.
+
+    Likelihoods are logarithms, and are divided by ``A`` of the whole row.
+    """
+
+    def __init__(
+        self, tables: Tables, ticks: Ticks, formats: Formats, times: RapidGuessing | None
+    ) -> None:
+        self.tables, self.ticks, self._formats = tables, ticks, formats
+        self._workspace = new_posterior(tables.styles)
+        self._by_time = times.factors if times else np.float32(1)
+        self.habit = habit_chances(tables.habits, ticks, False) * self._by_time
+        self.random = tables.habits.random[ticks.options] * self._by_time
+        self.honest = Departure(0.0, self.habit, np.zeros_like(tables.mirrored))
+        self.forwards = self.chances(self.honest)
+        self.attentive = _log_products(ticks.starts, self.forwards)
+        self.has_contrast = self._before_contrast(False) < ticks.answers.counts
+
+    def chances(self, departure: Departure, backwards: bool = False) -> Floats:
+        return honest_chances(self.tables.styles, self.ticks, departure, backwards, self._workspace)
+
+    def log_ratio(self, chances: Floats) -> Floats:
+        return _log_products(self.ticks.starts, chances) - self.attentive
+
+    def _before_contrast(self, backwards: bool) -> Ints:
+        return before_contrast(*self.ticks.answers, self._formats.content, backwards)
+
+    def general(self) -> Floats:
+        styles, ticks = self.tables.general, self.ticks
+        return self.log_ratio(honest_chances(styles, ticks, self.honest, False, self._workspace))
+
+    def throughout(self) -> tuple[Floats, Floats]:
+        """Also `Evidence.blind`: without contrast among the items, a steady tick may be true."""
+        by_habit = self.log_ratio(self.habit)
+        if self.has_contrast.all():
+            return by_habit, np.ones(len(by_habit))
+        at_random = np.exp(np.minimum(self.log_ratio(self.random) - by_habit, 0.0))
+        return by_habit, np.where(self.has_contrast, 1.0, at_random)
+
+    def scattered(self, ordered: bool) -> dict[Hypothesis, Departure]:
+        """Where most ticks come from a habit, the earlier ones reveal it. A few cannot."""
+        revealed = self.random
+        if ordered:
+            shown = self.has_contrast.repeat(self.ticks.answers.counts)
+            revealed = np.where(shown, self.habit, self.random)
+        by_habit = {Hypothesis.SOME_SCATTERED: self.random, Hypothesis.MOST_SCATTERED: revealed}
+        return {
+            hypothesis: self.honest._replace(rate=SCATTERED_RATES[hypothesis], habit=own)
+            for hypothesis, own in by_habit.items()
+        }
+
+    def stretches(
+        self, n_gaps: Ints
+    ) -> tuple[tuple[Floats, Floats], tuple[Floats, Floats], Floats]:
+        """A late lapse and an early one, each with where it would lie; and a change of level."""
+        ticks, parameters = self.ticks, self.tables.parameters
+        habit_from_end = habit_chances(self.tables.habits, ticks, True) * self._by_time
+        backwards = self.chances(self.honest, backwards=True)
+        late = Side(True, habit_from_end, self.random, self.forwards, self._before_contrast(True))
+        early = Side(False, self.habit, self.random, backwards, self._before_contrast(False))
+        afresh = Side(True, backwards, self.random, self.forwards, 0 * ticks.answers.counts)
+        return (
+            weigh_stretches(ticks.starts, late, cumulative(parameters.late_onsets), n_gaps),
+            weigh_stretches(ticks.starts, early, cumulative(parameters.early_ends), n_gaps),
+            weigh_stretches(ticks.starts, afresh, np.array([0.0, 1.0]), n_gaps)[0],
         )
 
 

@@ -30,8 +30,9 @@ class Pace(NamedTuple):
         sd = np.sqrt(times.speed_sd**2 + np.median(times.alpha) ** -2)
         z = np.zeros(len(row))
         z[known] = (np.log(seconds[known]) - times.beta[item[known]]) / sd
+        known &= z < priors.BREAK
 
-        # A break, or a slip of the finger, counts as only a little beyond the person's median.
+        # A pause, or a slip of the finger, counts as only a little beyond the person's median.
         n = np.bincount(row[known], minlength=answers.n_rows)
         median = _row_medians(z[known], row[known], n)[row]
         z = np.where(known, np.clip(z, median - priors.PACE_CLIP, median + priors.PACE_CLIP), 0.0)
