@@ -54,8 +54,9 @@ class DataOptions:
     shuffled_pages
         The pages were shown in a random order that was not recorded, each with its items in order.
     positions
-        The order of presentation: a column of long data, a file with the columns item and
-        position, or a file of each respondent's positions with a column per item or per page.
+        The order of presentation: a list of items or pages, a column of long data, a file with the
+        columns item and position, or a file of each respondent's positions with a column per item
+        or per page.
     rename
         A file with the columns column and item, which gives question texts their item names.
     long

@@ -35,7 +35,8 @@ def calibrate(
         model.json for the whole model, or a table such as items.csv for the items with their
         standard errors and fit. By default the table goes to standard output.
     sample
-        The most respondents to use: by default 50,000, or a million with --no-robust.
+        The most respondents to use: by default 50,000 (up to 300,000 in a sparse design), or a
+        million with --no-robust.
     """
     check_outputs([output], [responses, items], data)
     fit = robirt.calibrate(responses, items, sample=sample, **keywords(workers, calibrating, data))

@@ -1,1 +1,1 @@
-"""Estimators of one trait from the answers to its items."""
+"""Classical and weighted estimators, of one trait or several, and the mixture."""

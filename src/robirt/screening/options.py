@@ -16,7 +16,7 @@ class ScreenOptions:
         with a few tests for what it cannot see; lz_star, abias and longstring flag only if named.
     alpha
         The most honest respondents that may be flagged, as a share, by all the statistics
-        together. The default flag usually takes far fewer.
+        together, if the model holds. The default flag usually takes far fewer.
     seed
         The seed of the simulated honest respondents. The default flag does not use them.
     bounds

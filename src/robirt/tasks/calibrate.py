@@ -45,8 +45,8 @@ def calibrate(
         Items to hold fixed. The other items are placed on their scale, and the trait's mean and
         variance are estimated.
     sample
-        The most respondents to use, drawn with a fixed seed: by default 50,000 for a robust fit
-        and a million for a plain one.
+        The most respondents to use, always the same ones: by default 50,000 for a robust fit (up
+        to 300,000 in a sparse design) and a million for a plain one.
 
     Examples
     --------
