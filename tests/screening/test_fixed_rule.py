@@ -135,3 +135,13 @@ def test_saving_again_keeps_the_norms_and_calibrating_renews_them(tmp_path):
     robirt.save_model(robirt.calibrate(second, anchors, reverse=reverse), path)
     assert robirt.read_items(path).norms.person_fit.n > 200
     assert replace(model, norms=None) != model
+
+
+@pytest.mark.filterwarnings("ignore::robirt.RobirtWarning")
+def test_a_screen_that_needs_no_mixture_learns_it_only_to_save_it(tmp_path):
+    frame = robirt.simulate(RATINGS, 400, behaviours="back-random:0.2:0.5", seed=3).to_polars()
+    named = robirt.screen(frame, RATINGS, statistics="abias")
+    assert named.items.attention is None
+    robirt.save_model(named, tmp_path / "model.json")
+    saved, default = (robirt.screen(frame, items) for items in (tmp_path / "model.json", RATINGS))
+    assert_frame_equal(saved.to_polars().select(VERDICT), default.to_polars().select(VERDICT))

@@ -44,10 +44,13 @@ class Fit(NamedTuple):
     calibration: Calibration | None  # None when the items were given
 
 
-def fit(source: Source, data: DataOptions, options: FitOptions, *, attention: bool) -> Fit:
+def fit(
+    source: Source, data: DataOptions, options: FitOptions, *, attention: bool, learn: bool = True
+) -> Fit:
     """Calibrate the items unless they were given and, with ``attention``, learn the mixture.
 
     A saved model is left as it is. Given items keep their population, unless a prior replaces it.
+    Without ``learn``, given items get no mixture, for a caller who will not use it.
     """
     first, calibration = source.sample(plausibility.ROWS), None
     if first.items is None:
@@ -65,8 +68,8 @@ def fit(source: Source, data: DataOptions, options: FitOptions, *, attention: bo
         _check_order(model, first.responses)
         if first.responses.times is not None and model.times is None:
             model = _with_times(model, source)
-        if model.attention is None and not model.provenance.is_final:
-            model = with_attention(model, source.representative(LEARNING_ROWS).responses)
+        if learn:
+            model = completed(model, source)
         _check_majority(model, first.responses)
         _note_one_direction(model, first.responses)
     return Fit(model.with_prior(options.prior), calibration)
@@ -92,6 +95,13 @@ def calibrate(
         correlated=correlated,
     )
     return calibrate_items(dataset.responses, assumed)
+
+
+def completed(model: Model, source: Source) -> Model:
+    """With the mixture learned, unless the model has one or was saved."""
+    if model.attention is not None or model.provenance.is_final:
+        return model
+    return with_attention(model, source.representative(LEARNING_ROWS).responses)
 
 
 def with_attention(model: Model, responses: Responses) -> Model:

@@ -100,6 +100,10 @@ def statistic_names(given: Any) -> list[str]:
     return [known[word] for word in spelled if word] or ["default"]
 
 
+def uses_mixture(given: Any) -> bool:
+    return not {*_GROUPS, "mixture", "person_fit"}.isdisjoint(statistic_names(given))
+
+
 def choose(context: ScreeningContext) -> Selection:
     """Named statistics flag. ``all`` shows the others too, but flags as ``default`` does."""
     names = statistic_names(context.options.statistics)

@@ -100,7 +100,9 @@ def save_result(
     """Save the model of ``result``, which may be one batch, with the norms of all of ``source``."""
     model = Model.of(result.items)
     if _holds_everything(path):
-        options = result.screener.options if isinstance(result, Screening) else ScreenOptions()
+        options = ScreenOptions()
+        if isinstance(result, Screening):
+            model, options = fit.completed(model, source), result.screener.options
         model = with_norms(model, source, options)
     _write(model, path, settings)
 

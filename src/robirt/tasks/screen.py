@@ -21,7 +21,7 @@ from robirt.options import CarryOptions, DataOptions, FitOptions, WorkerOptions
 from robirt.scoring.scorers import block_scorer
 from robirt.screening.options import ScreenOptions
 from robirt.screening.patterns import MeasurementModel
-from robirt.screening.registry import learn_norms, statistic_names
+from robirt.screening.registry import learn_norms, statistic_names, uses_mixture
 from robirt.screening.results import Screening
 from robirt.screening.screener import Screener
 from robirt.screening.statistic import ScreeningContext
@@ -135,7 +135,8 @@ class ScreenJob:
 
     def model(self, source: Source) -> Model:
         """The same as the default score's."""
-        return fit(source, self.data, self.fit, attention=True).model
+        learn = uses_mixture(self.options.statistics)
+        return fit(source, self.data, self.fit, attention=True, learn=learn).model
 
     def screener(
         self, model: Model, source: Source, batches: Callable[[], Iterable[Dataset]]
