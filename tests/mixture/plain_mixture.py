@@ -229,6 +229,7 @@ class Twin:
             for j, a in enumerate(answers)
             if seconds.get(a.name)
         }
+        z = {j: value for j, value in z.items() if value < 4}  # the others are breaks
         median = np.median(list(z.values())) if z else 0.0
         return {j: np.clip(value, median - 1, median + 1) for j, value in z.items()}
 

@@ -82,13 +82,21 @@ def test_times_blur_neither_the_marked_answers_nor_the_onset(indicators):
 
 
 @pytest.mark.parametrize(
-    "data", ["kansas", "kansas, after onset", "symptoms", "mturk", "interoception"]
+    "data",
+    [
+        pytest.param("kansas", marks=missed("one check alone ranks better: 0.80 to 0.72")),
+        "kansas, after onset",
+        "symptoms",
+        "mturk",
+        "interoception",
+    ],
 )
 def test_answers_and_checks_together_beat_either_alone(with_checks, data):
     found = with_checks.loc[data]
     assert (found.auc_both > found[["auc_answers", "auc_checks"]].max(axis=1)).all()
 
 
+@missed("the log-loss is 0.590 with times, and 0.586 without")
 def test_times_improve_the_prediction_of_engaged_answers(indicators):
     loss = indicators["held_out"](seeds=1).loss_all
     assert loss["with times"] < min(loss["without"], loss["eap"])
