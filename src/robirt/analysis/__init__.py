@@ -1,0 +1,1 @@
+"""Conclusions from a fitted model: about groups, covariates, items and change."""
