@@ -1,5 +1,6 @@
-"""The figures of docs/exams.md: ``python benchmarks/exams.py [scoring|levels|pairs|credential]``.
+"""The figures of docs/exam-security.md.
 
+Run ``python benchmarks/exams.py [scoring|levels|pairs|credential]``.
 ``credential`` reads ``../shared/reference``, or the folder that ROBIRT_SHARED names.
 """
 
