@@ -3,14 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from robirt.arrays import Bools, Floats, Ints
 from robirt.data.checks import NO_PLACE, Checks
-from robirt.data.sampling import row_keys, with_checks
+from robirt.data.sampling import canonical_order, row_keys, with_checks
 from robirt.engine.blocks import ANSWERS_PER_BLOCK, row_blocks
 from robirt.engine.jit import kernel
 from robirt.forks import require_polars_threads
@@ -90,6 +90,7 @@ class Responses:
     timed_by: TimedBy = "item"
     checks: Checks | None = None
     durations: Floats | None = None  # each respondent's total time, in the unit of its column
+    weights: Floats | None = None  # sampling weights as given; a fit uses ``relative_weights``
 
     @classmethod
     def from_categories(cls, categories: Ints, items: ItemTable) -> Self:
@@ -152,6 +153,23 @@ class Responses:
         """About how many respondents it takes to get one answer to an item."""
         return max(1, round(len(self) * len(self.names) / max(self.ticked.size, 1)))
 
+    @cached_property
+    def relative_weights(self) -> Floats:
+        """The sampling weights, averaging 1 among those who have both answers and weight.
+
+        So their unit changes nothing, and a prior weighs as much as it does without them.
+        """
+        if self.weights is None:
+            return np.ones(len(self))
+        counted = self.weights[(self.count_by_row(self.ticked != MISSING) > 0) & (self.weights > 0)]
+        return self.weights / counted.mean() if len(counted) else self.weights
+
+    def without_weightless(self) -> Self:
+        """Those who count in a fit: all but the respondents whose sampling weight is 0."""
+        if self.weights is None or self.weights.all():
+            return self
+        return self.take(np.flatnonzero(self.weights))
+
     def id_column(self) -> "pl.Series":
         import polars as pl
 
@@ -191,6 +209,7 @@ class Responses:
             extra=None if self.extra is None else self.extra[rows],
             checks=None if self.checks is None else self.checks.take(rows),
             durations=None if self.durations is None else self.durations[rows],
+            weights=None if self.weights is None else self.weights[rows],
         )
 
     def count_by_row(self, marked: Bools) -> Ints:
@@ -244,11 +263,12 @@ class Responses:
     def representative(self, most: int) -> Self:
         """At most ``most`` respondents: the same ones, in the same order, however the rows lie.
 
-        A larger sample includes every smaller one. Rows with the same answers, times and checks
-        stand for each other, so only their ids and ``extra`` can depend on the order of the rows.
+        A larger sample includes every smaller one. Rows with the same answers, times, checks and
+        weight stand for each other, so only their ids and ``extra`` can depend on the order of the
+        rows. Those drawn keep their weights, and nobody with a weight of 0 is drawn.
         """
-        order = np.argsort(self.row_keys())
-        return self.take(order[sampled_rows(len(self), most)]).without_unknown_order()
+        order = canonical_order(self.row_keys(), self.weights)
+        return self.take(order[sampled_rows(len(order), most)]).without_unknown_order()
 
     def row_keys(self) -> Ints:
         """A hash of each respondent's answers, times and checks: ``representative`` sorts by it."""

@@ -44,6 +44,14 @@ def with_checks(keys: Ints, checks: Checks) -> Ints:
     return keys ^ (own & _LOWER_HALF)
 
 
+def canonical_order(keys: Ints, weights: Floats | None) -> Ints:
+    """The rows that have any weight, by their ``keys`` and then by that weight."""
+    if weights is None:
+        return np.argsort(keys)
+    order = np.lexsort((weights, keys))
+    return order[weights[order] > 0]
+
+
 _INFINITY = np.uint64(0x7FF0000000000000)  # the bits of every NaN, whatever its sign, are larger
 _LOWER_HALF = np.uint64(0xFFFFFFFF)
 

@@ -73,9 +73,12 @@ def solve(
     description: str,
     weights: Floats | None = None,
 ) -> Solution:
-    """Run EM from ``start``. It begins again when an item needs a prior, or other nodes."""
+    """Run EM from ``start``. It begins again when an item needs a prior, or other nodes.
+
+    Respondents count by their sampling weights, times any ``weights`` given here.
+    """
     cycles = iter(track(count(1), description))
-    weights = np.ones(len(responses)) if weights is None else np.ascontiguousarray(weights)
+    weights = responses.relative_weights * (1.0 if weights is None else weights)
     problem = _Problem(responses, weights, start, spec)
     while True:
         # Expectation propagation only approximates the likelihood.
@@ -117,7 +120,7 @@ class _Problem:
         self._log_p: Floats | None = None
 
         size = np.clip(responses.size // 16, 1 << (14 if self.joint else 16), 1 << 18)
-        bare = replace(responses, ids=None, extra=None, times=None)
+        bare = replace(responses, ids=None, extra=None, times=None, weights=None)
         blocks = bare.blocks(max(int(size), 40 * items.n_cells))
         self.tasks = [WeightedBlock(bare.take(rows), weights[rows]) for rows in blocks]
         lookup = responses.cell_lookup(items)

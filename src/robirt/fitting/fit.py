@@ -94,7 +94,7 @@ def calibrate(
         robust=robust,
         correlated=correlated,
     )
-    return calibrate_items(dataset.responses, assumed)
+    return calibrate_items(dataset.responses.without_weightless(), assumed)
 
 
 def completed(model: Model, source: Source) -> Model:

@@ -15,7 +15,8 @@ def report(fit: Calibration, start: Start) -> None:
     items = fit.items
     models = ", ".join(f"{n} {model}" for model, n in Counter(i.model for i in items).items())
     how = "allowing for careless respondents" if fit.robust else "by plain marginal ML"
-    log.info(f"Calibrated {models} items on {fit.n_respondents:,} respondents, {how}.")
+    who = "respondents" if fit.responses.weights is None else "weighted respondents"
+    log.info(f"Calibrated {models} items on {fit.n_respondents:,} {who}, {how}.")
     for name, scale in items.scales.items():
         log.info(direction(name, scale))
     for prior in fit.priors:

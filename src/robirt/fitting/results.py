@@ -118,6 +118,12 @@ class Calibration(Tabular):
             found[name] = float(weights @ (information / (information + 1 / variance)))
         return found
 
+    @property
+    def design_effect(self) -> float:
+        """Kish's factor, by which unequal sampling weights raise the variance of a mean."""
+        weights = self.responses.relative_weights
+        return float((weights**2).mean() / weights.mean() ** 2)
+
     def _attentive(self, responses: Responses) -> Floats:
         """Each respondent's weight in errors and fit: their chance of having been attentive."""
         if not self.robust:
@@ -146,7 +152,9 @@ class Calibration(Tabular):
         import polars as pl
         from scipy.special import chdtrc
 
-        spec, weights, parts = self.solution.spec, self._attentive(self.responses), []
+        spec, parts = self.solution.spec, []
+        weights = self._attentive(self.responses) * self.responses.relative_weights
+        weights /= self.design_effect
         for trait, scale in enumerate(self.items.scales.values()):
             infit, outfit = item_fit.mean_squares(scale, *self._expected_counts(trait))
             statistic, cells = item_fit.s_x2(scale, self.responses, weights)
@@ -183,6 +191,11 @@ class Calibration(Tabular):
             f"Log-likelihood {self.log_likelihood:.3f} with {self.n_parameters} parameters; "
             f"AIC {self.aic:.1f}; BIC {self.bic:.1f}."
         ]
+        if self.responses.weights is not None:
+            notes.append(
+                "The log-likelihood is weighted, so AIC and BIC are only a guide. The weights make "
+                f"the sample worth about {self.n_respondents / self.design_effect:,.0f} people."
+            )
         if self.solution.spec.correlated:
             rows = [
                 (*row, *(f"{r:.3f}" for r in rs))

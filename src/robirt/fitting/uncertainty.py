@@ -5,6 +5,11 @@
 Here ``L`` is a respondent's likelihood at a known theta, and the moments are over the posterior.
 The score vector ``d log L`` is smooth in theta, so a few orthonormal polynomials under the
 posterior carry its variance, and no sum over nodes of large matrices is needed.
+
+Sampling weights w multiply each variance by its design effect: the ratio of two sandwiches
+``H^-1 M H^-1``, with ``M = sum of w^2 s s'`` and with ``M = sum of w s s'``, where s is a
+respondent's score vector and H the information. The second is ``H^-1`` where the model holds, so
+this is the usual sandwich, and yet equal weights change nothing.
 """
 
 import numpy as np
@@ -29,12 +34,14 @@ def standard_errors(
 ) -> dict[str, dict[str, float]]:
     """By item: the errors of ``a``, ``b`` (or ``b1``...), ``c`` and ``d``, where estimated.
 
-    ``weights`` says how many respondents each row of ``sample`` stands for.
+    ``weights`` says how many respondents each row of ``sample`` stands for, beside its sampling
+    weight.
     """
     parameters = ItemParameters(scale, spec.fixed, spec.fixed_slopes, spec.tied, spec.restrained)
     groups, places = parameters.groups, _places(parameters.groups)
     whole = _n_values(places) <= _MOST_PARAMETERS
-    nodes, missing, counts = _missing_information(parameters, places, sample, weights, whole)
+    weights = weights * sample.relative_weights
+    nodes, (missing, *meats), counts = _score_moments(parameters, places, sample, weights, whole)
     complete = [_complete_information(group, nodes, counts) for group in groups]
     if whole:
         information = -missing
@@ -43,9 +50,10 @@ def standard_errors(
         information[-2:, -2:] += weights.sum() * np.diag([float(scale.trait_sd[0]) ** -2, 2.0])
         anchored = bool(spec.fixed & set(scale.names))
         covariance = _invert_free(information, parameters, places, anchored)
-        covariances = [covariance[_item_blocks(place)] for place in places]
+        matrices = [covariance, *(covariance @ meat @ covariance for meat in meats)]
+        covariances = [np.array([m[_item_blocks(place)] for m in matrices]) for place in places]
     else:
-        covariances = _invert_by_item(groups, complete, missing)
+        covariances = _invert_by_item(groups, complete, np.array([missing, *meats]))
     errors: dict[str, dict[str, float]] = {}
     for group, by_item in zip(groups, covariances, strict=True):
         errors |= _as_thresholds(scale, spec, group, by_item)
@@ -72,12 +80,13 @@ def _item_blocks(place: Ints) -> tuple[Ints, Ints]:
     return place[:, :, None], place[:, None, :]
 
 
-def _missing_information(
+def _score_moments(
     parameters: ItemParameters, places: list[Ints], sample: Responses, weights: Floats, whole: bool
 ) -> tuple[Floats, Floats, Floats]:
-    """The nodes, the summed posterior covariance of the score vectors, and the expected counts.
+    """The nodes, a stack of moments of the score vectors, and the expected counts.
 
-    The covariance is a matrix if ``whole``, and otherwise each item's own block, flattened.
+    The first moment is their summed posterior covariance. With sampling weights the two M follow.
+    Each is a matrix if ``whole``, and otherwise each item's own block, flattened.
     """
     scale, n = parameters.items, _n_values(places)
     lookup = sample.cell_lookup(scale)
@@ -94,15 +103,21 @@ def _missing_information(
     # Narrow posteriors need fewer polynomials.
     degrees = 8 if most_answers <= 12 else 5 if most_answers <= 25 else 3
 
+    def products(parts: Floats) -> Floats:
+        if whole:
+            return parts.T @ parts
+        own = [np.einsum("rip,riq->ipq", parts[:, p], parts[:, p]).ravel() for p in places]
+        return np.concatenate(own)
+
     def block(rows: slice) -> tuple[Floats, Floats]:
         answers = sample.answers(lookup, rows)
         parts, counts = _score_parts(
             grid, scores, columns, population, n, degrees, *answers, weights[rows]
         )
-        if whole:
-            return parts.T @ parts, counts
-        own = [np.einsum("rip,riq->ipq", parts[:, p], parts[:, p]).ravel() for p in places]
-        return np.concatenate(own), counts
+        factors = [parts[1:].reshape(-1, n)]
+        if sample.weights is not None:
+            factors += [parts[0], parts[0] * np.sqrt(sample.relative_weights[rows, None])]
+        return np.array([products(factor) for factor in factors]), counts
 
     step = max(1, min(2000, (1 << 22) // n))
     blocks = [slice(first, first + step) for first in range(0, len(sample), step)]
@@ -149,8 +164,9 @@ def _score_parts(
     grid: quadrature.Grid, scores: Floats, columns: Ints, population: Floats, n: int,
     degrees: int, starts: Ints, cells: Ints, weights: Floats,
 ) -> tuple[Floats, Floats]:  # fmt: skip
-    """Each row's score vector against each polynomial, (rows * degrees, n); and expected counts."""
-    parts, counts = np.zeros((len(weights) * degrees, n)), np.zeros((len(scores), len(grid.nodes)))
+    """Each row's score vector against each polynomial, (degrees + 1, rows, n); expected counts."""
+    parts = np.zeros((degrees + 1, len(weights), n))
+    counts = np.zeros((len(scores), len(grid.nodes)))
     rough, posterior = np.empty(32, np.float32), np.empty(grid.log_p.shape[1])
     basis = np.zeros((degrees + 2, len(grid.nodes)))
     for i in range(len(weights)):
@@ -159,8 +175,8 @@ def _score_parts(
         )
         first, last = np.uint32(low), np.uint32(high)
         _orthonormal_polynomials(grid.nodes, posterior, first, last, basis)
-        for degree in range(degrees):
-            weighted, out = basis[2 + degree], parts[i * degrees + degree]
+        for degree in range(degrees + 1):
+            weighted, out = basis[1 + degree], parts[degree, i]
             for g in range(first, last):
                 weighted[g] *= posterior[g] * np.sqrt(weights[i])
                 out[n - 2] += weighted[g] * population[0, g]
@@ -193,15 +209,16 @@ def _complete_information(group: ParameterGroup, nodes: Floats, counts: Floats) 
 
 
 def _invert_by_item(
-    groups: list[ParameterGroup], complete: list[Floats], missing: Floats
+    groups: list[ParameterGroup], complete: list[Floats], moments: Floats
 ) -> list[Floats]:
-    """Each item's covariance, as if the other items were known."""
-    by_group = np.split(missing, np.cumsum([by_item.size for by_item in complete])[:-1])
+    """Each item's covariance, and any sandwiches, as if the other items were known."""
+    by_group = np.split(moments, np.cumsum([by_item.size for by_item in complete])[:-1], axis=1)
     covariances = []
-    for group, own_complete, own_missing in zip(groups, complete, by_group, strict=True):
-        information = own_complete - own_missing.reshape(own_complete.shape)
+    for group, own_complete, own_moments in zip(groups, complete, by_group, strict=True):
+        missing, *meats = own_moments.reshape(-1, *own_complete.shape)
         both_free = group.free[:, :, None] & group.free[:, None, :]
-        covariances.append(np.linalg.pinv(information * both_free))
+        inverse = np.linalg.pinv((own_complete - missing) * both_free)
+        covariances.append(np.array([inverse, *(inverse @ meat @ inverse for meat in meats)]))
     return covariances
 
 
@@ -227,9 +244,12 @@ def _invert_free(
 
 
 def _as_thresholds(
-    scale: ItemTable, spec: Specification, group: ParameterGroup, covariance: Floats
+    scale: ItemTable, spec: Specification, group: ParameterGroup, covariances: Floats
 ) -> dict[str, dict[str, float]]:
-    """The delta method, from intercepts and logits to ``b = -intercept / a`` and asymptotes."""
+    """The delta method, from intercepts and logits to ``b = -intercept / a`` and asymptotes.
+
+    ``covariances`` stacks each item's inverse information and, with weights, its two sandwiches.
+    """
     values = group.start()
     items, steps = group.at(values), np.arange(1, 1 + group.n_steps)
     jacobian = np.tile(np.eye(values.shape[1]), (len(values), 1, 1))
@@ -240,14 +260,19 @@ def _as_thresholds(
     if values.shape[1] > len(names):
         jacobian[:, [-2, -1], [-2, -1]] = items.asymptotes * (1 - items.asymptotes)
         names += ["c", "d"]
+    if spec.correlated:  # such items are written with intercepts
+        intercepts = np.tile(np.eye(values.shape[1])[steps], (len(values), 1, 1))
+        jacobian = np.concatenate([jacobian, intercepts], axis=1)
+        names += [f"d{k}" for k in steps]
     found = {}
     for row, j in enumerate(items.index.tolist()):
         own, item = jacobian[row], scale[j]
         if item.name in spec.tied and item.model in UNIT_SLOPE_MODELS:
             # The slope is 1 by definition; what was estimated in its place is the trait's SD.
             own[:, 0] = 0.0
-        variances = dict(zip(names, np.diag(own @ covariance[row] @ own.T).tolist(), strict=True))
-        if spec.correlated:  # such items are written with intercepts
-            variances |= {f"d{k}": float(covariance[row, k, k]) for k in steps}
-        found[item.name] = {name: v**0.5 for name, v in variances.items() if v > 0}
+        variance, *sandwiches = np.einsum("vp,mpq,vq->mv", own, covariances[:, row], own)
+        if sandwiches:
+            variance *= sandwiches[1] / np.maximum(sandwiches[0], 1e-300)
+        variances = zip(names, variance.tolist(), strict=True)
+        found[item.name] = {name: v**0.5 for name, v in variances if v > 0}
     return found

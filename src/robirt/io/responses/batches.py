@@ -13,6 +13,7 @@ from robirt.arrays import Ints
 from robirt.data import Responses
 from robirt.data.codes import as_list, folded
 from robirt.data.matrix import sampled_rows
+from robirt.data.sampling import canonical_order
 from robirt.errors import InputError, warn
 from robirt.io.responses.dataset import Dataset, Request
 from robirt.io.responses.long import LongReader, Respondents
@@ -60,19 +61,21 @@ class Batches:
         """The respondents that ``Responses.representative`` would give from the whole."""
         if self.held is not None:
             return replace(self.held, responses=self.held.responses.representative(most))
-        dataset = self._read_rows(
-            lambda n: self._canonical_order[sampled_rows(self.n_rows, n)], most, "canonical"
-        )
+        order = self._canonical_order
+        dataset = self._read_rows(lambda n: order[sampled_rows(len(order), n)], most, "canonical")
         return replace(dataset, responses=dataset.responses.without_unknown_order())
 
     @cached_property
     def _canonical_order(self) -> Ints:
         keys, start = np.empty(self.n_rows, np.uint64), 0
+        weights = []
         for responses in self.responses("Sampling"):
             own = keys[start : start + len(responses)]  # short only if the file has since grown
             own[:] = responses.row_keys()[: len(own)]
             start += len(responses)
-        order = np.argsort(keys)
+            if responses.weights is not None:
+                weights.append(responses.weights)
+        order = canonical_order(keys, np.concatenate(weights) if weights else None)
         del keys
         return order.astype(np.min_scalar_type(-self.n_rows))
 
