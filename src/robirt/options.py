@@ -40,6 +40,8 @@ class DataOptions:
         Calibrate the items as one scale, even if they seem to measure several traits.
     covariance
         A file with the covariance matrix of the traits.
+    weights
+        The column of sampling weights, by which respondents count in all that is estimated.
     times
         Response times per item or per page: a file, the responses' own file, or a list or range of
         its columns. For long data: a column (by default rt). none uses no times.
@@ -78,6 +80,7 @@ class DataOptions:
     model: Any = None
     one_scale: bool = False
     covariance: Any = None
+    weights: str | None = None
     times: Any = None
     duration: str | None = None
     time_unit: str | None = None

@@ -1,4 +1,4 @@
-"""Columns of amounts that cannot be negative: positions, and times as numbers or clock text."""
+"""Amounts that cannot be negative: positions, weights, and times as numbers or clock text."""
 
 import re
 from typing import Any
@@ -30,7 +30,11 @@ def clock_seconds(text: str) -> float | None:
 
 
 def read_nonnegative(
-    chunk: Chunk, column: str, missing: frozenset[Code], per_second: float | None = None
+    chunk: Chunk,
+    column: str,
+    missing: frozenset[Code],
+    per_second: float | None = None,
+    remedy: str = "Correct it or, if it means that there is none, add it to --missing.",
 ) -> Floats:
     """A column of numbers, with NaN where there is none. A code such as 99 is a real amount here.
 
@@ -54,8 +58,7 @@ def read_nonnegative(
             if (amount := _amount(cell, missing, per_second)) is None:
                 raise InputError(
                     f"{chunk.place(row, column)}: {cell[:40]!r} is not a number from 0 up"
-                    f"{' or a time such as 1:05' if per_second else ''}. Correct it or, if it "
-                    "means that there is none, add it to --missing."
+                    f"{' or a time such as 1:05' if per_second else ''}. {remedy}"
                 )
             meanings[cell] = amount
         values[row] = meanings[cell]

@@ -1,4 +1,4 @@
-"""All that comes with the answers, in wide and long data alike: checks, times and the order."""
+"""All that comes with the answers, in wide and long data alike: checks, times, order, weights."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -18,6 +18,7 @@ from robirt.io.responses.reserved import Reserved
 from robirt.io.responses.rows import Rows
 from robirt.io.responses.time_units import Cells, TimeReader
 from robirt.io.responses.timing import Timing
+from robirt.io.responses.weights import WeightReader
 from robirt.io.tables.table import Table
 
 
@@ -59,6 +60,7 @@ class Evidence:
             for c, check in reserved.checks.items()
         ]
         self._duration = TimeReader([], "s", missing, own_missing=reserved.missing)
+        self._weights = WeightReader(reserved.weights) if reserved.weights else None
         if reserved.checks:
             log.info(f"Took {listing(name[:40] for name in reserved.checks)} as checks, not items.")
 
@@ -68,6 +70,9 @@ class Evidence:
     def durations(self, cells: Cells) -> Floats | None:
         column = self.reserved.duration
         return self._duration.read(cells(column), column) if column else None
+
+    def weights(self, cells: Cells, ids: Any) -> Floats | None:
+        return self._weights(cells(self._weights.column), ids) if self._weights else None
 
     def time_values(self) -> AnswerValues | None:
         """A pass over the source of times, if they have one of their own."""
@@ -86,6 +91,8 @@ class Evidence:
     def review(self) -> None:
         for check in self._checks:
             check.review(self._origin)
+        if self._weights:
+            self._weights.review(self._origin)
 
     def checks(
         self, failed: Ints | None, positions: Floats, answers_before: Callable[[Floats], Ints]

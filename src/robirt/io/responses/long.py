@@ -223,6 +223,7 @@ class LongReader:
         person, item, answered = values["person"], values["item"], values["ticked"] != MISSING
         cells = cache(partial(others.cells, n_rows))
         parts: dict[str, Any] = {"durations": evidence.durations(cells)}
+        parts["weights"] = evidence.weights(cells, ids)
         times, positions = evidence.time_values(), evidence.shown.values()
         if evidence.timing:
             evidence.timing.expect(answered.sum() / n_rows)

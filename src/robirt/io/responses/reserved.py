@@ -1,4 +1,4 @@
-"""Find the columns of the responses that are not items: checks, times and the duration."""
+"""Find the columns of the responses that are not items: checks, times, duration, weights."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ class Reserved:
 
     checks: Mapping[str, Check]
     duration: str | None
+    weights: str | None
     times: list[str]
     time_source: Any
     ignored: list[str]
@@ -53,15 +54,23 @@ class Reserved:
                     "times. Give --times and --duration only the columns of times, and in --scales "
                     "give those the role time or duration."
                 )
+        weights = None
+        if request.options.weights is not None:
+            weights = require(request.options.weights, "--weights")
+            if weights in {*map(locate, items), *checks, *times, duration}:
+                raise InputError(
+                    f"{table.origin}: {weights!r} holds answers or times, which cannot also be "
+                    "sampling weights. Name another column with --weights."
+                )
         own = {*checks, *times, duration} - {None}
         pages = {c: p for n, p in declared.pages.items() if own and (c := locate(n)) in own and c}
         missing = {c: m for n, m in declared.own_missing.items() if (c := locate(n)) in own and c}
         unused = [column for column in stated if column not in times]
-        return cls(checks, duration, times, source, [*ignored, *unused], pages, missing)
+        return cls(checks, duration, weights, times, source, [*ignored, *unused], pages, missing)
 
     @property
     def used(self) -> list[str]:
-        return [*self.checks, *self.times, *filter(None, [self.duration])]
+        return [*self.checks, *self.times, *filter(None, [self.duration, self.weights])]
 
     @property
     def columns(self) -> set[str]:

@@ -31,6 +31,7 @@ class RawBatch(NamedTuple):
     positions: Floats | None  # of the items, and after them of the checks
     failed: Ints | None
     durations: Floats | None
+    weights: Floats | None
 
     @property
     def size(self) -> float:
@@ -102,6 +103,7 @@ class WideReader:
                 own_positions.take(ids, len(tokens)) if own_positions else None,
                 evidence.failed(chunk.holding),
                 evidence.durations(chunk.holding),
+                evidence.weights(chunk.holding, ids),
             )
         for reader in filter(None, (own_times, own_positions)):
             reader.finish()
@@ -124,7 +126,7 @@ class WideReader:
         ticked = recode(batch.tokens, self._lookup, self.vocabulary.counts)
         evidence, n_items = self.evidence, len(self.columns)
         parts: dict[str, Any] = {"ids": batch.ids, "extra": batch.extra, "first_row": first_row}
-        parts["durations"] = batch.durations
+        parts["durations"], parts["weights"] = batch.durations, batch.weights
         positions = evidence.shown.common if batch.positions is None else batch.positions
         of_items = positions[..., :n_items]
         parts["checks"] = evidence.checks(
