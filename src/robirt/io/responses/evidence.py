@@ -60,6 +60,8 @@ class Evidence:
             for c, check in reserved.checks.items()
         ]
         self._duration = TimeReader([], "s", missing, own_missing=reserved.missing)
+        if reserved.weights and reserved.weights == rows.id:
+            raise InputError(f"{self._origin}: the ids cannot also be sampling weights.")
         self._weights = WeightReader(reserved.weights) if reserved.weights else None
         if reserved.checks:
             log.info(f"Took {listing(name[:40] for name in reserved.checks)} as checks, not items.")
