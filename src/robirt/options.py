@@ -49,6 +49,9 @@ class DataOptions:
         The column with each respondent's total time.
     time_unit
         The unit of the times: s, ms or min. By default their names or their size decide.
+    people
+        A file with an id and a row per respondent, for the columns that the responses lack: groups,
+        covariates, weights.
     instructed
         Attention checks with their acceptable answers, such as check1=Agree,bogus=1|2.
     randomized
@@ -84,6 +87,7 @@ class DataOptions:
     times: Any = None
     duration: str | None = None
     time_unit: str | None = None
+    people: Any = None
     instructed: Any = None
     randomized: bool = False
     shuffled_pages: bool = False
@@ -96,7 +100,8 @@ class DataOptions:
     @property
     def sources(self) -> list[Any]:
         """The options that may name a file to read."""
-        return [self.scales, self.key, self.covariance, self.times, self.positions, self.rename]
+        of_items = [self.scales, self.key, self.covariance, self.rename]
+        return [*of_items, self.times, self.positions, self.people]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,6 +5,9 @@ from .output import atomic_path as atomic_path
 from .output import check_output as check_output
 from .output import write_table as write_table
 from .responses.batches import Batches as Batches
+from .responses.covariates import Covariates as Covariates
+from .responses.covariates import Groups as Groups
+from .responses.covariates import load_with_covariates as load_with_covariates
 from .responses.dataset import Dataset as Dataset
 from .responses.loading import Encoder as Encoder
 from .responses.loading import load as load

@@ -63,7 +63,7 @@ def read_nonnegative(
             meanings[cell] = amount
         values[row] = meanings[cell]
     if may_have_thousands or any("," in cell and ":" not in cell for cell in meanings):
-        _check_decimal_mark(chunk, column)
+        check_decimal_mark(chunk, column)
     return values
 
 
@@ -83,7 +83,7 @@ def _amount(cell: str, missing: frozenset[Code], per_second: float | None) -> fl
     return number / (per_second or 1) if 0 <= number < np.inf else None
 
 
-def _check_decimal_mark(chunk: Chunk, column: str) -> None:
+def check_decimal_mark(chunk: Chunk, column: str) -> None:
     """1,234 and 1.234 are decimals only where the rest of the column uses that mark as one."""
     cells = as_text(chunk.frame.get_column(column))
     for mark, other in (",.", ".,"):

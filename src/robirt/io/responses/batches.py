@@ -18,6 +18,7 @@ from robirt.errors import InputError, warn
 from robirt.io.responses.dataset import Dataset, Request
 from robirt.io.responses.long import LongReader, Respondents
 from robirt.io.responses.matrices import ORIGIN, as_matrix, matrix_names
+from robirt.io.responses.people import with_people
 from robirt.io.responses.rows import Rows
 from robirt.io.responses.wide import RawBatch, WideReader
 from robirt.io.tables.header import HeaderHints
@@ -112,7 +113,7 @@ class Batches:
 
 
 def read_batches(source: Any, request: Request, extra: Sequence[str], whole: bool) -> Batches:
-    rows = open_rows(source, request)
+    rows = with_people(open_rows(source, request), request.options, extra)
     request = replace(request, times_are_own=_is_same(request.options.times, source))
     if rows.item:
         dataset = LongReader(rows, request, extra).dataset()

@@ -63,7 +63,7 @@ class LongReader:
         assert rows.item and rows.answer
         table, options = rows.table, request.options
         self.rows, self.request, self.item, self.answer = rows, request, rows.item, rows.answer
-        self.extra = {name: table.require(name, "the output") for name in extra}
+        self.extra = {name: table.require(name, "the options") for name in extra}
         self._time_column = self._own_column(
             None if request.times_are_own else options.times, TIME_WORDS
         )

@@ -44,7 +44,7 @@ class AnswerValues:
             pass
         assert self._held is not None
         own, values = self._held
-        wanted = _id_keys(ids) if self.by_id and ids is not None else None
+        wanted = id_keys(ids) if self.by_id and ids is not None else None
         if own is None or wanted is None:
             if len(values) < n_rows:
                 raise self._other_length()
@@ -94,7 +94,7 @@ class AnswerValues:
         )
 
 
-def _id_keys(ids: pl.Series) -> pl.Series:
+def id_keys(ids: pl.Series) -> pl.Series:
     """Ids as they are matched: one program may have written 101 where another wrote 101.0."""
     return as_text(ids).str.strip_suffix(".0")
 
@@ -162,12 +162,12 @@ class SecondSource:
     def _parts(self, columns: Sequence[str], read: Callable[[Cells], Floats]) -> Iterator[Part]:
         for chunk in self.rows.chunks(columns, columns):
             ids = self.rows.ids(chunk)
-            yield None if ids is None else _id_keys(ids), read(chunk.holding)
+            yield None if ids is None else id_keys(ids), read(chunk.holding)
 
     def _spread(self, columns: Sequence[str], read: Callable[[Cells], Floats]) -> Iterator[Part]:
         own, chunk = self.rows, self._whole
         assert own.id and own.item and own.answer
-        ids, items = _id_keys(chunk.frame[own.id]), as_text(chunk.frame[own.item])
+        ids, items = id_keys(chunk.frame[own.id]), as_text(chunk.frame[own.item])
         place = {folded(name): j for j, name in enumerate(columns)}
         item = items.replace_strict(
             {i: place.get(folded(i), -1) for i in items.unique()}

@@ -58,7 +58,7 @@ class WideReader:
     def __init__(self, rows: Rows, request: Request, extra: Sequence[str], all_items: bool) -> None:
         table = rows.table
         self.rows, self.request = rows, request
-        self.extra = {name: table.require(name, "the output") for name in extra}
+        self.extra = {name: table.require(name, "the options") for name in extra}
         reserved = Reserved.of(table, request)
         guess = partial(guess_item_columns, rows, request.declarations, reserved.columns)
         columns, scheme = select_items(
