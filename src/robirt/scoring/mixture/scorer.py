@@ -22,7 +22,7 @@ from robirt.scoring.mixture.lapses import add_departure, add_stretches
 from robirt.scoring.mixture.rapid_guessing import rapid_guessing
 from robirt.scoring.mixture.stretches import Stretches
 from robirt.scoring.mixture.ticks import Ticks
-from robirt.scoring.multidimensional.posterior import JointEAP, JointPosterior
+from robirt.scoring.multidimensional.posterior import JointEAP, JointPosterior, TraitGrid
 from robirt.scoring.posterior import confine
 
 
@@ -42,6 +42,28 @@ class Judgement(NamedTuple):
         """Each respondent's chance that none of their ticks means anything."""
         return probabilities(self.log_odds)[0][:, Hypothesis.THROUGHOUT] * self.evidence.blind
 
+    def posteriors(self, grid: TraitGrid, rows: Ints, chances: Floats) -> tuple[Floats, Floats]:
+        """Some rows' posteriors from their good answers, and each answer's chance of being bad.
+
+        They are (rows, projections, nodes), each under the grid's prior for that projection alone,
+        and summed with the ``chances`` of the hypotheses. A habit throughout must have none.
+        """
+        ticks, places = self.ticks.take(rows)
+        evidence, answers, weights = self.evidence, ticks.answers, np.ascontiguousarray(chances.T)
+        stretches = Stretches.of(
+            ticks, chances, evidence.first_bad[places], evidence.last_bad[places]
+        )
+        posteriors, p_bad = np.zeros((len(rows), *grid.prior.shape)), stretches.coverage(ticks)
+        attentive = weights[verdict.UNCORRECTED].sum(axis=0)
+        add_stretches(grid, *answers, stretches.from_end, attentive, False, posteriors)
+        add_stretches(grid, *answers, stretches.from_start, 0 * attentive, True, posteriors)
+        option_share, mirror = self.likelihood.formats.option_share, self.tables.styles.mirror
+        for hypothesis, departure in evidence.departures.items():
+            own = departure._replace(habit=departure.habit[places] * self.discountable[places])
+            weight = weights[hypothesis]
+            add_departure(grid, *answers, own, option_share, mirror, weight, posteriors, p_bad)
+        return posteriors, p_bad
+
 
 class MixtureScorer:
     """Without a fitted `Attention`, it judges by the priors."""
@@ -60,16 +82,16 @@ class MixtureScorer:
         return type(self), (self.items, self.method, self.bounds)
 
     def __call__(self, block: Responses) -> Columns:
-        judged = self._judge(block)
+        judged = self.judge(block)
         return self._scores(block, judged) | self._verdict(block, judged)
 
     def verdict(self, block: Responses) -> Columns:
         """``p_aberrant``, ``behaviour``, ``onset`` and ``aberrance``, without the scores."""
-        return self._verdict(block, self._judge(block))
+        return self._verdict(block, self.judge(block))
 
     def weights(self, block: Responses, theta: Floats) -> Floats:
         """Each answer's chance of being good."""
-        judged = self._judge(block)
+        judged = self.judge(block)
         counts = judged.ticks.answers.counts
         p_bad = np.zeros(counts.sum())
         for rows in self._posterior.chunks(len(block)):
@@ -77,7 +99,7 @@ class MixtureScorer:
             p_bad[answers] = self._with_lapses(judged, np.arange(rows.start, rows.stop))[2]
         return np.clip((1 - p_bad) * (1 - judged.p_blind.repeat(counts)), 0, 1)
 
-    def _judge(self, block: Responses) -> Judgement:
+    def judge(self, block: Responses) -> Judgement:
         layout = block.names, block.keyings, block.ordered
         if (prepared := self._by_layout.get(layout)) is None:
             likelihood = Likelihood(self.items, self.attention, block)
@@ -130,23 +152,9 @@ class MixtureScorer:
 
         All are conditional on there being no habit throughout.
         """
-        ticks, places = judged.ticks.take(rows)
-        evidence, grid, answers = judged.evidence, self._posterior.grid, ticks.answers
-        log_odds = judged.scored_odds[rows]
+        grid, log_odds = self._posterior.grid, judged.scored_odds[rows]
         log_odds[:, Hypothesis.THROUGHOUT] = -np.inf
-        weights = np.ascontiguousarray(probabilities(log_odds)[0].T)
-        stretches = Stretches.of(
-            ticks, weights.T, evidence.first_bad[places], evidence.last_bad[places]
-        )
-        posteriors, p_bad = np.zeros((len(rows), *grid.prior.shape)), stretches.coverage(ticks)
-        attentive = weights[verdict.UNCORRECTED].sum(axis=0)
-        add_stretches(grid, *answers, stretches.from_end, attentive, False, posteriors)
-        add_stretches(grid, *answers, stretches.from_start, 0 * attentive, True, posteriors)
-        option_share, mirror = judged.likelihood.formats.option_share, judged.tables.styles.mirror
-        for hypothesis, departure in evidence.departures.items():
-            own = departure._replace(habit=departure.habit[places] * judged.discountable[places])
-            weight = weights[hypothesis]
-            add_departure(grid, *answers, own, option_share, mirror, weight, posteriors, p_bad)
+        posteriors, p_bad = judged.posteriors(grid, rows, probabilities(log_odds)[0])
         if self.items.is_separable:
             mean = posteriors @ grid.nodes
             return mean, np.maximum(posteriors @ grid.nodes**2 - mean**2, 1e-12), p_bad
