@@ -16,12 +16,13 @@ from robirt.fitting.caveats import (
     undoes_keying,
 )
 from robirt.fitting.indicators import learn_indicators
+from robirt.fitting.population import with_sample_population
 from robirt.fitting.procedure import calibrate_items
 from robirt.fitting.results import Calibration
 from robirt.fitting.robust import LEARNING_ROWS, learning_sample
 from robirt.fitting.times import with_time_model
 from robirt.io import Dataset
-from robirt.model.model import Model
+from robirt.model.model import Model, lacks_population
 from robirt.options import DataOptions, FitOptions
 from robirt.scoring import plausibility
 
@@ -45,12 +46,19 @@ class Fit(NamedTuple):
 
 
 def fit(
-    source: Source, data: DataOptions, options: FitOptions, *, attention: bool, learn: bool = True
+    source: Source,
+    data: DataOptions,
+    options: FitOptions,
+    *,
+    attention: bool,
+    learn: bool = True,
+    population: bool = True,
 ) -> Fit:
     """Calibrate the items unless they were given and, with ``attention``, learn the mixture.
 
     A saved model is left as it is. Given items keep their population, unless a prior replaces it.
-    Without ``learn``, given items get no mixture, for a caller who will not use it.
+    Without ``learn``, given items get no mixture, for a caller who will not use it. Rasch items
+    that came with no population take the sample's, unless the caller needs no ``population``.
     """
     first, calibration = source.sample(plausibility.ROWS), None
     if first.items is None:
@@ -63,6 +71,11 @@ def fit(
                 "--correlated estimates correlations in a calibration. With --items, give "
                 "--covariance, or run calibrate --items ITEMS --correlated first."
             )
+        if lacks_population(model) and options.prior is None and population:
+            sample = source.representative(LEARNING_ROWS).responses
+            model = with_sample_population(model, sample, options.is_robust(attention))
+        elif lacks_population(model):
+            model = model.with_prior(options.prior)
         plausibility.check_items(model, first.responses)
     if attention:
         _check_order(model, first.responses)

@@ -48,6 +48,8 @@ def _learned(model: Model) -> dict[str, Any]:
     stated: dict[str, Any] = {}
     if provenance.lists_reversal:
         stated["reverse"] = True
+    if provenance.lacks_variance:
+        stated["variance"] = False
     if provenance.scaling is not None:
         stated["scaling"] = provenance.scaling
     parts = {
@@ -261,6 +263,7 @@ def _provenance(learned: dict[str, Any]) -> Provenance:
         settings=Settings(learned["settings"]) if "settings" in learned else None,
         scaling=float(stated["scaling"]) if "scaling" in stated else None,
         lists_reversal=bool(stated.get("reverse")),
+        lacks_variance=not stated.get("variance", True),
         set_aside=tuple((name, int(column)) for name, column in set_aside.items()),
     )
 

@@ -83,5 +83,10 @@ def _bare_model(table: ItemTable) -> Model:
     return Model(table.items, table.dimensions, table.mean, table.covariance)
 
 
+def lacks_population(items: ItemTable) -> bool:
+    """Whether the population has yet to be given or estimated."""
+    return provenance_of(items).lacks_variance and items.covariance is None
+
+
 def provenance_of(items: ItemTable) -> Provenance:
     return items.provenance if isinstance(items, Model) else _UNKNOWN

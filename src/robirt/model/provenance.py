@@ -50,6 +50,8 @@ class Provenance:
         The constant D that has been multiplied into the slopes and intercepts.
     lists_reversal
         The item table had a column that marks the reversed items, even if it marked none.
+    lacks_variance
+        The item table stated no population, and its model's is not standard normal: Rasch's, say.
     set_aside
         The constant items that a calibration left out, each with its column from 0.
     """
@@ -57,6 +59,7 @@ class Provenance:
     settings: Settings | None = None
     scaling: float | None = None
     lists_reversal: bool = False
+    lacks_variance: bool = False
     set_aside: tuple[tuple[str, int], ...] = ()
 
     @property

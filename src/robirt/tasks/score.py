@@ -8,11 +8,13 @@ from typing import Any, Self
 from robirt.data import Responses
 from robirt.data.running import apply, apply_to_batches, once_per_pattern
 from robirt.engine.blocks import using_workers
-from robirt.errors import warn
+from robirt.errors import listing, log, warn
 from robirt.fitting.fit import Source, fit
+from robirt.fitting.population import require_population
 from robirt.io import Encoder, load, load_batches
 from robirt.keywords import accepts, pick
-from robirt.methods import Method, Mixture, resolve_method
+from robirt.methods import EAP, MAP, Method, Mixture, resolve_method
+from robirt.model.items import ItemTable
 from robirt.options import (
     CarryOptions,
     DataOptions,
@@ -62,9 +64,26 @@ class ScoreJob:
             method, bounds, level, pick(TableOptions, options), pick(FitOptions, options), data
         )
 
+    @property
+    def has_prior(self) -> bool:
+        return isinstance(self.method, Mixture | EAP | MAP)
+
     def scorer(self, source: Source) -> BlockScorer:
-        model = fit(source, self.data, self.fit, attention=isinstance(self.method, Mixture)).model
+        mixture = isinstance(self.method, Mixture)
+        model = fit(source, self.data, self.fit, attention=mixture, population=self.has_prior).model
+        log.info(_settings(self.method, model if self.has_prior else None))
         return block_scorer(model, self.method, self.bounds)
+
+
+def _settings(method: Method, population: ItemTable | None) -> str:
+    name = "mixture (EAP for the attentive)" if isinstance(method, Mixture) else method.name
+    if population is None:
+        return f"Estimator: {name}, with no prior."
+    moments = zip(population.trait_mean, population.trait_sd, strict=True)
+    priors = [f"mean {round(mean, 3) + 0:g} and SD {round(sd, 3):g}" for mean, sd in moments]
+    by_trait = (f"{prior} for {t}" for prior, t in zip(priors, population.traits, strict=True))
+    stated = priors[0] if len(set(priors)) == 1 else listing(by_trait)
+    return f"Estimator: {name}, with a normal prior of {stated}."
 
 
 def score_responses(
@@ -152,7 +171,10 @@ class Scorer:
         self._job = job = ScoreJob.of(method, options)
         self._threads = pick(ThreadOptions, options).threads
         self._encode = Encoder(items, job.data)
-        self._scorer = block_scorer(self._encode.items.with_prior(prior), job.method, job.bounds)
+        model = self._encode.items.with_prior(prior)
+        if job.has_prior:
+            require_population(model)
+        self._scorer = block_scorer(model, job.method, job.bounds)
 
     def __call__(self, responses: Any) -> Scores:
         with using_workers(self._threads):

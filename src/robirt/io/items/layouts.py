@@ -2,22 +2,21 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from robirt.arrays import Floats
-from robirt.data.codes import as_number
-from robirt.errors import InputError
+from robirt.errors import InputError, log
 from robirt.io.tables.small import SmallTable
 from robirt.io.tables.table import word
 
 _SLOPE = ("a", "slope", "discrimination", "alphaj", "dscrmn", "alpha")
 _DIFFICULTY = ("b", "difficulty", "dffclt")
 _THRESHOLDS = ("b", "cb", "threshold", "step")
-_LOWER = ("c", "g", "guessing", "gussng")
+_LOWER = ("c", "g", "guessing", "gussng", "guess")
 _UPPER = ("d", "u")
 PARAMETER_WORDS = (
     *(*_SLOPE, *_DIFFICULTY, *_LOWER, *_UPPER, "a1", "beta", "cats", "ncat"),
@@ -34,14 +33,20 @@ class ParameterRows(NamedTuple):
     lower: Floats | float = np.nan
     upper: Floats | float = np.nan
     families: Sequence[str | None] | str | None = None
+    frees_variance: bool = False  # its program estimates the trait's variance when slopes are 1
+    always_frees_variance: bool = False
 
 
 @dataclass
 class ParameterColumns:
-    """Parameter columns by their reduced names, and the model that each row states."""
+    """Parameter columns by their reduced names, and the model that each row states.
+
+    ``used`` gathers the columns that have been read.
+    """
 
     contents: SmallTable
     models: Sequence[str | None]
+    used: set[str] = field(default_factory=set)
 
     @cached_property
     def words(self) -> set[str]:
@@ -51,8 +56,10 @@ class ParameterColumns:
         return not self.words.isdisjoint(words)
 
     def get(self, *words: str, default: float = np.nan) -> Floats:
-        column = self.contents.table.find_role(words)
-        return self.contents.numbers(column) if column else np.full(len(self.contents), default)
+        if (column := self.contents.table.find_role(words)) is None:
+            return np.full(len(self.contents), default)
+        self.used.add(column)
+        return self.contents.numbers(column)
 
     def run(self, pattern: str, first: int = 1) -> Floats:
         """Numbered columns such as ``b1, b2``, for the pattern ``b{}``: (items, columns)."""
@@ -104,7 +111,9 @@ def _slope_threshold(columns: ParameterColumns) -> ParameterRows | None:
         )
     layout = "PROMIS style" if stem == "cb" else "slopes and thresholds"
     return _thresholds(layout, slope, b)._replace(
-        lower=columns.get(*_LOWER), upper=columns.get(*_UPPER)
+        lower=columns.get(*_LOWER),
+        upper=columns.get(*_UPPER),
+        frees_variance=columns.has("g") and columns.has("u"),  # R mirt's, with IRTpars
     )
 
 
@@ -127,9 +136,42 @@ def _slope_intercept(columns: ParameterColumns) -> ParameterRows | None:
     families = ["gpcm" if is_partial else None if stated else "grm" for is_partial in partial]
     slopes = columns.run("a{}")
     slopes = np.where(np.isnan(slopes).all(axis=1, keepdims=True), np.nan, np.nan_to_num(slopes))
-    lower, upper = columns.get(*_LOWER), columns.get("u")
-    return ParameterRows(
-        "slopes and intercepts, as in R mirt", slopes, intercepts, lower, upper, families
+    lower, upper = columns.get("g", *_LOWER), columns.get("u")
+    layout = "slopes and intercepts, as in R mirt"
+    return ParameterRows(layout, slopes, intercepts, lower, upper, families, frees_variance=True)
+
+
+def _rating_scale(columns: ParameterColumns) -> ParameterRows | None:
+    """R mirt's rsm and grsm, in which ``c`` shifts the item, beside any of its other items.
+
+    Intercept k is ``c - a b_k`` in the first, and ``a (b_k + c)`` in the second, whose ``b`` fall.
+    """
+    if not all(map(columns.has, ("a1", "b1", "b2", "c"))) or columns.has("a2"):
+        return None
+    slope, b, shift = columns.get("a1")[:, None], columns.run("b{}"), columns.get("c")[:, None]
+    rated = ~np.isnan(b[:, 1])
+    if not np.nan_to_num(shift[rated]).any():
+        return None
+    others = _slope_intercept(columns) or ParameterRows("", slope, np.full_like(b, np.nan))
+    families = np.broadcast_to(np.array(others.families, object), len(b)).copy()
+    intercepts = np.full((len(b), max(b.shape[1], others.intercepts.shape[1])), np.nan)
+    intercepts[:, : others.intercepts.shape[1]] = others.intercepts
+    for row in np.flatnonzero(rated).tolist():
+        if (stated := columns.models[row]) in ("grm", "gpcm", "pcm"):
+            graded = stated == "grm"
+        elif (graded := not (np.diff(b[row]) >= 0).any()) and slope[row] == 1:
+            problem = "this may be mirt's rsm or its grsm. Give --model rsm or --model grsm."
+            raise columns.contents.refuse(row, "c", problem)
+        families[row] = "grm" if graded else "gpcm"
+        intercepts[row, : b.shape[1]] = (
+            slope[row] * (b[row] + shift[row]) if graded else shift[row] - slope[row] * b[row]
+        )
+    return others._replace(
+        layout="rating scale, as in R mirt",
+        intercepts=intercepts,
+        lower=np.where(rated, np.nan, others.lower),
+        families=families.tolist(),
+        frees_variance=True,
     )
 
 
@@ -171,7 +213,10 @@ def _tam(columns: ParameterColumns) -> ParameterRows | None:
     if columns.has("alpha") and columns.has("beta") and not columns.has("beta1"):
         tau = columns.either((), columns.run("taucat{}"))
         tau[np.isnan(tau).all(axis=1), 0] = 0.0
-        return _thresholds("TAM", columns.get("alpha"), columns.get("beta")[:, None] + tau, "gpcm")
+        if not columns.has("taucat1", "guess"):
+            log.info("TAM's $item_irt holds no guessing. After tam.mml.3pl, give its $item.")
+        rows = _thresholds("TAM", columns.get("alpha"), columns.get("beta")[:, None] + tau, "gpcm")
+        return rows._replace(lower=columns.get("guess"), frees_variance=True)
     if not columns.has("axsicat1") or not columns.has("bcat1dim1") or columns.has("bcat1dim2"):
         return None
     slopes, intercepts = _steps(columns.run("bcat{}dim1")), -_steps(columns.run("axsicat{}"))
@@ -182,77 +227,11 @@ def _tam(columns: ParameterColumns) -> ParameterRows | None:
         raise columns.contents.refuse(
             row, "B.Cat1.Dim1", "the slopes of the steps differ. Fit TAM's GPCM instead."
         )
-    return ParameterRows("TAM", slopes[:, :1], intercepts, families="gpcm")
+    rows = ParameterRows("TAM", slopes[:, :1], intercepts, columns.get("guess"), families="gpcm")
+    # Only tam.mml.3pl writes est.guess.
+    return rows._replace(frees_variance=True, always_frees_variance=columns.has("estguess"))
 
 
 LAYOUTS: tuple[Callable[[ParameterColumns], ParameterRows | None], ...] = (
-    *(_irtq, _catr, _ltm, _tam, _slope_threshold, _slope_intercept),
+    *(_irtq, _catr, _ltm, _tam, _rating_scale, _slope_threshold, _slope_intercept),
 )
-
-
-def is_flexmirt(records: Sequence[Sequence[str]]) -> bool:
-    """Lines start with 1 for an item or 0 for a group, then a label and four whole numbers."""
-    return bool(records) and all(
-        len(r) >= 7 and r[0] in ("0", "1") and all(cell.isdecimal() for cell in r[2:5])
-        for r in records
-    )
-
-
-def flexmirt_frame(records: Sequence[Sequence[str]], origin: str) -> dict[str, list[object]]:
-    """A flexMIRT ``-prm.txt`` file as the columns of a slope-intercept table."""
-    if len({record[2] for record in records}) > 1:
-        raise InputError(f"{origin} holds several groups. Keep the lines of one.")
-    rows: list[dict[str, object]] = []
-    population: dict[str, object] = {}
-    for record in records:
-        numbers = [as_number(cell) for cell in record[3:]]
-        values = [number for number in numbers if number is not None]
-        try:
-            if len(values) < len(numbers):
-                raise ValueError
-            if record[0] == "1":
-                rows.append({"item": record[1], **_flexmirt_item(values)})
-            else:
-                population = _flexmirt_group(values)
-        except (ValueError, IndexError, OverflowError):
-            raise InputError(
-                f"{origin}, line of {record[1]!r}: this is not a complete flexMIRT line for a 3PL, "
-                "graded or one-dimensional GPCM item, or for a normal population. Write the "
-                "parameters as a table with the header item,model,a,b1,b2,..."
-            ) from None
-    rows = [row | population for row in rows]
-    names = dict.fromkeys(name for row in rows for name in row)
-    return {name: [row.get(name) for row in rows] for name in names or ["item"]}
-
-
-def _flexmirt_item(fields: list[float]) -> dict[str, object]:
-    n_traits, kind, steps, values = int(fields[0]), fields[1], int(fields[2]) - 1, fields[3:]
-    row: dict[str, object]
-    if kind == 1 and len(values) == 2 + n_traits:
-        row = {"model": "3pl", "g": float(0.5 + 0.5 * np.tanh(values[0] / 2))}
-        intercepts, slopes = values[1:2], values[2:]
-    elif kind == 2 and len(values) == steps + n_traits:
-        row = {"model": "grm" if steps > 1 else "2pl"}
-        intercepts, slopes = values[:steps], values[steps:]
-    elif kind == 3 and len(values) == 2 * steps + 3 and n_traits == 1:
-        if values[: steps + 1] != [0, 1, *[0] * (steps - 1)] or values[steps + 2] != 0:
-            raise ValueError
-        k = np.arange(1, steps + 1)
-        trend = np.column_stack([k, np.sin(np.pi * np.outer(k, k[:-1]) / steps)])
-        row = {"model": "gpcm"}
-        intercepts, slopes = (trend @ values[steps + 3 :]).tolist(), [values[steps + 1]]
-    else:
-        raise ValueError
-    row |= {f"a{k}": slope for k, slope in enumerate(slopes, 1)}
-    return row | {f"d{k}": intercept for k, intercept in enumerate(intercepts, 1)}
-
-
-def _flexmirt_group(fields: list[float]) -> dict[str, object]:
-    n, values = int(fields[0]), fields[2:]
-    if fields[1] != 0 or n < 1 or len(values) != n + n * (n + 1) // 2:
-        raise ValueError
-    return {
-        "traits": "|".join(f"F{k}" for k in range(1, n + 1)),
-        "prior_mean": "|".join(map(repr, values[:n])),
-        "prior_covariance": "|".join(map(repr, values[n:])),
-    }

@@ -1,24 +1,28 @@
 """Apply ``--scaling`` and ``--model`` to an item table."""
 
-import re
 from dataclasses import replace
 
-from robirt.data.codes import as_list, folded
+from robirt.data.codes import as_list
 from robirt.errors import InputError, listing
+from robirt.io.tables.table import word
 from robirt.model.items import MODELS, ItemTable
 from robirt.model.model import Model, provenance_of
 
 _SPELLINGS = {
     **{name: name for name in MODELS},
     **{f"{n}plm": f"{n}pl" for n in "1234"},
-    **dict.fromkeys(("gr", "graded", "gradedresponse", "samejima"), "grm"),
+    **dict.fromkeys(("gr", "graded", "gradedresponse", "samejima", "grsm"), "grm"),
     **dict.fromkeys(("gpc", "generalizedpartialcredit", "generalisedpartialcredit"), "gpcm"),
-    **dict.fromkeys(("pc", "partialcredit"), "pcm"),
+    **dict.fromkeys(("pc", "partialcredit", "rsm", "ratingscale"), "pcm"),
 }
 
 
+def is_model_name(text: str) -> bool:
+    return word(text) in _SPELLINGS
+
+
 def model_name(text: str) -> str:
-    if name := _SPELLINGS.get(re.sub(r"[\W_]", "", folded(text))):
+    if name := _SPELLINGS.get(word(text)):
         return name
     raise InputError(f"The model {text!r} is unknown. Use one of {listing(MODELS)}.")
 

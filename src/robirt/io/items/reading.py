@@ -13,16 +13,11 @@ from robirt.arrays import Floats
 from robirt.data.codes import USUAL_MISSING, as_categories, as_code, as_list, as_number, folded
 from robirt.errors import InputError, listing, log
 from robirt.forks import require_polars_threads
-from robirt.io.items.layouts import (
-    LAYOUTS,
-    PARAMETER_WORDS,
-    ParameterColumns,
-    ParameterRows,
-    flexmirt_frame,
-    is_flexmirt,
-)
+from robirt.io.items.flexmirt import flexmirt_frame, is_flexmirt
+from robirt.io.items.layouts import LAYOUTS, PARAMETER_WORDS, ParameterColumns, ParameterRows
 from robirt.io.items.lists import with_covariance
 from robirt.io.items.options import given_models, model_name, with_options
+from robirt.io.items.unread import check_unread
 from robirt.io.model_file import read_model
 from robirt.io.tables.header import HeaderHints
 from robirt.io.tables.headings import NAME_WORDS, REVERSE_WORDS
@@ -36,6 +31,7 @@ from robirt.model.items.table import default_dimensions
 from robirt.model.model import Model
 
 _MODEL_WORDS = ("model", "itemmodel", "itemtype")
+_PRIOR_WORDS = ("priormean", "priorsd", "priorcovariance")
 _HEADER = "item,model,a,b1,b2,b3,b4"
 _HINTS = HeaderHints({*NAME_WORDS, *_MODEL_WORDS, *PARAMETER_WORDS}, (), _HEADER, plain=True)
 
@@ -78,19 +74,15 @@ def parse_items(source: Any, scaling: float | None, model: str | None) -> ItemTa
     contents = SmallTable(table)
     stated = _stated_models(contents)
     given = given_models(model)
-    columns = ParameterColumns(contents, [name or given[1] or given[0] for name in stated])
-    with np.errstate(all="ignore"):
-        parameters = next(filter(None, (read(columns) for read in LAYOUTS)), None)
-    if parameters is None:
-        raise InputError(
-            f"{table.origin}: the columns {listing(table.names, 12)} are no known layout of item "
-            f"parameters. Give it the header {_HEADER}, or item,a,b for right/wrong items."
-        )
+    columns, parameters = _parameters(contents, [name or given[1] or given[0] for name in stated])
+    check_unread(contents, columns.used)
     items = _items(columns, parameters, stated, given)
     n_traits = parameters.slopes.shape[1]
     result = ItemTable(items, default_dimensions(n_traits) if n_traits > 1 else None)
     if table.find_role(REVERSE_WORDS):
         result = Model.of(result).with_provenance(lists_reversal=True)
+    if _lacks_variance(result, parameters, stated, contents):
+        result = Model.of(result).with_provenance(lacks_variance=True)
     if len(constants := set(np.nan_to_num(columns.get("scaling", default=0)).tolist())) > 1:
         raise InputError(f"{table.origin}: the column 'scaling' must hold one value throughout.")
     scaling = constants.pop() or scaling
@@ -100,6 +92,40 @@ def parse_items(source: Any, scaling: float | None, model: str | None) -> ItemTa
     )
     log.info(f"{table.origin}: {kinds} item(s) in {metric}; layout: {layout or parameters.layout}.")
     return with_options(_with_population(result, contents), scaling, None)
+
+
+def _parameters(
+    contents: SmallTable, models: Sequence[str | None]
+) -> tuple[ParameterColumns, ParameterRows]:
+    """By the first layout that suits the columns."""
+    for read in LAYOUTS:
+        with np.errstate(all="ignore"):
+            if parameters := read(columns := ParameterColumns(contents, models)):
+                return columns, parameters
+    table = contents.table
+    raise InputError(
+        f"{table.origin}: the columns {listing(table.names, 12)} are no known layout of item "
+        f"parameters. Give it the header {_HEADER}, or item,a,b for right/wrong items."
+    )
+
+
+def _lacks_variance(
+    items: ItemTable, rows: ParameterRows, stated: Sequence[str | None], contents: SmallTable
+) -> bool:
+    """Whether the trait's variance is a parameter, as with slopes of 1, that the table omits."""
+    if (
+        any(any(_optional_text(contents, role)) for role in _PRIOR_WORDS)
+        or items.has_cross_loadings
+    ):
+        return False
+    if rows.always_frees_variance or contents.table.find_role(["priorsd"]):  # there, but blank
+        return True
+
+    def sets_unit(item: Item, named: str | None) -> bool:
+        unnamed = named is None and (rows.frees_variance or item.model == "gpcm")
+        return abs(item.slope) == 1 and (item.model in ("rasch", "pcm") or unnamed)
+
+    return all(map(sets_unit, items, stated))
 
 
 def _open(source: Any) -> tuple[Table, str | None]:

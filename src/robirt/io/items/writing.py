@@ -14,7 +14,7 @@ from robirt.io.model_file import model_text
 from robirt.io.output import FilePath, atomic_path, check_output, write_table
 from robirt.keywords import accepts
 from robirt.model.items import MODELS, Item, ItemTable
-from robirt.model.model import provenance_of
+from robirt.model.model import lacks_population, provenance_of
 
 
 @accepts()
@@ -55,8 +55,10 @@ def item_frame(items: ItemTable) -> pl.DataFrame:
         columns["reverse"] = [int(k.reverse) for k in keyings]
     if calibrated:
         columns["scaling"] = [1] * len(items)
-    columns |= _population(items)
+    columns |= {} if lacks_population(items) else _population(items)
     used = {name: cells for name, cells in columns.items() if any(c is not None for c in cells)}
+    if lacks_population(items):
+        used["prior_sd"] = [None] * len(items)
     return pl.DataFrame(used, strict=False)
 
 
@@ -97,7 +99,8 @@ def _population(items: ItemTable) -> dict[str, list[Any]]:
         }
         return {name: [_joined(values)] * len(items) for name, values in lists.items()}
     sd, trait = np.sqrt(np.diag(covariance)), items.trait_of_item
-    if not mean.any() and (sd == 1).all():
+    implied = not mean.any() and (sd == 1).all() and any(abs(i.slope) != 1 for i in items)
+    if implied:
         return {}
     return {"prior_mean": mean[trait].tolist(), "prior_sd": sd[trait].tolist()}
 
