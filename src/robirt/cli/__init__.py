@@ -44,7 +44,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with console.messages():
             _app()(arguments, exit_on_error=False, print_error=False)
     except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        from robirt.io.output import silence
+
+        silence(sys.stdout)
     except (InputError, CycloptsError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2

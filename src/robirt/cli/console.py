@@ -6,7 +6,7 @@ import time
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TextIO
 
 from robirt import progress
 from robirt.errors import RobirtWarning, log
@@ -31,9 +31,19 @@ def _show_progress(steps: Iterable[Any], description: str, total: int | None) ->
             since = time.monotonic()
 
 
+class _Messages(logging.StreamHandler[TextIO]):
+    def handleError(self, record: logging.LogRecord) -> None:
+        if isinstance(sys.exception(), BrokenPipeError):  # as in `2>&1 | head`
+            from robirt.io.output import silence
+
+            silence(self.stream)
+        else:
+            super().handleError(record)
+
+
 @contextmanager
 def messages() -> Iterator[None]:
-    handler, level = logging.StreamHandler(sys.stderr), log.level
+    handler, level = _Messages(sys.stderr), log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     token = progress.display.set(_show_progress)

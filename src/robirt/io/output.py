@@ -6,16 +6,18 @@ import secrets
 import shutil
 import sys
 import tempfile
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, TextIO
 
 import polars as pl
 
-from robirt.errors import InputError, listing, warn
+from robirt.errors import InputError, listing
 from robirt.forks import require_polars_threads
+from robirt.io.tables.formulas import guarded
 
 FilePath = str | os.PathLike[str]
 Frames = Iterator[pl.DataFrame]
@@ -132,29 +134,42 @@ def _print(frames: Frames) -> None:
     """As UTF-8 whatever the locale, unless standard output takes only text, as in a notebook."""
     sys.stdout.flush()
     for i, frame in enumerate(frames):
-        text = frame.write_csv(include_header=i == 0)
-        if hasattr(sys.stdout, "buffer"):
-            sys.stdout.buffer.write(text.encode())
-        else:
+        text = guarded(frame).write_csv(include_header=i == 0)
+        if not hasattr(sys.stdout, "buffer"):
             sys.stdout.write(text)
-    sys.stdout.flush()
+            continue
+        try:
+            _write_whole(sys.stdout.buffer, text.encode())
+        except BrokenPipeError:  # `head` has had enough; any other outputs need every batch
+            silence(sys.stdout)
+            deque(frames, maxlen=0)
+        except OSError as error:
+            silence(sys.stdout)
+            reason = error.strerror or error
+            raise InputError(f"Standard output is incomplete: {reason}.") from error
+
+
+def _write_whole(stream: BinaryIO, data: bytes) -> None:
+    """An unbuffered stream may take only a part, or nothing if it would have to wait."""
+    rest = memoryview(data)
+    while rest:
+        if not (taken := stream.write(rest)):
+            raise OSError("it takes no more")
+        rest = rest[taken:]
+    stream.flush()
+
+
+def silence(stream: TextIO) -> None:
+    """Discard what a broken stream still holds, which Python would try to write again at exit."""
+    with Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def _delimited(separator: str) -> Callable[[Frames, Path], None]:
     def write(frames: Frames, path: Path) -> None:
-        formulas = False
         with path.open("wb") as file:
             for i, frame in enumerate(frames):
-                frame.write_csv(file, include_header=i == 0, separator=separator)
-                formulas = formulas or any(
-                    column.str.contains(r"^([=@]|[+-].*[(!])").any()
-                    for column in frame.select(pl.col(pl.String))
-                )
-        if formulas:
-            warn(
-                "Some text in the output would run as a formula if a spreadsheet opened this "
-                "file. It is written as typed; write .xlsx to open it safely."
-            )
+                guarded(frame).write_csv(file, include_header=i == 0, separator=separator)
 
     return write
 

@@ -16,6 +16,7 @@ import numpy as np
 import polars as pl
 
 from robirt.errors import InputError, log
+from robirt.io.tables.formulas import has_guards, unguarded, unguarded_cell
 from robirt.io.tables.header import HEAD_RECORDS, HeaderHints, find_header
 from robirt.io.tables.table import Chunk, Table, check_width, pick_columns, unique_names
 from robirt.limits import MAX_CELL_LENGTH
@@ -121,6 +122,7 @@ class TextFile:
                     records = list(self._parse(io.StringIO(text), row))
                     chunk, row = self._chunk(records, names, named, row), row + len(records)
                 else:
+                    frame = unguarded(frame) if has_guards(text) else frame
                     chunk = Chunk(frame, range(row, row + frame.height), origin)
                     row += frame.height
                 yield chunk._replace(frame=pick_columns(chunk.frame, wanted))
@@ -169,7 +171,7 @@ class TextFile:
                 lines, delimiter=self.separator, skipinitialspace=True, strict=True
             ):
                 check_width(len(record), self.path)
-                yield record
+                yield [unguarded_cell(c) for c in record] if "'" in "".join(record) else record
                 row += 1
         except csv.Error as error:
             problem = (
