@@ -224,7 +224,7 @@ class TableOptions:
     wide
         One row per respondent, with a column per scale.
     t_scores
-        Add T-scores, 50 + 10 theta.
+        Add T-scores, 50 + 10 theta, with their standard errors and intervals.
     """
 
     wide: bool = False

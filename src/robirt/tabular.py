@@ -41,11 +41,24 @@ class Tabular(ABC):
     @abstractmethod
     def summary(self) -> Summary: ...
 
+    @property
+    def _input_index(self) -> "pd.Index | None":
+        """The respondents' pandas index, in a result that gives each the same number of rows."""
+        return None
+
     def to_pandas(self, **layout: Any) -> "pd.DataFrame":
-        """``to_polars`` as a pandas frame."""
+        """``to_polars`` as a pandas frame.
+
+        Respondents who came as the rows of a pandas frame keep its index, so ``join`` is safe.
+        """
         import pandas as pd
 
-        return pd.DataFrame({column.name: column.to_numpy() for column in self.to_polars(**layout)})
+        frame = pd.DataFrame({c.name: c.to_numpy() for c in self.to_polars(**layout)})
+        if (index := self._input_index) is None or not len(index):
+            return frame
+        if index.nlevels == 1 and index.name in frame.columns:  # merge and groupby would refuse it
+            index = index.rename(None)
+        return frame.set_axis(index.repeat(len(frame) // len(index)))
 
     def __repr__(self) -> str:
         return str(self.summary())

@@ -91,6 +91,7 @@ class Responses:
     checks: Checks | None = None
     durations: Floats | None = None  # each respondent's total time, in the unit of its column
     weights: Floats | None = None  # sampling weights as given; a fit uses ``relative_weights``
+    index: Any = field(default=None, repr=False)  # of a pandas frame with a row per respondent
 
     @classmethod
     def from_categories(cls, categories: Ints, items: ItemTable) -> Self:
@@ -209,6 +210,7 @@ class Responses:
             extra=None if self.extra is None else self.extra[rows],
             checks=None if self.checks is None else self.checks.take(rows),
             durations=None if self.durations is None else self.durations[rows],
+            index=None if self.index is None else self.index[rows],
             weights=None if self.weights is None else self.weights[rows],
         )
 

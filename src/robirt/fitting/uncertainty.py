@@ -239,7 +239,17 @@ def _invert_free(
     pooled = np.zeros((index.max(initial=-1) + 1,) * 2)
     np.add.at(pooled, (index[:, None], index), information[np.ix_(free, free)] * signs)
     covariance = np.zeros((n, n))
-    covariance[np.ix_(free, free)] = np.linalg.inv(pooled)[np.ix_(index, index)] * signs
+    covariance[np.ix_(free, free)] = _inverse(pooled)[np.ix_(index, index)] * signs
+    return covariance
+
+
+def _inverse(information: Floats) -> Floats:
+    """The covariance, with NaN variances for the parameters that the data leave undetermined."""
+    values, vectors = np.linalg.eigh((information + information.T) / 2)
+    flat = np.abs(values) <= np.abs(values).max(initial=0) * len(values) * np.finfo(float).eps
+    covariance = (vectors[:, ~flat] / values[~flat]) @ vectors[:, ~flat].T
+    undetermined = np.flatnonzero((vectors[:, flat] ** 2).sum(axis=1) > _STEP)
+    covariance[undetermined, undetermined] = np.nan
     return covariance
 
 

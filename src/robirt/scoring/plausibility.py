@@ -1,96 +1,174 @@
-"""Notice responses that contradict their item table: a forgotten reversal, or the wrong metric."""
+"""Notice responses that contradict their item table: a forgotten reversal, an item that measures
+something else, or the wrong metric."""
 
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from robirt.arrays import Floats
+from robirt.arrays import Floats, Ints
 from robirt.data import Answers, Responses
-from robirt.engine import quadrature
+from robirt.engine.quadrature import normal_log_weights
 from robirt.errors import listing, warn
 from robirt.model.items import ItemTable
+from robirt.model.model import provenance_of
 
 ROWS = 200  # enough to tell slopes apart that differ by 70%
-_NORMAL_TO_LOGISTIC = 1.7
+_FACTORS = (1.0, 1.7, 1 / 1.7)  # the slopes as given, steeper and flatter
 _ANSWERS = 6_000  # on a long test, fewer rows will do
 _MOST_ITEMS = 600
-_CLEAR = 2.5  # standard errors; the item's own part in the trait makes this cautious
+_CLEAR = 2.5  # standard errors
+_FAR_BETTER = 8.0  # in log-likelihood
+# The sample may come from any of these populations, in units of the table's own.
+_MEANS, _SDS = np.linspace(-2, 2, 13), np.geomspace(0.5, 2, 7)
+_RANDOM_SHARES = np.array([0.01, 0.1, 0.3, 0.6, 0.99])
+
+
+class _Tables(NamedTuple):
+    nodes: Floats
+    log_p: Floats  # (factors, cells, nodes)
+    populations: Floats  # weights, (nodes, populations)
 
 
 @lru_cache(maxsize=16)
-def _grids(scale: ItemTable) -> list[quadrature.Grid]:
-    """Grids for the slopes as given, steeper and flatter. A wide prior suits any population."""
-    nodes = quadrature.make_nodes(-6, 6, max(0.8 / np.sqrt(len(scale)), 0.05))
-    log_prior = quadrature.normal_log_weights(nodes, float(scale.trait_mean[0]), 1.5)
-    grids = []
-    for factor in (1.0, _NORMAL_TO_LOGISTIC, 1 / _NORMAL_TO_LOGISTIC):
-        log_p = np.empty((scale.n_cells, len(nodes)))
+def _tables(scale: ItemTable) -> _Tables:
+    mean, sd = float(scale.trait_mean[0]), min(float(scale.trait_sd[0]), 3.0)
+    z = np.arange(-6, 6.01, np.clip(1.2 / np.sqrt(len(scale)), 0.08, 0.3))
+    log_p = np.empty((len(_FACTORS), scale.n_cells, len(z)))
+    for table, factor in zip(log_p, _FACTORS, strict=True):
         for group in scale.groups:
             scaled = replace(
                 group, slope=factor * group.slope, intercepts=factor * group.intercepts
             )
-            log_p[group.cells] = scaled.curves(nodes).log_p
-        grids.append(quadrature.tabulate_grid(log_p, nodes, log_prior))
-    return grids
-
-
-def steps_from_ends(items: ItemTable, answers: Answers) -> Floats:
-    """(2, rows): each row's categories above the traits' floor, and below their ceiling."""
-    top, level = items.n_categories[items.item_of_cell] - 1, items.level_of_cell
-    rows = answers.row_of_answer
-    return np.array(
-        [np.bincount(rows, steps[answers.cells], answers.n_rows) for steps in (level, top - level)]
-    )
+            table[group.cells] = scaled.curves(mean + sd * z).log_p
+    weights = np.exp(-0.5 * ((z[:, None, None] - _MEANS[:, None]) / _SDS) ** 2).reshape(len(z), -1)
+    return _Tables(z, np.maximum(log_p, -50), weights / weights.sum(axis=0))
 
 
 def check_items(items: ItemTable, sample: Responses) -> None:
-    """Warn when the answers run against some items, or fit slopes 1.7 times off far better."""
+    """Warn of items whose answers do not follow the trait, and of slopes that are 1.7 times off."""
     if items.has_cross_loadings or len(sample) < 8:
         return
+    provenance = provenance_of(items)
+    metric_is_open = not provenance.is_final and provenance.scaling != 1
     if len(items) > _MOST_ITEMS:
         items = items.select(items.names[:_MOST_ITEMS])
     sample = sample.sample(max(_ANSWERS * len(sample) // max(sample.size, 1), 40))
-    evidence, against = np.zeros((3, len(sample))), []
+    evidence, against, unrelated = np.zeros((len(_FACTORS), len(sample))), [], []
     for scale in items.scales.values():
         answers = sample.answers(sample.cell_lookup(scale))
-        grids = _grids(scale)
-        moments = np.array([quadrature.posterior_moments(grid, *answers) for grid in grids])
-        telling = (answers.counts > 2) & (steps_from_ends(scale, answers).min(axis=0) > 0)
-        evidence += np.where(telling, moments[:, 2], 0.0)
-        against += _running_against(scale, answers, moments[0, 0])
+        chosen = np.zeros((len(sample), scale.n_cells))
+        chosen[answers.row_of_answer, answers.cells] = 1.0
+        log_likelihood = chosen @ _tables(scale).log_p
+        running_against, adrift = _odd_items(scale, answers, log_likelihood[0])
+        against += running_against
+        unrelated += adrift
+        if metric_is_open:
+            evidence += _evidence(scale, chosen, log_likelihood)
     if against:
         warn(
             f"The answers to {listing(against, 20)} run against the item table, so the scores and "
             "flags cannot be trusted. Check --reverse and --key: answers are given as ticked, and "
             "an item is reversed once."
         )
+    elif unrelated:
+        warn(
+            f"The answers to {listing(unrelated, 20)} are unrelated to the other items: their "
+            "item-rest correlation is near 0, though the item table gives them a clear slope. "
+            "Check their columns, key and scale, or leave them out with --columns."
+        )
     else:
         _check_metric(evidence[:, evidence[0] != 0])
 
 
-def _running_against(scale: ItemTable, answers: Answers, theta: Floats) -> list[str]:
-    """The items whose answers clearly go with the trait the wrong way."""
-    item, trait = scale.item_of_cell[answers.cells], theta[answers.row_of_answer]
-    category = scale.category_of_cell[answers.cells]
-    n, x, y, xx, yy, xy = (
-        np.bincount(item, values, len(scale)) + 1e-9
-        for values in (None, category, trait, category**2, trait**2, category * trait)
-    )
-    spread = np.sqrt(np.maximum((xx - x * x / n) * (yy - y * y / n), 1e-9))
-    z = (xy - x * y / n) / spread * np.sqrt(n) * np.sign([item.slope for item in scale])
-    return [scale.names[j] for j in np.flatnonzero(z < -_CLEAR)]
+def _odd_items(
+    scale: ItemTable, answers: Answers, log_likelihood: Floats
+) -> tuple[list[str], list[str]]:
+    """The items that clearly go with the trait the wrong way, and those that do not go with it."""
+    nodes, log_p, _ = _tables(scale)
+    row, cell, item = answers.row_of_answer, answers.cells, scale.item_of_cell[answers.cells]
+    log_posterior = log_likelihood + normal_log_weights(nodes, 0.0, 1.5)  # wide, for any population
+    posterior = np.exp(log_posterior - log_posterior.max(axis=1, keepdims=True))
+    theta = posterior @ nodes / posterior.sum(axis=1)
+
+    # Without an answer, the posterior is its row's divided by that answer's chance.
+    inverse = np.exp(-log_p[0])
+    level = scale.level_of_cell.astype(float)
+    moments = (np.add.reduceat(level[:, None] ** k / inverse, scale.first_cell) for k in (1, 2))
+    curves = 1, nodes, *(moment[scale.item_of_cell] for moment in moments)
+    total, *sums = ((posterior @ (inverse * curve).T)[row, cell] for curve in curves)
+    rest, predicted, square = np.array(sums) / total
+
+    n = np.bincount(item, minlength=len(scale)) + 1e-9
+
+    def covariance(x: Floats, y: Floats) -> Floats:
+        sum_x, sum_y, sum_xy = (np.bincount(item, v, len(scale)) for v in (x, y, x * y))
+        return (sum_xy - sum_x * sum_y / n) / n
+
+    def z(x: Floats, y: Floats, variance: Floats) -> Floats:
+        """Their covariance in standard errors, for an ``x`` with that variance about its mean."""
+        return covariance(x, y) * np.sqrt(n / np.maximum(variance * covariance(y, y), 1e-9))
+
+    given = level[cell]
+    seen = covariance(given, given)
+    # A rare answer varies less in a sample that happens to lack it than the items say it should.
+    spread = np.maximum(seen, np.bincount(item, square - predicted**2, len(scale)) / n)
+
+    # The answer's own part in theta makes the first test cautious.
+    against = z(given, theta[row], seen) < -_CLEAR
+    found, due = z(given, rest, spread), z(predicted, rest, spread)
+    # Carelessness weakens every item alike, so each is held to what the typical one achieves.
+    achieved = np.clip(np.median(found / np.maximum(due, 1e-9)), 0, 1)
+    unrelated = (found < _CLEAR) & (achieved * due - found > 2 * _CLEAR)
+    names = np.array(scale.names)
+    return names[against].tolist(), names[unrelated].tolist()
+
+
+def _evidence(scale: ItemTable, chosen: Floats, log_likelihood: Floats) -> Floats:
+    """(factors, rows): log-likelihoods, under the population that suits each factor best.
+
+    Some share of it may answer at random. Rows all at one end say more of the population's shape
+    than of slopes, so they get 0, and the others' chances are conditional on not being one.
+    """
+    _, log_p, populations = _tables(scale)
+    answered = np.add.reduceat(chosen, scale.first_cell, axis=1)
+    top = scale.n_categories[scale.item_of_cell] - 1
+    ends = scale.level_of_cell == 0, scale.level_of_cell == top
+    telling = answered.sum(axis=1) > 2
+    for end in ends:
+        telling &= chosen[:, ~end].any(axis=1)
+    evidence = np.zeros(log_likelihood.shape[:2])
+    if not telling.any():
+        return evidence
+    answered, log_likelihood = answered[telling], log_likelihood[:, telling]
+    at_random = -answered @ np.log(scale.n_categories)
+    at_random -= np.log1p(-2 * np.exp(at_random))
+    at_an_end = sum(np.exp(answered @ log_p[:, end]) for end in ends) @ populations
+    peak = np.maximum(log_likelihood.max(axis=(0, 2)), at_random)[:, None]
+    honest = np.exp(log_likelihood - peak) @ populations / np.maximum(1 - at_an_end, 1e-9)
+    random = np.exp(at_random[:, None] - peak)
+
+    def best(mixtures: Floats) -> Ints:
+        return np.log(mixtures + 1e-300).sum(axis=1).argmax(axis=1)
+
+    # The population is chosen at a middling share, which is then chosen in its turn.
+    factors, share = np.arange(len(_FACTORS)), _RANDOM_SHARES[1]
+    honest = honest[factors, :, best((1 - share) * honest + share * random)][..., None]
+    mixtures = (1 - _RANDOM_SHARES) * honest + _RANDOM_SHARES * random
+    evidence[:, telling] = np.log(mixtures[factors, :, best(mixtures)] + 1e-300) + peak.T
+    return evidence
 
 
 def _check_metric(evidence: Floats) -> None:
-    """Careless respondents favour flat slopes strongly, so a majority must agree with the total."""
+    """A few odd respondents can favour other slopes strongly, so a majority must agree."""
     steeper, flatter = evidence[1:] - evidence[0]
-    if steeper.sum() > 8 and (steeper > 0).mean() > 0.5:
+    if steeper.sum() > _FAR_BETTER and (steeper > 0).mean() > 0.5:
         warn(
             "The responses contradict the given slopes: they fit slopes 1.7 times steeper far "
             "better. If the item table is in the normal metric, give --scaling 1.7."
         )
-    elif flatter.sum() > 8 and (flatter > 0).mean() > 0.58:
+    elif flatter.sum() > _FAR_BETTER and (flatter > 0).mean() > 0.58:
         warn(
             "The responses contradict the given slopes: they fit slopes 1.7 times flatter far "
             "better. If the slopes were already logistic, they must not be multiplied again: "

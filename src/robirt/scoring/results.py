@@ -30,6 +30,10 @@ STATUSES = tuple(status.name.lower() for status in Status)
 LONG_TABLE = TableOptions()
 
 
+def t_score(theta: Floats) -> Floats:
+    return 50 + 10 * theta
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Scores(Tabular):
     """One score per respondent and trait, in input order.
@@ -64,6 +68,10 @@ class Scores(Tabular):
     @property
     def ids(self) -> "pl.Series":
         return self.responses.id_column()
+
+    @property
+    def _input_index(self) -> Any:
+        return self.responses.index
 
     def _per_trait(self, name: str) -> NDArray[Any]:
         return self.columns[name][:, 0] if len(self.traits) == 1 else self.columns[name]
@@ -125,8 +133,8 @@ class Scores(Tabular):
     def to_polars(self, **layout: Any) -> "pl.DataFrame":
         """A row per respondent and scale or, with ``wide``, per respondent.
 
-        ``t_scores`` adds ``t_score = 50 + 10 theta`` and its standard error. By default, both
-        are as they were given to `score`.
+        ``t_scores`` adds ``t_score = 50 + 10 theta`` with its standard error and interval. By
+        default, both are as they were given to `score`.
         """
         import polars as pl
 
@@ -140,9 +148,10 @@ class Scores(Tabular):
 
         names = ("theta", "se", "lower", "upper", "status", "n_answered")
         by_trait = {n: self.columns[n] if n in self.columns else getattr(self, n) for n in names}
-        t_columns = (
-            {"t_score": 50 + 10 * self.theta, "t_se": 10 * self.se} if chosen.t_scores else {}
-        )
+        t_columns = {}
+        if chosen.t_scores:
+            t_columns = {"t_score": t_score(self.theta), "t_se": 10 * self.se}
+            t_columns |= {"t_lower": t_score(self.lower), "t_upper": t_score(self.upper)}
         n_traits = len(self.traits)
         by_trait = {n: v.reshape(len(self), n_traits) for n, v in (by_trait | t_columns).items()}
         personal = [series(n, v) for n, v in self.columns.items() if n not in by_trait]

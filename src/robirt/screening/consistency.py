@@ -12,6 +12,7 @@ import numpy as np
 from robirt.arrays import Bools, Floats
 from robirt.data import MISSING, Responses
 from robirt.engine.blocks import Columns
+from robirt.errors import warn
 from robirt.screening.patterns import Patterns, ratio, row_sums
 from robirt.screening.statistic import Criterion, ScreeningContext, Statistic
 
@@ -180,6 +181,11 @@ class EvenOdd(Statistic):
 
     def __init__(self, context: ScreeningContext) -> None:
         items = context.items
+        if len(items.traits) < _FEWEST_PAIRS:
+            warn(
+                f"even_odd judges nobody: it needs {_FEWEST_PAIRS} scales, and there "
+                f"{'is 1' if len(items.traits) == 1 else 'are 2'}. Name the scales with --scales."
+            )
         presented = np.array(
             [items.position[n] for n in context.pilot_sample.names if n in items.position]
         )

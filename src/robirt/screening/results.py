@@ -74,6 +74,10 @@ class Screening(Tabular):
         return self.responses.id_column()
 
     @property
+    def _input_index(self) -> Any:
+        return self.responses.index
+
+    @property
     def theta(self) -> Floats:
         """The ML estimates that the statistics use: (respondents,) or (respondents, traits)."""
         theta = self.columns["_theta"]
@@ -247,10 +251,13 @@ class Screening(Tabular):
 
     def counts(self) -> dict[str, int]:
         """How many respondents there are, are flagged, and have a pattern that is not judged."""
+        unjudged = self.columns["_status"] > 0
+        if not self.screener.options.abias_rule:  # a rule gives no p-value to those who pass
+            unjudged |= np.isnan(self.columns["flag_p"])
         return {
             "respondents": len(self),
             "flagged": int(self.flag.sum()),
-            "not judged": int(np.count_nonzero(self.columns["_status"])),
+            "not judged": int(unjudged.sum()),
         }
 
     @property

@@ -96,7 +96,9 @@ def preknowledge(
         "secure_se": scores.se.reshape(n, n_scales)[:, order].ravel(),
     }
     names = tuple(name for name in table.names if name in test.compromised)
-    return PreknowledgeEvidence(frame(columns), names, alpha, n, int((p <= alpha).sum()))
+    return PreknowledgeEvidence(
+        frame(columns), names, alpha, n, int((p <= alpha).sum()), pandas_index=answers.index
+    )
 
 
 @accepts(CalibrationOptions, DataOptions, ThreadOptions)

@@ -90,7 +90,7 @@ def response_times(
     if not isinstance(chosen, ML | Weighted):
         raise InputError(f"--method for speed is ml, huber or bisquare, not {chosen.name}.")
     given = None if items is None else read_time_model(items)
-    ids, recorded = read_times(times, _layout(options), given.names if given else ())
+    ids, recorded, index = read_times(times, _layout(options), given.names if given else ())
     thresholds = _thresholds(recorded, threshold, percent, cap)
     model = _covering(given, recorded) if given else _fitted(recorded, robust)
     modelled = recorded.on(model.names)
@@ -110,7 +110,7 @@ def response_times(
     n_rapid, n_timed = recorded.row_sums(rapid).astype(int), recorded.counts
     effort = 1 - n_rapid / np.where(n_timed > 0, n_timed, np.nan)
     table = frame({"id": ids, **columns, "n_timed": n_timed, "n_rapid": n_rapid, "effort": effort})
-    return ResponseTimes(table, model, thresholds, recorded, rapid)
+    return ResponseTimes(table, model, thresholds, recorded, rapid, pandas_index=index)
 
 
 def _layout(options: Mapping[str, Any]) -> DataOptions:

@@ -24,8 +24,10 @@ from robirt.options import DataOptions
 _ORIGIN = "the times"
 
 
-def read_times(source: Any, options: DataOptions, known: Sequence[str]) -> tuple[pl.Series, Times]:
-    """Ids and times from wide or long data. ``known`` names the items of a given time model."""
+def read_times(
+    source: Any, options: DataOptions, known: Sequence[str]
+) -> tuple[pl.Series, Times, Any]:
+    """Ids, times and any pandas index. ``known`` names the items of a given time model."""
     if (matrix := as_matrix(source)) is not None:
         if known and len(known) != matrix.shape[1]:
             raise InputError(f"Give the times with one column per item, {len(known):,} in all.")
@@ -36,15 +38,18 @@ def read_times(source: Any, options: DataOptions, known: Sequence[str]) -> tuple
         table = open_table(source, hints, _ORIGIN, options.sheet, options.encoding)
         rows = Rows.of(table, options, known, (*TIME_WORDS, "time"))
     reader = TimeReader([], checked_unit(options.time_unit), Declarations.of(options).missing)
-    ids, times = _long(rows, reader) if rows.item else _wide(rows, options, known, reader)
+    ids, times, index = (
+        (*_long(rows, reader), None) if rows.item else _wide(rows, options, known, reader)
+    )
     if not len(times.seconds):
         raise InputError(f"{rows.table.origin} holds no time above zero. Check the file.")
-    return pl.Series("id", np.arange(1, len(times) + 1)) if ids is None else ids.alias("id"), times
+    ids = pl.Series(np.arange(1, len(times) + 1)) if ids is None else ids
+    return ids.alias("id"), times, index
 
 
 def _wide(
     rows: Rows, options: DataOptions, known: Sequence[str], reader: TimeReader
-) -> tuple[pl.Series | None, Times]:
+) -> tuple[pl.Series | None, Times, Any]:
     table = rows.table
     item_of = {column: name for name in known if (column := table.find(name))}
     if options.columns is not None:
@@ -57,11 +62,13 @@ def _wide(
     if not columns:
         raise InputError(f"{table.origin} has no column of times. Give one per item.")
     ids, parts, reader = [], [], replace(reader, columns=columns, bare=frozenset(item_of))
+    index = None
     for chunk in rows.chunks(columns, columns):
+        index = table.labels_of(chunk.rows)  # a frame is one chunk
         parts.append(reader(chunk.holding))
         ids.append(rows.ids(chunk))
     times = Times.from_matrix([item_of.get(name, name) for name in columns], np.concatenate(parts))
-    return pl.concat([part for part in ids if part is not None]) if rows.id else None, times
+    return pl.concat([part for part in ids if part is not None]) if rows.id else None, times, index
 
 
 def _long(rows: Rows, reader: TimeReader) -> tuple[pl.Series, Times]:

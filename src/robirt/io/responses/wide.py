@@ -32,6 +32,7 @@ class RawBatch(NamedTuple):
     failed: Ints | None
     durations: Floats | None
     weights: Floats | None
+    rows: Ints | None  # in a pandas frame
 
     @property
     def size(self) -> float:
@@ -104,6 +105,7 @@ class WideReader:
                 evidence.failed(chunk.holding),
                 evidence.durations(chunk.holding),
                 evidence.weights(chunk.holding, ids),
+                None if self.rows.table.pandas_index is None else np.asarray(chunk.rows, int),
             )
         for reader in filter(None, (own_times, own_positions)):
             reader.finish()
@@ -127,6 +129,7 @@ class WideReader:
         evidence, n_items = self.evidence, len(self.columns)
         parts: dict[str, Any] = {"ids": batch.ids, "extra": batch.extra, "first_row": first_row}
         parts["durations"], parts["weights"] = batch.durations, batch.weights
+        parts["index"] = self.rows.table.labels_of(batch.rows)
         positions = evidence.shown.common if batch.positions is None else batch.positions
         of_items = positions[..., :n_items]
         parts["checks"] = evidence.checks(

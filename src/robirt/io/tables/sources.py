@@ -235,7 +235,9 @@ def _pandas_table(frame: Any, what: str) -> Table:
             values = column.astype(object).to_numpy(object, na_value=None)
         columns.append(_series(name, values))
     table = frame_table(pl.DataFrame(columns), what)
-    return replace(table, headings=headings, index=names[0], levels=levels)
+    return replace(
+        table, headings=headings, index=names[0], pandas_index=frame.index, levels=levels
+    )
 
 
 def array_table(values: Any, names: Sequence[str], what: str) -> Table:

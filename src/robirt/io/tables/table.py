@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -57,6 +57,7 @@ class Table:
     head: pl.DataFrame
     typed: bool = False  # made by people and spreadsheets, so it may have padding and empty rows
     index: str | None = None  # the column that holds a pandas index
+    pandas_index: Any = None  # that index itself
     aliases: Mapping[str, str] = field(default_factory=dict)
     labels: Mapping[str, Mapping[Code, str]] = field(default_factory=dict)
     levels: Mapping[str, tuple[Code, ...]] = field(default_factory=dict)
@@ -69,6 +70,12 @@ class Table:
         chunks = list(self.read(self.names, ()))
         rows = np.concatenate([np.asarray(chunk.rows, int) for chunk in chunks])
         return Chunk(pl.concat([chunk.frame for chunk in chunks]), rows, self.origin)
+
+    def labels_of(self, rows: range | Ints | None) -> Any:
+        """The pandas index of some rows, numbered as in a chunk; None for any other source."""
+        if self.pandas_index is None or rows is None:
+            return None
+        return self.pandas_index[np.asarray(rows, int) - 1]
 
     def find(self, wanted: object) -> str | None:
         """The column of that name; letter case and padding count only if they must."""

@@ -1,6 +1,6 @@
 """The outcomes of the tests of times, preknowledge and pairs, as tables."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,6 +24,11 @@ class _Findings(Tabular):
     """Every column of the table is also an array: ``result.flag`` or ``result["flag"]``."""
 
     table: "pl.DataFrame"
+    pandas_index: Any = field(default=None, kw_only=True)
+
+    @property
+    def _input_index(self) -> Any:
+        return self.pandas_index
 
     def __len__(self) -> int:
         return self.table.height
