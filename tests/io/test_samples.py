@@ -17,7 +17,7 @@ RESPONSES = {
     "clean.csv": {},
     "qualtrics_numeric.csv": {},
     "qualtrics_minus99.csv": {"missing": "-99"},
-    "qualtrics_labels.csv": {"categories": AGREE},
+    "qualtrics_labels.csv": {},
     "qualtrics_utf16.tsv": {},
     "qualtrics_choice_ids.csv": {"columns": "Q1_1..Q1_6", "categories": "9,2,4,5,8"},
     "qualtrics_legacy.csv": {},
@@ -33,7 +33,7 @@ RESPONSES = {
     "stata.dta": {},
     "excel_title_row.xlsx": {},
     "semicolon.csv": {},
-    "label_none.csv": {"categories": "None,A little,Some,A lot,All"},
+    "label_none.csv": {},
 }
 ITEMS = {
     "clean.csv": {},
@@ -140,7 +140,6 @@ def test_unconfirmed_item_tables_are_refused(name, message):
     [
         ("qualtrics_minus99", r"row \d+, column 'q\d': -99 .*--missing"),
         ("redcap_raw", r"row \d+, column 'q\d': 'UNK' .*--missing"),
-        ("label_none", "order is unknown.*--categories"),
         ("qualtrics_choice_ids", "--categories|--columns"),
     ],
 )

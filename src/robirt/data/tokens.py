@@ -5,13 +5,14 @@ settled, and errors found, from those counts alone; a lookup turns tokens into c
 Small whole numbers have fixed tokens. Any other value gets the next free token of its column.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from robirt.arrays import Bools, Ints
+from robirt.data.categories import Bands
 from robirt.data.codes import as_code
 from robirt.data.matrix import MISSING
 from robirt.engine.blocks import map_blocks, row_blocks
@@ -44,9 +45,13 @@ def fixed_token(code: Code) -> int:
 
 
 class Vocabulary:
-    """The values met in each column, and how often."""
+    """The values met in each column, and how often.
 
-    def __init__(self, n_columns: int) -> None:
+    A number without a fixed token counts as its band, in a column that has ``bands``.
+    """
+
+    def __init__(self, n_columns: int, bands: Mapping[int, Bands] | None = None) -> None:
+        self._bands = bands or {}
         self.counts = np.zeros((n_columns, 256), np.int64)
         self._free: dict[int, dict[Code, int]] = {}
 
@@ -140,14 +145,17 @@ class Vocabulary:
 
     def _admit(self, column: int, code: Code, row: int, place: Place) -> int:
         token = self.token(column, code)
+        if token == OTHER and column in self._bands:
+            token = self.token(column, code := self._bands[column].holding(code))
         if token == OTHER:
             free = self._free.setdefault(column, {})
             token = free[code] = FIRST_FREE + len(free)
             if token == OTHER:
                 raise InputError(
                     f"{place(row, column)}: {str(code)[:40]!r} is one of more than "
-                    f"{MAX_CATEGORIES} different answers, the limit for an item. If this is no "
-                    "item, name the items with --columns."
+                    f"{MAX_CATEGORIES} different answers, the limit for an item. If this is a "
+                    "slider, give its range, as in --categories 0..100. If it is no item, name the "
+                    "items with --columns."
                 )
         return token
 

@@ -15,7 +15,7 @@ from robirt.io.tables.sources import readable
 from robirt.model import priors
 from robirt.model.attention import Attention, Habit, Hypothesis, Style, TraitByStyle
 from robirt.model.indicators import Check, Indicators, Weights
-from robirt.model.items import Item, ItemTable, Keying
+from robirt.model.items import Code, Item, ItemTable, Keying
 from robirt.model.model import Model
 from robirt.model.norms import EmpiricalNull, Norms, PreknowledgeNorms, TimeNorms
 from robirt.model.provenance import Provenance, Settings
@@ -29,13 +29,19 @@ def model_text(items: ItemTable) -> str:
         "format": FORMAT,
         "version": VERSION,
         "written_by": f"robirt {__version__}",
-        "items": [asdict(item) for item in items],
+        "items": list(map(_item_entry, items)),
         "dimensions": items.dimensions,
         "mean": items.mean,
         "covariance": items.covariance,
         "learned": _learned(Model.of(items)),
     }
     return json.dumps(model, indent=1, ensure_ascii=False, default=_plain) + "\n"
+
+
+def _item_entry(item: Item) -> dict[str, Any]:
+    entry = asdict(item)
+    entry["keying"] = {name: value for name, value in entry["keying"].items() if value != ()}
+    return entry
 
 
 def _plain(value: Any) -> Any:
@@ -123,6 +129,10 @@ def _item(fields: dict[str, Any]) -> Item:
         raise ValueError
     if not isinstance(key, int | float | str | None):
         raise TypeError
+    spellings = tuple((_code(other), _code(meant)) for other, meant in keying.get("spellings", ()))
+    if any(meant not in (categories or ()) for _, meant in spellings):
+        raise ValueError
+    missing = tuple(map(_code, keying.get("missing", ())))
     return Item(
         _text(fields["name"]),
         _text(fields["model"]),
@@ -131,7 +141,7 @@ def _item(fields: dict[str, Any]) -> Item:
         float(fields["lower"]),
         float(fields["upper"]),
         None if scale is None else _text(scale),
-        Keying(categories, keying["reverse"], key),
+        Keying(categories, keying["reverse"], key, spellings, missing),
     )
 
 
@@ -288,6 +298,12 @@ def _texts(values: Any) -> tuple[str, ...]:
     if not isinstance(values, list):
         raise TypeError
     return tuple(map(_text, values))
+
+
+def _code(value: Any) -> Code:
+    if not isinstance(value, int | float | str):
+        raise TypeError
+    return value
 
 
 def _text(value: Any) -> str:

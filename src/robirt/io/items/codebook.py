@@ -5,21 +5,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from robirt.data.categories import keying_in_cell
 from robirt.data.codes import as_code, as_list, comparable, folded
-from robirt.errors import InputError
+from robirt.errors import InputError, listing
 from robirt.io.items.roles import Check, Roles
 from robirt.io.tables.headings import KEY_WORDS, NAME_WORDS, REVERSE_WORDS, SCALE_WORDS
 from robirt.io.tables.small import SmallTable
 from robirt.io.tables.table import word
-from robirt.model.items import Code
+from robirt.model.items import Code, Keying
 
+UNORDERED = "?"  # begins a list of categories that the user has yet to put in order
 _ROLES = {
     **dict.fromkeys(("", "item"), "item"),
     **dict.fromkeys(("check", "attentioncheck", "instructed", "bogus", "infrequency"), "check"),
-    **{role: role for role in ("selfreport", "duration", "time", "ignore")},
+    **{role: role for role in ("id", "selfreport", "duration", "time", "order", "ignore")},
 }
 _MISSING_WORDS = ("missing", "missingcodes", "missingvalues")
-_BESIDE_SCALES = ("role", "page", *_MISSING_WORDS)
+_BESIDE_SCALES = ("role", "page", "categories", "key", *_MISSING_WORDS)
 _OTHERWISE_SEPARATED = re.compile(r"-?\d+([,; ]+-?\d+)+")
 
 
@@ -34,6 +36,8 @@ class Codebook:
     pages: dict[str, str] = field(default_factory=dict)
     missing: dict[str, frozenset[Code]] = field(default_factory=dict)
     roles: Roles = field(default_factory=Roles)
+    categories: dict[str, Keying] = field(default_factory=dict)  # with their spellings
+    keys: dict[str, Code] = field(default_factory=dict)
 
 
 def read_codebook(source: Any) -> Codebook:
@@ -47,14 +51,17 @@ def read_codebook(source: Any) -> Codebook:
     contents = SmallTable.open(source, words, "item,scale,reverse", "the scales")
     names, roles = contents.item_names(), _role_of_rows(contents)
     items = {row: name for row, name in enumerate(names) if roles[row] == "item"}
+    missing = _missing(contents, names)
     return Codebook(
         tuple(names),
         tuple(items.values()),
         _scales(contents, items),
         _reversal(contents, items),
         _pages(contents, names, items),
-        _missing(contents, names),
+        missing,
         _roles(contents, names, roles),
+        _categories(contents, items, missing),
+        _keys(contents, items),
     )
 
 
@@ -82,7 +89,9 @@ def _role_of_rows(contents: SmallTable) -> list[str]:
     cells = _cells(contents, column)
     for row, cell in enumerate(cells):
         if word(cell) not in _ROLES:
-            problem = "is no role. Write item, check, self_report, duration, time or ignore."
+            problem = (
+                "is no role. Write item, id, check, self_report, duration, time, order or ignore."
+            )
             raise contents.refuse(row, column, f"{cell[:40]!r} {problem}")
     return [_ROLES[word(cell)] for cell in cells]
 
@@ -97,6 +106,9 @@ def _scales(contents: SmallTable, items: Mapping[int, str]) -> dict[str, str] | 
     if not items or (table.find_role(_BESIDE_SCALES) and not table.find_role(SCALE_WORDS)):
         return None
     column = contents.role(SCALE_WORDS)
+    scales = _spelled_alike(_cells(contents, column))
+    if not any(scales[row] for row in items):
+        return None
     scales = _spelled_alike(contents.text(column))
     for row in (row for row in items if not scales[row]):
         problem = "the scale is blank. Name it, give the row a role such as check, or drop it."
@@ -131,7 +143,41 @@ def _pages(contents: SmallTable, names: Sequence[str], items: Mapping[int, str])
 def _codes(contents: SmallTable, row: int, column: str, cell: str) -> tuple[Code, ...]:
     if _OTHERWISE_SEPARATED.fullmatch(cell) and not isinstance(as_code(cell), int):
         raise contents.refuse(row, column, f"{cell!r} is unclear. Separate codes by |, as in 1|2.")
-    return tuple(as_code(part) for part in cell.split("|") if part.strip())
+    return tuple(map(as_code, as_list(_unguarded(cell), "|")))
+
+
+def _unguarded(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from taking -2|-1 for a formula."""
+    return re.sub(r"^'(?=[-+=@])", "", cell)
+
+
+def _categories(
+    contents: SmallTable, items: Mapping[int, str], missing: Mapping[str, frozenset[Code]]
+) -> dict[str, Keying]:
+    if not (column := contents.table.find_role(["categories"])):
+        return {}
+    cells, found = _cells(contents, column), {}
+    if unordered := [row for row in items if cells[row].startswith(f"{UNORDERED}|")]:
+        raise contents.refuse(
+            unordered[0],
+            column,
+            f"the order of the labels of {listing((items[row][:40] for row in unordered), 3)} is "
+            f"still open. Put them in order from low to high, and delete the '{UNORDERED}|'.",
+        )
+    for row, name in items.items():
+        if cells[row]:
+            found[name] = keying_in_cell(_unguarded(cells[row]), contents.chunk.place(row, column))
+            listed = (*(found[name].categories or ()), *dict(found[name].spellings))
+            if both := [code for code in listed if comparable(code) in missing.get(name, ())]:
+                problem = f"{listing(both)} is both a category and missing. Drop one."
+                raise contents.refuse(row, column, problem)
+    return found
+
+
+def _keys(contents: SmallTable, items: Mapping[int, str]) -> dict[str, Code]:
+    column = contents.table.find_role(["key"])
+    cells = _cells(contents, column) if column else []
+    return {items[row]: as_code(cell) for row, cell in enumerate(cells) if cell and row in items}
 
 
 def _missing(contents: SmallTable, names: Sequence[str]) -> dict[str, frozenset[Code]]:
@@ -148,11 +194,20 @@ def _roles(contents: SmallTable, names: Sequence[str], roles: Sequence[str]) -> 
     def having(role: str) -> tuple[str, ...]:
         return tuple(name for name, own in zip(names, roles, strict=True) if own == role)
 
-    durations = having("duration")
-    if len(durations) > 1:
-        problem = f"{durations[0]!r} is already the duration. A page's time has the role time."
-        raise contents.refuse(names.index(durations[1]), contents.role(["role"]), problem)
-    found = Roles({}, next(iter(durations), None), having("time"), having("ignore"))
+    def only(role: str, remedy: str) -> str | None:
+        first, *others = having(role) or [None]
+        for name in others:
+            problem = f"{first!r} is already the {role}. {remedy}"
+            raise contents.refuse(names.index(name), contents.role(["role"]), problem)
+        return first
+
+    found = Roles(
+        duration=only("duration", "A page's time has the role time."),
+        times=having("time"),
+        ignored=having("ignore"),
+        id=only("id", "Give this column the role ignore."),
+        order=having("order"),
+    )
     if not (rows := [row for row, role in enumerate(roles) if role in ("check", "selfreport")]):
         return found
     column = contents.table.find_role(KEY_WORDS)

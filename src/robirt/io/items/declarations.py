@@ -6,7 +6,8 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from robirt.data.codes import as_categories, as_code, as_list, comparable, folded
+from robirt.data.categories import as_keying, places_of
+from robirt.data.codes import as_code, as_list, comparable, folded
 from robirt.errors import InputError, listing
 from robirt.io.items.roles import Roles
 from robirt.model.items import Code, Item, ItemTable, Keying
@@ -22,7 +23,7 @@ Resolver = Callable[[str], str | None]
 class Declarations:
     """Keyed by item name. ``reverse`` is None when nothing was said about reversal."""
 
-    categories: tuple[Code, ...] | None = None
+    listed: Keying = field(default_factory=Keying)  # --categories, with their spellings
     missing: frozenset[Code] = frozenset()
     scales: Mapping[str, str] | None = None
     reverse: Mapping[str, bool] | None = None
@@ -34,32 +35,38 @@ class Declarations:
     pages: Mapping[str, str] = field(default_factory=dict)
     own_missing: Mapping[str, frozenset[Code]] = field(default_factory=dict)
     roles: Roles = field(default_factory=Roles)
+    own_categories: Mapping[str, Keying] = field(default_factory=dict)
 
     @classmethod
     def of(cls, options: DataOptions) -> Self:
-        categories = None
+        listed = Keying()
         if options.categories is not None:
-            categories = as_categories(options.categories, "--categories")
+            listed = as_keying(options.categories, "--categories")
         missing = frozenset(comparable(as_code(code)) for code in as_list(options.missing))
-        if both := [code for code in categories or () if comparable(code) in missing]:
+        if both := [code for code in listed.categories or () if comparable(code) in missing]:
             raise InputError(f"{listing(both)} is in both --categories and --missing. Drop one.")
-        declared = cls(categories, missing)
+        declared = cls(listed, missing)
         if any(given is not None for given in (options.scales, options.key, options.rename)):
             from robirt.io.items import codebook, lists
 
             book = codebook.read_codebook(options.scales)
             keys, rename = lists.read_key(options.key), lists.read_names(options.rename)
+            if both := [n for n in keys if folded(book.keys.get(n, keys[n])) != folded(keys[n])]:
+                raise InputError(
+                    f"--key and --scales disagree about the key of {listing(both)}. Give it once."
+                )
             declared = replace(
                 declared,
                 scales=book.scales,
                 reverse=book.reverse,
-                keys=keys,
+                keys=book.keys | keys,
                 rename=rename,
                 rows=book.names,
                 items=book.items,
                 pages=book.pages,
                 own_missing=book.missing,
                 roles=book.roles,
+                own_categories=book.categories,
             )
         if options.instructed is not None or options.duration is not None:
             declared = replace(declared, roles=declared.roles.with_options(options))
@@ -76,6 +83,10 @@ class Declarations:
                 )
             return declared
         return replace(declared, reverse=dict.fromkeys(names, True), reverse_list=tuple(names))
+
+    @property
+    def categories(self) -> tuple[Code, ...] | None:
+        return self.listed.categories
 
     @property
     def keyed(self) -> bool:
@@ -109,11 +120,20 @@ class Declarations:
             items=tuple(resolve(name) or name for name in self.items),
             pages=respelled(self.pages),
             own_missing=respelled(self.own_missing),
+            own_categories=respelled(self.own_categories),
             reverse_list=(),
         )
 
     def keying(self, name: str) -> Keying:
-        return Keying(None, (self.reverse or {}).get(name, False), self.keys.get(name))
+        own, key = self.own_categories.get(name, Keying()), self.keys.get(name)
+        if key is not None and own.categories:
+            if (place := places_of(own).find(key)) is None:
+                raise InputError(
+                    f"The key of item {name!r} is {key!r}, which is not among its categories in "
+                    f"--scales, {listing(own.categories, 12)}. Correct one of them."
+                )
+            key = own.categories[place]
+        return replace(own, reverse=(self.reverse or {}).get(name, False), key=key)
 
     def check_scales_cover(self, names: Sequence[str]) -> None:
         pages = None if self.pages.keys().isdisjoint(self.items) else self.pages
@@ -126,7 +146,7 @@ class Declarations:
 
     def apply(self, items: ItemTable) -> ItemTable:
         """The table with these declarations. What it already states may not be contradicted."""
-        if self.scales is None and not self.keyed and self.categories is None:
+        if not (self.scales is not None or self.keyed or self.categories or self.own_categories):
             return items
         self.check_scales_cover(items.names)
         self._check_categories(items)
@@ -165,11 +185,38 @@ class Declarations:
         if item.scale and folded(scale) != folded(item.scale):
             raise _conflict("--scales", f"there {item.name!r} is on the scale {item.scale!r}")
         key = given.key if own.key is None else own.key
-        keying = Keying(own.categories, own.reverse or given.reverse, key)
+        keying = replace(own, reverse=own.reverse or given.reverse, key=key)
+        if given.categories:
+            keying = _with_categories(item.name, keying, given)
+        elif own.categories == self.categories and self.listed.spellings:
+            keying = _with_categories(item.name, keying, self.listed)
         scale = item.scale if items.dimensions else item.scale or scale
         if (keying, scale) == (own, item.scale):
             return item
         return replace(item, keying=keying, scale=scale)
+
+
+def _with_categories(name: str, own: Keying, given: Keying) -> Keying:
+    """An item's own categories stand. The codebook may list some of them, or spell them anew."""
+    if own.categories is None:
+        return replace(own, categories=given.categories, spellings=given.spellings)
+    listed = given.categories or ()
+    spelled = [[c, *(other for other, meant in given.spellings if meant == c)] for c in listed]
+    found = [{places_of(own).find(code) for code in codes} - {None} for codes in spelled]
+    places = [k for same in found for k in same if k is not None]
+    if len(listed) == len(own.categories) and all(same <= {k} for k, same in enumerate(found)):
+        places = list(range(len(listed)))
+    elif any(len(same) != 1 for same in found) or places != sorted(set(places)):
+        raise _conflict(
+            "--scales", f"there {name!r} has the categories {listing(own.categories, 12)}"
+        )
+    new = (
+        (code, own.categories[k])
+        for codes, k in zip(spelled, places, strict=True)
+        for code in codes
+        if places_of(own).find(code) is None
+    )
+    return replace(own, spellings=(*own.spellings, *new))
 
 
 def _with_named_dimensions(items: ItemTable, scales: Mapping[str, str] | None) -> ItemTable:

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from robirt.arrays import Floats
-from robirt.data.codes import USUAL_MISSING, as_categories, as_code, as_list, as_number, folded
+from robirt.data.categories import keying_in_cell, places_of
+from robirt.data.codes import USUAL_MISSING, as_code, as_list, as_number, comparable, folded
 from robirt.errors import InputError, listing, log
 from robirt.forks import require_polars_threads
 from robirt.io.items.flexmirt import flexmirt_frame, is_flexmirt
@@ -277,20 +278,22 @@ def _keyings(contents: SmallTable) -> list[Keying]:
     reversals = contents.flags(marks) if marks else [False] * len(contents)
     column, keyings = contents.table.find_role(["key"]), []
     keys = contents.text(column) if column else [""] * len(contents)
+    no_answer = _optional_text(contents, "missing")
     for row, cell in enumerate(_optional_text(contents, "categories")):
-        categories, key = None, as_code(keys[row]) if keys[row] else None
+        listed, key = Keying(), as_code(keys[row]) if keys[row] else None
         if cell and cell != "NA":
-            separator = next((mark for mark in "|;," if mark in cell), " ")
-            categories = as_categories(cell, contents.chunk.place(row, "categories"), separator)
+            listed = keying_in_cell(cell, contents.chunk.place(row, "categories"))
+        categories = listed.categories
         if key in ("NA", "NaN") and key not in (categories or ()):
             key = None
         if key is not None and categories:
-            key = {folded(option): option for option in categories}.get(folded(key))
-            if key is None:
+            if (place := places_of(listed).find(key)) is None:
                 raise contents.refuse(
                     row, "key", "the key is not among the categories. Correct it."
                 )
-        keyings.append(Keying(categories, reversals[row], key))
+            key = categories[place]
+        missing = tuple(comparable(as_code(code)) for code in as_list(no_answer[row], "|"))
+        keyings.append(Keying(categories, reversals[row], key, listed.spellings, missing))
     return keyings
 
 

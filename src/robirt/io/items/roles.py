@@ -28,10 +28,18 @@ class Roles:
     duration: str | None = None
     times: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
+    id: str | None = None
+    order: tuple[str, ...] = ()  # columns that record the order of display
 
     @property
     def names(self) -> list[str]:
-        return [*self.checks, *filter(None, [self.duration]), *self.times, *self.ignored]
+        return [
+            *self.checks,
+            *filter(None, [self.duration]),
+            *self.times,
+            *self.order,
+            *self.ignored,
+        ]
 
     def with_options(self, options: DataOptions) -> Self:
         """Add ``--instructed`` and ``--duration``. They may not contradict the codebook."""

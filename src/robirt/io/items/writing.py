@@ -1,7 +1,5 @@
 """Write an item table that reads back to the same scores, or a saved model."""
 
-import csv
-import io
 from collections.abc import Iterable
 from itertools import accumulate
 from pathlib import Path
@@ -10,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from robirt.data.categories import joined, written_categories
 from robirt.io.model_file import model_text
 from robirt.io.output import FilePath, atomic_path, check_output, write_table
 from robirt.keywords import accepts
@@ -46,7 +45,8 @@ def item_frame(items: ItemTable) -> pl.DataFrame:
     columns = {name: [row.get(name) for row in rows] for name in ("item", "model", *names)}
     keyings = [item.keying for item in items]
     columns |= {
-        "categories": [k.categories and _joined(k.categories) for k in keyings],
+        "categories": [k.categories and written_categories(k) for k in keyings],
+        "missing": [joined(k.missing) or None for k in keyings],
         "scale": [item.scale for item in items],
         "key": [None if k.key is None else str(k.key) for k in keyings],
     }
@@ -97,15 +97,9 @@ def _population(items: ItemTable) -> dict[str, list[Any]]:
             "prior_mean": mean.tolist(),
             "prior_covariance": covariance[np.tril_indices(len(mean))].tolist(),
         }
-        return {name: [_joined(values)] * len(items) for name, values in lists.items()}
+        return {name: [joined(values)] * len(items) for name, values in lists.items()}
     sd, trait = np.sqrt(np.diag(covariance)), items.trait_of_item
     implied = not mean.any() and (sd == 1).all() and any(abs(i.slope) != 1 for i in items)
     if implied:
         return {}
     return {"prior_mean": mean[trait].tolist(), "prior_sd": sd[trait].tolist()}
-
-
-def _joined(values: Iterable[Any]) -> str:
-    text = io.StringIO()
-    csv.writer(text, delimiter="|").writerow(values)
-    return text.getvalue().removesuffix("\r\n")

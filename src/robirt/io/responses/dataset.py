@@ -7,9 +7,13 @@ from typing import Any, Self
 
 from robirt.arrays import Ints
 from robirt.data import Records, Responses
-from robirt.data.categories import Coding, ItemColumn
+from robirt.data.categories import Bands
 from robirt.data.codes import folded
 from robirt.data.tokens import Vocabulary
+from robirt.drafting.coding import Coding
+from robirt.drafting.column import ItemColumn
+from robirt.drafting.doubts import refuse
+from robirt.drafting.sliders import banded
 from robirt.errors import InputError
 from robirt.io.items.declarations import Declarations
 from robirt.io.items.options import with_options
@@ -116,6 +120,26 @@ class CodingScheme:
         given = self.declarations.pages
         return tuple(given[n] for n in self.names) if given.keys() >= self._named else None
 
+    def vocabulary(self) -> Vocabulary:
+        """An empty one, which knows the bands of sliders."""
+        listed = (
+            column.keying.categories or banded(column.declared.categories)
+            for column in self._stated
+        )
+        bands = {j: found for j, own in enumerate(listed) if (found := Bands.of(own))}
+        return Vocabulary(len(self.names), bands)
+
+    @cached_property
+    def as_typed(self) -> set[str]:
+        """The items on which NA or the like is an answer, so that they must be read as text."""
+        return {
+            column.name for column in self._stated if not all(map(column.is_missing, ("NA", "NaN")))
+        }
+
+    @cached_property
+    def _stated(self) -> list[ItemColumn]:
+        return [self._column(name) for name in self.names]
+
     def settled(
         self, vocabulary: Vocabulary, origin: str, find: Callable[[int, Code], str]
     ) -> tuple[Self, Ints]:
@@ -125,9 +149,9 @@ class CodingScheme:
                 "column of --scales."
             )
         columns = [self._column(name) for name in self.names]
-        declared = self.declarations
-        coding = Coding(declared.categories, declared.missing, origin, find, columns)
-        lookup = coding.lookup(vocabulary)
+        coding = Coding(self.declarations.categories, origin, find, columns)
+        lookup, doubts = coding.lookup(vocabulary)
+        refuse(doubts, advise=False)
         keyings = {column.name: column.keying for column in columns}
         items = self.items
         if items is not None and any(item.keying != keyings[item.name] for item in items):
@@ -142,11 +166,16 @@ class CodingScheme:
             labels=self.labels.get(name, {}),
             levels=self.levels.get(name, ()),
             missing=self.declarations.own_missing.get(name, frozenset()),
+            common_missing=self.declarations.missing,
+            declared=self.declarations.listed,
         )
         if self.items is not None and name in self.items.position:
             item = self.items[name]
             column.keying, column.n_categories = item.keying, item.n_categories
             column.scale = column.scale or item.scale
+            column.missing |= set(item.keying.missing)
+        elif column.keying.key is None and not column.keying.spellings:
+            column.keying = replace(column.keying, categories=banded(column.keying.categories))
         return column
 
     def dataset(self, answers: Ints | Records, **parts: Any) -> Dataset:

@@ -171,6 +171,7 @@ class LongReader:
         numeric = [self.answer, *self.value_columns]
         wanted = list(dict.fromkeys([self.item, *numeric, *self.extra.values(), *self._in_columns]))
         as_typed = self.answer in self.extra.values() or len(numeric) > 1 or self._in_rows
+        as_typed = as_typed or bool(self.scheme.as_typed)
         for chunk in track(self.rows.chunks(wanted, [] if as_typed else numeric), "Reading"):
             person, item = people.number(chunk), self._items_of(chunk)
             if others is not None:
@@ -183,7 +184,7 @@ class LongReader:
     def dataset(self) -> Dataset:
         people = Respondents(self.rows, list(dict.fromkeys(self.extra.values())))
         others = OtherRows(self.answer, self._position_column)
-        vocabulary = Vocabulary(n_items := len(self.scheme.names))
+        vocabulary, n_items = self.scheme.vocabulary(), len(self.scheme.names)
         values = self._read(people, others, vocabulary)
         assert people.ids is not None
         self._sort(values)

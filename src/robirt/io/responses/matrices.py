@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from robirt.arrays import Ints
 from robirt.data.codes import as_list
-from robirt.data.tokens import Vocabulary, recode
+from robirt.data.tokens import recode
 from robirt.errors import InputError, listing, log
 from robirt.io.responses.dataset import CodingScheme, Dataset, Request
 from robirt.model.items import Code, ItemTable
@@ -90,6 +90,6 @@ def settle_matrix(matrix: NDArray[Any], request: Request) -> tuple[CodingScheme,
     def find(column: int, code: Code) -> str:
         return place(int(np.argmax(tokens[:, column] == vocabulary.token(column, code))), column)
 
-    vocabulary = Vocabulary(len(scheme.names))
+    vocabulary = scheme.vocabulary()
     tokens = vocabulary.read_array(matrix, place)
     return *scheme.settled(vocabulary, ORIGIN, find), tokens, vocabulary.counts

@@ -9,7 +9,7 @@ import polars as pl
 
 from robirt.arrays import Floats, Ints
 from robirt.data import MISSING, Records
-from robirt.data.tokens import BLANK, UNKNOWN, Vocabulary, recode
+from robirt.data.tokens import BLANK, UNKNOWN, recode
 from robirt.errors import InputError, log
 from robirt.io.responses.dataset import Dataset, Request
 from robirt.io.responses.evidence import Evidence
@@ -73,7 +73,7 @@ class WideReader:
         ranks = np.array([rank[column] for column in (*columns, *reserved.checks)])
         self.evidence = Evidence(table, rows, request, scheme, columns, reserved, ranks)
         self.columns, self.scheme = self.evidence.answers, self.evidence.scheme
-        self.vocabulary = Vocabulary(len(self.columns))
+        self.vocabulary = self.scheme.vocabulary()
         self._lookup: Ints | None = None
         if table.typed and not rows.id:
             log.info(f"{table.origin}: numbered the rows; --id names a column of ids.")
@@ -83,7 +83,9 @@ class WideReader:
         own_times, own_positions = evidence.time_values(), evidence.shown.values()
         wanted = list(dict.fromkeys([*self.columns, *self.extra.values(), *evidence.reserved.used]))
         types: dict[str, pl.DataType] = {}
-        for chunk in self.rows.chunks(wanted, set(self.columns) - set(self.extra.values())):
+        pairs = zip(self.columns, self.scheme.names, strict=True)
+        numeric = {column for column, item in pairs if item not in self.scheme.as_typed}
+        for chunk in self.rows.chunks(wanted, numeric - set(self.extra.values())):
             place = partial(self._place, chunk)
             tokens = self.vocabulary.read_frame(pick_columns(chunk.frame, self.columns), place)
             ids = self.rows.ids(chunk)

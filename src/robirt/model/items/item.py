@@ -26,12 +26,15 @@ class Keying:
     """How an item's answers are written and scored.
 
     ``categories`` lists the codes or labels from low to high as ticked; None means not yet known.
-    With a ``key`` they are the options, and the item is right/wrong.
+    With a ``key`` they are the options, and the item is right/wrong. ``spellings`` pairs other
+    codes with the category that they stand for, and the codes in ``missing`` mean no answer.
     """
 
     categories: tuple[Code, ...] | None = None
     reverse: bool = False
     key: Code | None = None
+    spellings: tuple[tuple[Code, Code], ...] = ()
+    missing: tuple[Code, ...] = ()
 
     def scored(self) -> list[int]:
         """The category, from 0, that each of ``categories`` counts as."""

@@ -3,10 +3,14 @@
 A code such as 7 may mean "refused" on a scale from 0 to 3, and be the top of one from 1 to 7.
 """
 
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from robirt.errors import InputError, log, warn
+from robirt.drafting.column import ItemColumn
+from robirt.drafting.doubts import Doubt
+from robirt.drafting.ranges import main_run
+from robirt.errors import log, warn
 from robirt.model.items import Code
 
 # People refuse about as often on one scale as on another. So a code that extends a scale's run is
@@ -22,7 +26,7 @@ class ScaleCodes(NamedTuple):
     name: str
     counts: Mapping[Code, int]
     run: range
-    categories: tuple[Code, ...] | None  # from the item table
+    categories: tuple[Code, ...] | None  # from the item table or the codebook
     n_categories: int | None
 
     def share(self, code: int) -> float:
@@ -37,12 +41,50 @@ class ScaleCodes(NamedTuple):
         return code - 1 in self.counts and code + 1 in self.counts and code in self.run
 
 
-def is_answer(code: int, scale: ScaleCodes, others: list[ScaleCodes]) -> bool:
-    """Whether to keep the code on this scale. It stops where that cannot be told."""
+def keep_true_categories(
+    columns: Sequence[ItemColumn], seen: Sequence[Mapping[Code, int]]
+) -> Iterator[Doubt]:
+    """Take from each column's ``common_missing`` the codes that are answers on its scale."""
+    codes = sorted(c for c in (columns[0].common_missing if columns else ()) if isinstance(c, int))
+    groups: dict[tuple[object, ...], list[int]] = defaultdict(list)
+    for j, c in enumerate(columns if codes else ()):
+        if c.keying.key is None:
+            groups[c.scale, c.block, c.keying.categories, c.n_categories].append(j)
+    if len(groups) < 2:
+        return
+    scales = [_scale_codes(columns[js[0]], [seen[j] for j in js]) for js in groups.values()]
+    for js, scale in zip(groups.values(), scales, strict=True):
+        members, others = [columns[j] for j in js], [s for s in scales if s is not scale]
+        for code in (code for code in codes if not any(code in c.missing for c in members)):
+            verdict = _is_answer(code, scale, others)
+            if isinstance(verdict, str):
+                note = f"Drafted {code} as an answer. If it is none, move it to 'missing'."
+                yield Doubt(verdict, [column.name for column in members], note)
+            for column in members if verdict else ():
+                column.common_missing -= {code}
+
+
+def _scale_codes(first: ItemColumn, seen: Sequence[Mapping[Code, int]]) -> ScaleCodes:
+    counts: Counter[Code] = Counter()
+    for own in seen:
+        counts.update(own)
+    whole = {code: n for code, n in counts.items() if isinstance(code, int)}
+    run = [code for code in main_run(whole) if not first.is_missing(code)]
+    return ScaleCodes(
+        first.scale or f"the items like {first.name}",
+        counts,
+        range(run[0], run[-1] + 1) if run else range(0),
+        first.keying.categories,
+        first.n_categories,
+    )
+
+
+def _is_answer(code: int, scale: ScaleCodes, others: list[ScaleCodes]) -> bool | str:
+    """Whether to keep the code on this scale or, where that cannot be told, the question."""
     if scale.categories is not None:
         kept = code in scale.categories and any(code not in (o.categories or ()) for o in others)
         if kept and code in scale.counts:
-            log.info(f"Kept {code} on {scale.name}, where the item table has it as a category.")
+            log.info(f"Kept {code} on {scale.name}, where it is listed as a category.")
         return kept
     others = [other for other in others if other.run != scale.run and len(other.run) > 1]
     if code not in scale.counts or not others:
@@ -56,7 +98,7 @@ def is_answer(code: int, scale: ScaleCodes, others: list[ScaleCodes]) -> bool:
     return _is_end_of_scale(code, scale, others)
 
 
-def _is_end_of_scale(code: int, scale: ScaleCodes, others: list[ScaleCodes]) -> bool:
+def _is_end_of_scale(code: int, scale: ScaleCodes, others: list[ScaleCodes]) -> bool | str:
     apart = [other for other in others if not other.borders_on(code)]
     using = [other for other in others if code in other.counts and not other.surrounds(code)]
     elsewhere = max(
@@ -70,7 +112,7 @@ def _is_end_of_scale(code: int, scale: ScaleCodes, others: list[ScaleCodes]) -> 
         if ratio >= _CLEAR_RATIO and elsewhere in apart and code not in _USUAL_CODES:
             return _keep(code, scale, fact)
         if ratio >= (_DOUBTFUL_RATIO if elsewhere in apart else _CLEAR_RATIO):
-            raise InputError(
+            return (
                 f"--missing has {code}, which may be an answer on {scale.name}: {fact}. Take it "
                 "out of --missing, and put it in a 'missing' column of --scales for the items "
                 "where it means no answer."

@@ -1,0 +1,33 @@
+"""What the draft had to decide without being sure."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from robirt.errors import InputError
+
+_MOST_SHOWN = 12
+_ADVICE = (
+    "'robirt inspect RESPONSES -o codebook.csv' drafts a codebook with its best guess. Check it, "
+    "and give it with --scales."
+)
+
+
+class Doubt(NamedTuple):
+    """A ``message`` with its remedy, and a short ``note`` for the codebook's ``columns``."""
+
+    message: str
+    columns: Sequence[str] = ()
+    note: str = ""
+
+
+def refuse(doubts: Sequence[Doubt], *, advise: bool = True) -> None:
+    """Stop with all the doubts, if there are any. ``advise`` points to ``inspect``."""
+    if not doubts:
+        return
+    lines = [doubt.message for doubt in doubts[:_MOST_SHOWN]]
+    if len(doubts) > 1:
+        shown = f" The first {_MOST_SHOWN}:" * (len(doubts) > _MOST_SHOWN)
+        lines = [f"{len(doubts)} things need a decision.{shown}", *(f"- {line}" for line in lines)]
+    if advise and any(doubt.columns for doubt in doubts):
+        lines.append(_ADVICE)
+    raise InputError("\n".join(lines))
