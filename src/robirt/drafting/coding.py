@@ -41,7 +41,9 @@ class Coding:
         doubts = [] if self.declared else list(keep_true_categories(self.columns, seen))
         lead: Counter[str | None] = Counter()  # of labels over numbers
         for column, counts in zip(self.columns, seen, strict=True):
-            labels = (code for code in counts if isinstance(code, str) and not column.is_missing(code))
+            labels = (
+                code for code in counts if isinstance(code, str) and not column.is_missing(code)
+            )
             numbers = (code for code in counts if not isinstance(code, str))
             lead[column.scale] += sum(counts[c] for c in labels) - sum(counts[c] for c in numbers)
         for column, counts in zip(self.columns, seen, strict=True):

@@ -60,7 +60,9 @@ class ItemColumn:
         known = self.keying if self.keying.categories else self.declared
         listed = (*(known.categories or self.levels), *(other for other, _ in known.spellings))
         if plain == "none":  # Python's word for missing, but only where answers are numbers
-            numbered = listed or (self.n_categories and self.keying.key is None and not self.in_words)
+            numbered = listed or (
+                self.n_categories and self.keying.key is None and not self.in_words
+            )
             worded = any(isinstance(code, str) for code in listed)
             return bool(numbered) and (not worded or Bands.of(known.categories) is not None)
         return not (plain and plain in map(comparable, (*listed, self.keying.key or "")))

@@ -143,12 +143,7 @@ def _pages(contents: SmallTable, names: Sequence[str], items: Mapping[int, str])
 def _codes(contents: SmallTable, row: int, column: str, cell: str) -> tuple[Code, ...]:
     if _OTHERWISE_SEPARATED.fullmatch(cell) and not isinstance(as_code(cell), int):
         raise contents.refuse(row, column, f"{cell!r} is unclear. Separate codes by |, as in 1|2.")
-    return tuple(map(as_code, as_list(_unguarded(cell), "|")))
-
-
-def _unguarded(cell: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from taking -2|-1 for a formula."""
-    return re.sub(r"^'(?=[-+=@])", "", cell)
+    return tuple(map(as_code, as_list(cell, "|")))
 
 
 def _categories(
@@ -166,7 +161,7 @@ def _categories(
         )
     for row, name in items.items():
         if cells[row]:
-            found[name] = keying_in_cell(_unguarded(cells[row]), contents.chunk.place(row, column))
+            found[name] = keying_in_cell(cells[row], contents.chunk.place(row, column))
             listed = (*(found[name].categories or ()), *dict(found[name].spellings))
             if both := [code for code in listed if comparable(code) in missing.get(name, ())]:
                 problem = f"{listing(both)} is both a category and missing. Drop one."

@@ -171,8 +171,9 @@ class LongReader:
         numeric = [self.answer, *self.value_columns]
         wanted = list(dict.fromkeys([self.item, *numeric, *self.extra.values(), *self._in_columns]))
         as_typed = self.answer in self.extra.values() or len(numeric) > 1 or self._in_rows
-        as_typed = as_typed or bool(self.scheme.as_typed)
-        for chunk in track(self.rows.chunks(wanted, [] if as_typed else numeric), "Reading"):
+        for chunk in track(
+            self.rows.chunks(wanted, [] if as_typed or self.scheme.as_typed else numeric), "Reading"
+        ):
             person, item = people.number(chunk), self._items_of(chunk)
             if others is not None:
                 for k, name in enumerate(self._in_rows):

@@ -210,7 +210,13 @@ def _memory_table(source: Any, what: str) -> Table:
         source = pl.DataFrame(source)
     if not isinstance(source, pl.DataFrame):
         raise InputError(f"Give {what} as a path or a frame, not as {type(source).__name__}.")
-    return frame_table(source, what)
+    table = frame_table(source, what)
+    levels = {
+        column.name: tuple(map(as_code, column.dtype.categories))
+        for column in table.head
+        if isinstance(column.dtype, pl.Enum)
+    }
+    return replace(table, levels=levels)
 
 
 def _pandas_table(frame: Any, what: str) -> Table:
