@@ -129,6 +129,7 @@ EDITS = {
     "ordered": ["no"],
     "order": ["q1", [1, 2]],
     "indicators.skimming": [GONE, 0],
+    "indicators.rushing": [GONE, 0],
     "indicators.checks.0.careless": [None, 1],
     "indicators.weights.slowness": [None, 1e3],
 }

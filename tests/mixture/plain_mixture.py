@@ -16,9 +16,9 @@ HYPOTHESES = ("attentive", "throughout", "late", "early", "some", "most", "misse
 RATES = {"some": 1 / 3, "most": 2 / 3}
 PARTIAL = ("late", "early", "some", "most", "missed")
 UNCORRECTED = ("failed_checks", "sped_up")
-KINDS = (("late",), ("early",), ("some", "most"), ("missed",), ("failed_checks",), ("sped_up",))
+KINDS = (("late",), ("early",), ("some", "most"), ("missed",), ("sped_up",))  # in Occam's window
 # The chance that a hypothesis covers a check, unless the check's place settles it.
-REACH = dict.fromkeys([*PARTIAL, "sped_up"], 0.5) | RATES | {"throughout": 1, "failed_checks": 1}
+REACH = dict.fromkeys([*PARTIAL, "sped_up"], 0.5) | RATES | {"throughout": 1}
 NAMES = {
     "throughout": ("content_blind", "straight_lining"),
     "late": ("late_lapse", "straight_lining"),
@@ -248,13 +248,19 @@ class Twin:
             total += np.log((reach * careless + (1 - reach) * attentive) / attentive)
         return total
 
-    def log_indicators(self, answers, cuts, onsets, checks, seconds):
+    def log_indicators(self, answers, cuts, onsets, checks, seconds, log_habitual):
         """The log factors on a late and an early lapse at each cut, and on the other hypotheses.
 
         For those that no answer shows, they are the log-odds themselves.
         """
         w, z = self.indicators.weights, self.log_times(answers, seconds) if seconds else {}
         slowness = np.clip(np.mean(list(z.values())), -3, 3) if z else 0.0
+        skimming = np.log(self.indicators.skimming) + log_habitual / len(answers)
+        skimming += self.log_checks("throughout", checks) if self.indicators.checks else -np.inf
+
+        def checked(name, lapse=()):
+            return np.logaddexp(self.log_checks(name, checks, lapse), skimming)
+
         late, early, gain = np.zeros(len(cuts)), np.zeros(len(cuts)), 0.0
         for i, m in enumerate(cuts):
             both = w.timed * bool(z) + w.slowness * slowness
@@ -262,17 +268,19 @@ class Twin:
                 new_page = self.pages[answers[m - 1].name] != self.pages[answers[m].name]
                 both += w.paged + w.page_break * new_page
             quicker = w.speeding * speeding(z, m)
-            late[i] = both + quicker + self.log_checks("late", checks, answers[m:])
-            early[i] = both - quicker + self.log_checks("early", checks, answers[:m])
+            late[i] = both + quicker + checked("late", answers[m:])
+            early[i] = both - quicker + checked("early", answers[:m])
             gain += onsets[i] * max(np.exp(quicker) - 1, 0)
         pace = w.timed_other * bool(z) + w.slowness_other * slowness
         others = dict.fromkeys(["throughout", "some", "most", "missed"], pace)
-        if checks:
-            others["failed_checks"] = np.log(self.indicators.skimming)
         if gain:
             prior = self.shares["late"] / self.shares["attentive"] * np.exp(w.timed)
             others["sped_up"] = np.log(1.5 * prior * gain)
-        return late, early, {h: v + self.log_checks(h, checks) for h, v in others.items()}
+        return (
+            late,
+            early,
+            {h: v + checked(h) for h, v in others.items()} | {UNCORRECTED[0]: skimming},
+        )
 
     def __call__(self, shown, checks=(), seconds=None):
         """``checks`` has the `Outcome` of those answered, and ``seconds`` each item's time."""
@@ -297,14 +305,12 @@ class Twin:
         n_gaps = max(max(n, attention.length) - 1, 1)
         onsets = cut_priors(attention.late_onsets, n_gaps)[: len(cuts)]
         ends = cut_priors(attention.early_ends, n_gaps)[: len(cuts)]
-        late, early, others = self.log_indicators(answers, cuts, onsets, checks, seconds)
-        changed = np.zeros(len(cuts))
+        late, early, changed = np.zeros((3, len(cuts)))
         for i, m in enumerate(cuts):
             before, after = self.log_a(answers[:m], honest[:m]), self.log_a(answers[m:], honest[m:])
             late[i] += np.log(onsets[i]) + before + self.log_stretch(answers[m:], backwards[n - m])
             early[i] += np.log(ends[i]) + self.log_stretch(answers[:m], forwards[m]) + after
             changed[i] = np.log(attention.level_change / n_gaps) + before + after
-        logs["late"], logs["early"] = np.logaddexp.reduce(late), np.logaddexp.reduce(early)
         steady = np.log(1 - attention.level_change * len(cuts) / n_gaps) + logs["attentive"]
         logs["attentive"] = np.logaddexp.reduce([steady, *changed])
         if not self.reversible:
@@ -313,6 +319,10 @@ class Twin:
         # Whoever stopped before their lapse began gave only attentive answers.
         attentive = shares["attentive"] + shares["late"] * (1 - onsets.sum())
         base = np.log(attentive) + logs["attentive"]
+        habitual = np.log(shares["attentive"]) + logs["throughout"] - base
+        *factors, others = self.log_indicators(answers, cuts, onsets, checks, seconds, habitual)
+        late, early = late + factors[0], early + factors[1]
+        logs["late"], logs["early"] = np.logaddexp.reduce(late), np.logaddexp.reduce(early)
         odds = {h: np.log(shares[h]) + logs[h] - base for h in HYPOTHESES[1:] if shares[h]}
         for h in others.keys() & {*odds, *UNCORRECTED}:
             odds[h] = odds.get(h, 0.0) + others[h]
@@ -326,7 +336,7 @@ class Twin:
 
         behaviour, onset = "attentive", np.nan
         if aberrance > 0:
-            kinds = [("throughout",), *KINDS]
+            kinds = [("throughout",), *KINDS, ("failed_checks",)]
             name = max(kinds, key=lambda kind: logsumexp([odds.get(h, -np.inf) for h in kind]))[0]
             habits = softmax(forwards[n])
             if name == "late":

@@ -66,7 +66,7 @@ def assert_nearly_same(found, expected):
 
 
 class TestChecks:
-    BIASED = missed("onsets are learned before checks, so an early check's rate comes out low")
+    BIASED = missed("the prior spreads onsets to before an early check, whose rate comes out low")
 
     @staticmethod
     @functools.cache
@@ -111,6 +111,23 @@ class TestChecks:
         assert named[honest].mean() > 0.8
         distance = scores.theta - robirt.score(survey.frame(), ITEMS, "eap").theta
         assert np.nanmedian(np.abs(distance[named])) < 0.02
+
+    def test_the_careless_whose_answers_look_sound_are_not_taken_for_a_hard_check(self):
+        survey = Survey.of(ITEMS, 1500, [1], seed=11)
+        failed, unseen = survey.failures(AFTER[:2]), ~survey.careless & (np.arange(1500) < 500)
+        failed[unseen] = survey.rng.random((unseen.sum(), 2)) < 0.6
+        scores = with_checks(survey, AFTER[:2], failed)
+        learned = scores.items.attention.indicators.checks
+        assert_allclose([check.attentive for check in learned], 0.03, atol=0.025)
+        assert aberrant(scores)[unseen & failed.all(axis=1)].all()
+
+    def test_a_failure_outranks_a_pass_however_sound_the_answers(self):
+        survey = Survey.of(ITEMS, 600, ANYWHERE, seed=12)
+        failed = survey.failures([9])
+        scores, alone = with_checks(survey, [9], failed), robirt.score(survey.frame(), ITEMS)
+        sound = alone.aberrance < -10
+        failers, passers = (scores.aberrance[sound & (failed[:, 0] == k)] for k in (1, 0))
+        assert failers.min() > passers.max()
 
     def test_their_places_sharpen_the_onset(self):
         survey, after = Survey.of(ITEMS, 1500, range(5, 18), 0.3, seed=4), [5, 8, 11, 14, 17]
@@ -176,9 +193,7 @@ class TestTimes:
         assert aberrant(both)[~careless].mean() < 0.05
 
     @pytest.mark.parametrize("how", ["useless", "shuffled", "constant"])
-    def test_times_that_tell_nothing_change_next_to_nothing(self, kind, how, request):
-        if (kind, how) == ("item", "shuffled"):
-            request.applymarker(missed("a run of rapid answers always speaks for a lapse"))
+    def test_times_that_tell_nothing_change_next_to_nothing(self, kind, how):
         seconds = {
             "useless": self.USELESS,
             "shuffled": np.random.default_rng(8).permutation(self.SECONDS),
@@ -306,3 +321,16 @@ def test_sparse_data_are_judged_as_wide_data_are():
     scores = robirt.score(long, ITEMS, instructed=instructed(4))
     for name in ("aberrance", "theta", "se"):
         assert_allclose(getattr(scores, name), getattr(wide, name), atol=1e-3)
+
+
+def test_a_sampling_weight_of_two_is_a_respondent_twice():
+    survey = Survey.of(ITEMS, 1200, [1, 13], seed=13)
+    frame = survey.frame(AFTER, survey.failures(AFTER))
+    weighted = frame.with_columns(w=1.0 + survey.careless)
+    repeated = pl.concat([frame, frame.filter(survey.careless)])
+    found, expected, unweighted = (
+        robirt.score(data, ITEMS, instructed=instructed(4), **more).items.attention
+        for data, more in [(weighted, {"weights": "w"}), (repeated, {}), (frame, {})]
+    )
+    assert_allclose(found.shares, expected.shares, atol=0.005)
+    assert found.inattentive_share > unweighted.inattentive_share + 0.08

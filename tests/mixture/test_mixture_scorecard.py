@@ -84,7 +84,7 @@ def test_times_blur_neither_the_marked_answers_nor_the_onset(indicators):
 @pytest.mark.parametrize(
     "data",
     [
-        pytest.param("kansas", marks=missed("one check alone ranks better: 0.80 to 0.72")),
+        "kansas",
         "kansas, after onset",
         "symptoms",
         "mturk",

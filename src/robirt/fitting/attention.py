@@ -49,6 +49,7 @@ class Learned(NamedTuple):
 class _Task(NamedTuple):
     ticks: Ticks
     times: RapidGuessing | None
+    counts: Floats  # how many respondents each row stands for
 
 
 @dataclass(frozen=True)
@@ -130,8 +131,12 @@ class _Problem:
         self.prior = prior._replace(shares=prior.shares * self.likelihood.possible)
         bare = replace(responses, ids=None, extra=None)
         size = max(_ANSWERS_AT_ONCE, responses.size // 16)
-        blocks = [bare.take(rows) for rows in bare.blocks(size)]
-        self.tasks = [_Task(self.likelihood.ticks(b), rapid_guessing(model, b)) for b in blocks]
+        blocks = [(rows, bare.take(rows)) for rows in bare.blocks(size)]
+        counts = responses.relative_weights
+        self.tasks = [
+            _Task(self.likelihood.ticks(block), rapid_guessing(model, block), counts[rows])
+            for rows, block in blocks
+        ]
 
     def unpack(self, point: Floats) -> Parameters:
         parts = np.split(point, np.cumsum([values.size for values in self.start])[:-1])
@@ -232,11 +237,13 @@ def _with_reserved(counts: Floats) -> Floats:
 
 def _expect(likelihood: Likelihood, tables: Tables, task: _Task) -> tuple[_Counts, Floats]:
     """A block's counts, and each of its respondents' chance of having been attentive."""
-    ticks, times = task
+    ticks, times, row_counts = task
     items, n_answers = likelihood.items, ticks.answers.counts
     evidence = likelihood(tables, ticks, times)
     weights, log_total = probabilities(evidence.log_odds)
-    weights *= (n_answers > 0)[:, None]
+    row_counts = row_counts * (n_answers > 0)
+    p_attentive = weights[:, Hypothesis.ATTENTIVE] * (n_answers > 0)
+    weights *= row_counts[:, None]
     attentive, item = weights[:, Hypothesis.ATTENTIVE], items.item_of_cell[ticks.cells]
     log_likelihood = evidence.log_likelihood + log_total
 
@@ -274,7 +281,9 @@ def _expect(likelihood: Likelihood, tables: Tables, task: _Task) -> tuple[_Count
 
     rapid: Floats = np.zeros((2, 2))
     if times:
-        rapid = times.counts(tables.parameters.rapid, weights[:, WITH_HABIT].sum(axis=1))
+        rapid = times.counts(
+            tables.parameters.rapid, weights[:, WITH_HABIT].sum(axis=1), row_counts
+        )
         log_likelihood += times.log_likelihood(tables.parameters.rapid)
 
     prior_odds = tables.shares[Hypothesis.THROUGHOUT] / tables.shares[Hypothesis.ATTENTIVE]
@@ -290,11 +299,11 @@ def _expect(likelihood: Likelihood, tables: Tables, task: _Task) -> tuple[_Count
         chance,
         rapid,
         missed,
-        verdict.false_alarm_counts(evidence.log_odds[n_answers > 0]),
+        verdict.false_alarm_counts(evidence.log_odds, row_counts),
         np.array([attentive @ undecided, attentive.sum()]),
-        float(log_likelihood[n_answers > 0].sum()),
+        float(log_likelihood[n_answers > 0] @ row_counts[n_answers > 0]),
     )
-    return counts, attentive
+    return counts, p_attentive
 
 
 def _boundaries(

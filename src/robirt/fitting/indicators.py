@@ -23,14 +23,13 @@ from robirt.scoring.mixture.indicators import (
     Features,
     Odds,
     posterior_odds,
-    prior_odds,
     with_checks,
     with_indicators,
-    with_rapid_guessing,
 )
 from robirt.scoring.mixture.rapid_guessing import rapid_guessing
 
 _N_WEIGHTS = len(astuple(Weights()))
+_CENTRE = np.append(np.zeros(_N_WEIGHTS), np.log([priors.RUSHING, priors.SKIMMING]))  # of the prior
 _BOUND, _MOST_STEPS = 12.0, 60  # on every weight and logit
 
 
@@ -44,43 +43,39 @@ def learn_indicators(responses: Responses, model: Model) -> Model:
     attention, likelihood = model.attention, Likelihood(model, model.attention, responses)
     responses = responses.take(np.flatnonzero(likelihood.ticks(responses).answers.counts))
     ticks, tables = likelihood.ticks(responses), likelihood.tables(likelihood.parameters)
-    if not len(responses) or not (
-        features := Features.of(model, responses, ticks.answers, likelihood.ordered)
-    ):
+    if not len(responses):
         return model
     times = rapid_guessing(model, responses)
     evidence = likelihood(tables, ticks, times)
-    prior = prior_odds(tables, ticks.answers, attention.length)
-    given_times = prior  # what rapid guesses already tell must not be learned twice
-    if times:
-        given_times = with_rapid_guessing(prior, times, tables.parameters.rapid, ticks.answers)
-    attentive = probabilities(evidence.log_odds)[0][:, Hypothesis.ATTENTIVE]
-    allowance = priors.MISFIT_ALLOWANCE * attentive
+    ordered, counts = likelihood.ordered, responses.relative_weights
+    features = Features.of(model, responses, ticks.answers, ordered, tables, evidence, times)
+    if features is None:
+        return model
+    attentive = counts * probabilities(evidence.log_odds)[0][:, Hypothesis.ATTENTIVE]
     names = features.checks.names if features.checks else ()
 
     rates = _first_rates(features.checks, attentive).ravel() if features.checks else np.empty(0)
-    start = np.concatenate(
-        [np.zeros(_N_WEIGHTS), [np.log(priors.SKIMMING)], np.log(rates / (1 - rates))]
-    )
+    start = np.append(_CENTRE, np.log(rates / (1 - rates)))
     found = minimize(
         _cost,
         start,
-        args=(features, given_times, posterior_odds(evidence), allowance),
+        args=(features, posterior_odds(evidence), counts, priors.MISFIT_ALLOWANCE * attentive),
         jac=True,
         method="L-BFGS-B",
         bounds=[(-_BOUND, _BOUND)] * len(start),
         options={"maxiter": _MOST_STEPS, "ftol": 1e-7},
     )
-    weights, skimming, rates = _unpack(found.x)
+    weights, skimming, rushing, rates = _unpack(found.x)
     indicators = Indicators(
         skimming,
+        rushing,
         tuple(Check(n, float(a), float(c)) for n, a, c in zip(names, *rates, strict=True)),
         Weights(*weights.tolist()),
         None if responses.times is None else responses.timed_by,
     )
 
-    log_odds = with_indicators(evidence, prior, features, indicators).log_odds
-    seen, attentive = verdict.false_alarm_counts(log_odds)
+    log_odds = with_indicators(evidence, features, indicators).log_odds
+    seen, attentive = verdict.false_alarm_counts(log_odds, counts)
     false_alarms = (seen + priors.RESPONDENTS * attention.false_alarms) / (
         attentive + priors.RESPONDENTS
     )
@@ -113,41 +108,47 @@ def _rates_prior(rates: Floats) -> tuple[float, Floats]:
     return float(logs.sum()), slopes
 
 
-def _unpack(point: Floats) -> tuple[Floats, float, Floats]:
-    """The weights, the odds of skimming, and the checks' failure rates, (2, checks)."""
-    rates = 1 / (1 + np.exp(-point[_N_WEIGHTS + 1 :]))
-    return point[:_N_WEIGHTS], float(np.exp(point[_N_WEIGHTS])), rates.reshape(2, -1)
+def _unpack(point: Floats) -> tuple[Floats, float, float, Floats]:
+    """The weights, the odds of skimming and of rushing, and the checks' rates, (2, checks)."""
+    rushing, skimming = np.exp(point[_N_WEIGHTS : len(_CENTRE)]).tolist()
+    rates = 1 / (1 + np.exp(-point[len(_CENTRE) :]))
+    return point[:_N_WEIGHTS], skimming, rushing, rates.reshape(2, -1)
 
 
 def _cost(
-    point: Floats, features: Features, prior: Odds, posterior: Odds, allowance: Floats
+    point: Floats, features: Features, posterior: Odds, counts: Floats, allowance: Floats
 ) -> tuple[float, Floats]:
     """Minus the log posterior of the parameters, and its gradient.
 
-    ``allowance`` counts the pseudo-respondents with each row's features, whose answers are good.
+    ``counts`` are the rows' sampling weights. ``allowance`` counts the pseudo-respondents with each
+    row's features, whose answers are good.
     """
-    weights, skimming, rates = _unpack(point)
-    before, after = (features.weighted(odds, weights, skimming) for odds in (prior, posterior))
-    value, on_rates = 0.0, np.zeros(rates.shape)
-    if features.checks is not None:
+    weights, skimming, rushing, rates = _unpack(point)
+    # What rapid guesses already tell must not be learned twice.
+    before, after = (
+        features.weighted(odds, weights, rushing) for odds in (features.given_rapid, posterior)
+    )
+    log_total, expected = probabilities(after.log_odds)[1], _expected(after, features, rushing)
+    value, on_skimming, on_rates = 0.0, 0.0, np.zeros(rates.shape)
+    if features.checks is not None and features.habitual is not None:
         checks = features.check_evidence(rates)
-        after = with_checks(after, checks)
-        by_habit = checks.by_habit(*_chances(after, features))
+        checked, log_skimming = with_checks(after, checks), np.log(skimming) + features.habitual
+        as_skimmer = log_total + log_skimming + checks.log_all
+        log_total = np.logaddexp(probabilities(checked.log_odds)[1], as_skimmer)
+        skims = np.exp(as_skimmer - log_total)[:, None]
+        expected = skims * expected + (1 - skims) * _expected(checked, features, rushing)
+        log_total += checks.log_attentive.sum(axis=1) - np.logaddexp(0.0, log_skimming)
+        on_skimming = counts @ (skims[:, 0] - 1 / (1 + np.exp(-log_skimming)))
+
+        by_habit = skims + (1 - skims) * checks.by_habit(*_chances(checked, features))
         in_class = np.stack([1 - by_habit, by_habit]) * (checks.failed >= 0)
-        on_rates = (in_class * (checks.failed - rates[:, None])).sum(axis=1)
-        log_prior, prior_slopes = _rates_prior(rates)
-        on_rates += prior_slopes
-        value += checks.log_attentive.sum() + log_prior
+        value, prior_slopes = _rates_prior(rates)
+        on_rates = counts @ (in_class * (checks.failed - rates[:, None])) + prior_slopes
 
-    value += (probabilities(after.log_odds)[1] - probabilities(before.log_odds)[1]).sum()
-    gradient = _expected(after, features).sum(axis=0) - _expected(before, features).sum(axis=0)
-
-    before.log_odds[:, Hypothesis.FAILED_CHECKS] = -np.inf
-    value -= allowance @ probabilities(before.log_odds)[1]
-    gradient -= allowance @ _expected(before, features)
-
-    z = np.append(weights, np.log(skimming / priors.SKIMMING)) / priors.LOG_ODDS_SD
-    gradient -= z / priors.LOG_ODDS_SD
+    value += counts @ log_total - (counts + allowance) @ probabilities(before.log_odds)[1]
+    gradient = counts @ expected - (counts + allowance) @ _expected(before, features, rushing)
+    z = (point[: len(_CENTRE)] - _CENTRE) / priors.LOG_ODDS_SD
+    gradient = np.append(gradient, on_skimming) - z / priors.LOG_ODDS_SD
     return -float(value - z @ z / 2), -np.append(gradient, on_rates)
 
 
@@ -161,10 +162,12 @@ def _chances(odds: Odds, features: Features) -> tuple[Floats, Floats, Floats]:
     )
 
 
-def _expected(odds: Odds, features: Features) -> Floats:
-    """For each row, the expected value of each feature, and then the chance of skimming."""
+def _expected(odds: Odds, features: Features, rushing: float) -> Floats:
+    """For each row, the slopes of the log of its summed odds: each feature's expected value, and
+    then that for rushing."""
     weights, late, early = _chances(odds, features)
     means = np.einsum("rh,rhk->rk", weights, features.by_row)
     by_answer = late[:, None] * features.late + early[:, None] * features.early
     means[:, BY_BOUNDARY] += np.add.reduceat(by_answer, features.answers.starts[:-1])
-    return np.column_stack([means, weights[:, Hypothesis.FAILED_CHECKS]])
+    on_rushing = (1 - weights[:, Hypothesis.ATTENTIVE]) * (features.unrushed(rushing) - 1)
+    return np.column_stack([means, on_rushing])

@@ -191,6 +191,7 @@ def _indicators(entry: dict[str, Any]) -> Indicators:
     )
     return Indicators(
         float(entry["skimming"]),
+        float(entry["rushing"]),
         tuple(Check(*check) for check in checks),
         Weights(**entry["weights"]),
         entry["timed_by"] and _text(entry["timed_by"]),

@@ -36,12 +36,16 @@ class Indicators:
     Attributes
     ----------
     skimming
-        The odds that someone whose answers follow the content fails checks as the careless do.
+        The odds that someone whose answers follow the content fails checks as the careless do,
+        if a habit would explain their answers as well.
+    rushing
+        Of those whose rapid answers lie as a lapse's would, the odds that they were attentive.
     timed_by
         What each of the times that ``weights`` were learned from covered: item, page or total.
     """
 
     skimming: float
+    rushing: float
     checks: tuple[Check, ...] = ()
     weights: Weights = field(default_factory=Weights)
     timed_by: str | None = None
@@ -49,7 +53,7 @@ class Indicators:
     def __post_init__(self) -> None:
         rates = [rate for check in self.checks for rate in (check.attentive, check.careless)]
         if not (
-            0 < self.skimming < math.inf
+            all(0 < odds < math.inf for odds in (self.skimming, self.rushing))
             and all(0 < rate < 1 for rate in rates)
             and all(abs(weight) < 100 for weight in astuple(self.weights))
         ):

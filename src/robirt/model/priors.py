@@ -67,6 +67,7 @@ MOST_CHANCE = 0.5  # an item has at least two options
 # A rapid guesser rushes any share of the answers, and now and then lingers over a guess.
 RAPID_ANSWERS = (0.1, 0.25, 0.5, 1.0)
 UNHURRIED_GUESSES = 0.05
+RUSHING = 0.05  # a run of rapid answers is seldom attentive, unless the sample's answers say so
 
 # Attentive people fail a check now and then, and a habit often happens to pass it.
 CHECK_FAILURE = (0.03, 0.6)
@@ -91,7 +92,7 @@ ATTENTION = Attention(
     chance=0.25,  # four options are the commonest
     rapid=(0.5, 0.01),  # a lapse is as likely quick as not; attentive people rarely rush
     false_alarms=0.02,
-    indicators=Indicators(SKIMMING),
+    indicators=Indicators(SKIMMING, RUSHING),
 )
 
 # What the priors weigh. A sample of a few hundred outweighs them, and one of ten does not.
@@ -99,7 +100,7 @@ LAPSES = 30.0  # where lapses begin and end
 RESPONDENTS = 30.0  # the hypotheses' shares, ``level_change``, ``false_alarms`` and checks
 CLASS_MEMBERS = 10.0  # the shares of styles, habits and rapid guessers; a trait's mean and SD
 STYLE_MEMBERS = 5.0  # the mean of a trait within one style
-LOG_ODDS_SD = 1.0  # of the weights of pace and pages, around 0, and of the log of ``SKIMMING``
+LOG_ODDS_SD = 1.0  # of the weights of pace and pages, around 0, and of the logs of those odds
 ANSWERS = 10.0  # ``carry_over``, ``chance``, and each item's rate of missed reversals
 
 # No item model is exactly true, and in a large sample its slight misfit would pass for widespread

@@ -18,7 +18,7 @@ from robirt.scoring.mixture.stretches import sums_from_end, sums_from_start
 
 _REACH = np.full(len(Hypothesis), priors.UNPLACED_REACH)
 _REACH[Hypothesis.ATTENTIVE] = 0.0
-_REACH[[Hypothesis.THROUGHOUT, Hypothesis.FAILED_CHECKS]] = 1.0
+_REACH[Hypothesis.THROUGHOUT] = 1.0
 _REACH[list(SCATTERED_RATES)] = list(SCATTERED_RATES.values())
 
 
@@ -44,6 +44,11 @@ class CheckEvidence(NamedTuple):
         placed = ordered & (answers.counts > 0)[:, None]
         places = np.where(placed, checks.places, -1)
         return cls(answers, checks.failed, places, np.log(attentive), careless / attentive)
+
+    @property
+    def log_all(self) -> Floats:
+        """By row: the log of the likelihood ratio, if every check was met by habit."""
+        return np.log(self.ratio).sum(axis=1)
 
     def _reach(self) -> Floats:
         """(hypotheses, rows, checks). A check with a place is left to `by_boundary`."""

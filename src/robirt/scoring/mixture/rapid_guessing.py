@@ -37,9 +37,12 @@ class RapidGuessing(NamedTuple):
         """The part that all of a row's hypotheses have in common."""
         return self._log_densities(rapid)[1]
 
-    def counts(self, rapid: Floats, p_lapse: Floats) -> Floats:
-        """(2, 2): the rapid guessers, and then everyone, with a lapse and without."""
-        groups = np.stack([p_lapse, 1 - p_lapse])
+    def counts(self, rapid: Floats, with_lapse: Floats, in_all: Floats) -> Floats:
+        """(2, 2): the rapid guessers, and then everyone, with a lapse and without.
+
+        Each row stands for ``in_all`` respondents, of whom ``with_lapse`` have one.
+        """
+        groups = np.stack([with_lapse, in_all - with_lapse])
         p_rapid = np.exp(np.log(rapid[:, None]) + self.log_odds - self._log_densities(rapid))
         return np.stack([(groups * p_rapid).sum(axis=1), groups.sum(axis=1)])
 

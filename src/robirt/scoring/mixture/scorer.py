@@ -17,7 +17,7 @@ from robirt.scoring.blocks import SeparateScales
 from robirt.scoring.estimate import Bounds, Estimate, Status
 from robirt.scoring.mixture import verdict
 from robirt.scoring.mixture.evidence import Evidence, Likelihood, Tables, probabilities
-from robirt.scoring.mixture.indicators import Features, prior_odds, suited, with_indicators
+from robirt.scoring.mixture.indicators import Features, suited, with_indicators
 from robirt.scoring.mixture.lapses import add_departure, add_stretches
 from robirt.scoring.mixture.rapid_guessing import rapid_guessing
 from robirt.scoring.mixture.stretches import Stretches
@@ -112,9 +112,9 @@ class MixtureScorer:
         block = suited(self.attention.indicators, block)
         times = rapid_guessing(self._model, block)
         evidence = likelihood(tables, ticks, times)
-        if features := Features.of(self._model, block, ticks.answers, likelihood.ordered):
-            prior = prior_odds(tables, ticks.answers, self.attention.length)
-            evidence = with_indicators(evidence, prior, features, self.attention.indicators)
+        answers, ordered = ticks.answers, likelihood.ordered
+        if features := Features.of(self._model, block, answers, ordered, tables, evidence, times):
+            evidence = with_indicators(evidence, features, self.attention.indicators)
         # When right and wrong answers clash, either may be the odd ones: slips, or leaked items.
         # Only a time can tell, so the clash alone never raises a score.
         discountable = tables.styles.is_rating[ticks.cells] | (

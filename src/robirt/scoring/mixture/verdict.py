@@ -34,7 +34,7 @@ _PARTIAL = [
 PARTIAL = [hypothesis for group in _PARTIAL for hypothesis in group]
 # Those under which the answers count as they stand.
 UNCORRECTED = [Hypothesis.ATTENTIVE, Hypothesis.FAILED_CHECKS, Hypothesis.SPED_UP]
-_DROPPABLE = [*_PARTIAL, *([hypothesis] for hypothesis in UNCORRECTED[1:])]
+_DROPPABLE = [*_PARTIAL, [Hypothesis.SPED_UP]]
 _INATTENTIVE = list(Hypothesis)[1:]
 
 
@@ -62,7 +62,7 @@ def aberrance(log_odds: Floats) -> Floats:
 
 def likeliest_inattention(weights: Floats) -> Ints:
     """Each row's likeliest `Hypothesis` besides attentiveness. Scattered lapses count as one."""
-    groups = [[Hypothesis.THROUGHOUT], *_DROPPABLE]
+    groups = [[Hypothesis.THROUGHOUT], *_DROPPABLE, [Hypothesis.FAILED_CHECKS]]
     by_group = np.column_stack([weights[:, group].sum(axis=1) for group in groups])
     return np.array([group[0] for group in groups])[by_group.argmax(axis=1)]
 
@@ -72,9 +72,12 @@ def behaviour_codes(hypothesis: Ints, straight: Ints) -> Ints:
     return _CODES[hypothesis, straight]
 
 
-def false_alarm_counts(log_odds: Floats) -> Floats:
-    """How many attentive respondents to expect among those called aberrant, and in all."""
-    attentive = probabilities(log_odds)[0][:, Hypothesis.ATTENTIVE]
+def false_alarm_counts(log_odds: Floats, counts: Floats) -> Floats:
+    """How many attentive respondents to expect among those called aberrant, and in all.
+
+    Each row stands for ``counts`` of them.
+    """
+    attentive = counts * probabilities(log_odds)[0][:, Hypothesis.ATTENTIVE]
     return np.array([attentive @ (aberrance(within_window(log_odds)) > 0), attentive.sum()])
 
 
