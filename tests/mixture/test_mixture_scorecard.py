@@ -32,7 +32,7 @@ def indicators():
 
 @pytest.fixture(scope="module")
 def with_checks(indicators):
-    return indicators["checks"](counts=(1,), seeds=1)
+    return indicators["checks"](counts=(1, 2), seeds=1)
 
 
 def test_careless_people_are_found(table):

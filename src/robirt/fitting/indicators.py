@@ -138,7 +138,7 @@ def _cost(
         skims = np.exp(as_skimmer - log_total)[:, None]
         expected = skims * expected + (1 - skims) * _expected(checked, features, rushing)
         log_total += checks.log_attentive.sum(axis=1) - np.logaddexp(0.0, log_skimming)
-        on_skimming = counts @ (skims[:, 0] - 1 / (1 + np.exp(-log_skimming)))
+        on_skimming = float(counts @ (skims[:, 0] - 1 / (1 + np.exp(-log_skimming))))
 
         by_habit = skims + (1 - skims) * checks.by_habit(*_chances(checked, features))
         in_class = np.stack([1 - by_habit, by_habit]) * (checks.failed >= 0)
