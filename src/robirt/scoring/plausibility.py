@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robirt.arrays import Floats, Ints
+from robirt.arrays import Bools, Floats, Ints
 from robirt.data import Answers, Responses
 from robirt.engine.quadrature import normal_log_weights
 from robirt.errors import listing, warn
@@ -29,6 +29,8 @@ class _Tables(NamedTuple):
     nodes: Floats
     log_p: Floats  # (factors, cells, nodes)
     populations: Floats  # weights, (nodes, populations)
+    ends: Floats  # (2, factors, items, nodes): log_p of the lowest and of the highest category
+    held_out: Floats  # (cells, 4, nodes): 1, theta, E[x] and E[x^2], over the cell's chance
 
 
 @lru_cache(maxsize=16)
@@ -43,7 +45,17 @@ def _tables(scale: ItemTable) -> _Tables:
             )
             table[group.cells] = scaled.curves(mean + sd * z).log_p
     weights = np.exp(-0.5 * ((z[:, None, None] - _MEANS[:, None]) / _SDS) ** 2).reshape(len(z), -1)
-    return _Tables(z, np.maximum(log_p, -50), weights / weights.sum(axis=0))
+    log_p = np.maximum(log_p, -50)
+    p, level = np.exp(log_p[0]), scale.level_of_cell[:, None]
+    moments = (np.add.reduceat(level**k * p, scale.first_cell)[scale.item_of_cell] for k in (1, 2))
+    held_out = np.stack([curve / p for curve in (1, z, *moments)], axis=1)
+    ends = np.array([log_p[:, end] for end in _end_cells(scale)])
+    return _Tables(z, log_p, weights / weights.sum(axis=0), ends, held_out)
+
+
+def _end_cells(scale: ItemTable) -> tuple[Bools, Bools]:
+    top = scale.n_categories[scale.item_of_cell] - 1
+    return scale.level_of_cell == 0, scale.level_of_cell == top
 
 
 def check_items(items: ItemTable, sample: Responses) -> None:
@@ -86,18 +98,16 @@ def _odd_items(
     scale: ItemTable, answers: Answers, log_likelihood: Floats
 ) -> tuple[list[str], list[str]]:
     """The items that clearly go with the trait the wrong way, and those that do not go with it."""
-    nodes, log_p, _ = _tables(scale)
+    nodes, held_out = _tables(scale).nodes, _tables(scale).held_out
     row, cell, item = answers.row_of_answer, answers.cells, scale.item_of_cell[answers.cells]
     log_posterior = log_likelihood + normal_log_weights(nodes, 0.0, 1.5)  # wide, for any population
-    posterior = np.exp(log_posterior - log_posterior.max(axis=1, keepdims=True))
+    posterior = np.exp(np.maximum(log_posterior - log_posterior.max(axis=1, keepdims=True), -200))
     theta = posterior @ nodes / posterior.sum(axis=1)
 
     # Without an answer, the posterior is its row's divided by that answer's chance.
-    inverse = np.exp(-log_p[0])
     level = scale.level_of_cell.astype(float)
-    moments = (np.add.reduceat(level[:, None] ** k / inverse, scale.first_cell) for k in (1, 2))
-    curves = 1, nodes, *(moment[scale.item_of_cell] for moment in moments)
-    total, *sums = ((posterior @ (inverse * curve).T)[row, cell] for curve in curves)
+    by_cell = posterior @ held_out.reshape(-1, len(nodes)).T
+    total, *sums = by_cell.reshape(len(posterior), -1, 4)[row, cell].T
     rest, predicted, square = np.array(sums) / total
 
     n = np.bincount(item, minlength=len(scale)) + 1e-9
@@ -131,12 +141,10 @@ def _evidence(scale: ItemTable, chosen: Floats, log_likelihood: Floats) -> Float
     Some share of it may answer at random. Rows all at one end say more of the population's shape
     than of slopes, so they get 0, and the others' chances are conditional on not being one.
     """
-    _, log_p, populations = _tables(scale)
+    populations = _tables(scale).populations
     answered = np.add.reduceat(chosen, scale.first_cell, axis=1)
-    top = scale.n_categories[scale.item_of_cell] - 1
-    ends = scale.level_of_cell == 0, scale.level_of_cell == top
     telling = answered.sum(axis=1) > 2
-    for end in ends:
+    for end in _end_cells(scale):
         telling &= chosen[:, ~end].any(axis=1)
     evidence = np.zeros(log_likelihood.shape[:2])
     if not telling.any():
@@ -144,9 +152,13 @@ def _evidence(scale: ItemTable, chosen: Floats, log_likelihood: Floats) -> Float
     answered, log_likelihood = answered[telling], log_likelihood[:, telling]
     at_random = -answered @ np.log(scale.n_categories)
     at_random -= np.log1p(-2 * np.exp(at_random))
-    at_an_end = sum(np.exp(answered @ log_p[:, end]) for end in ends) @ populations
+    at_an_end = np.exp(np.maximum(answered @ _tables(scale).ends, -50)).sum(axis=0) @ populations
     peak = np.maximum(log_likelihood.max(axis=(0, 2)), at_random)[:, None]
-    honest = np.exp(log_likelihood - peak) @ populations / np.maximum(1 - at_an_end, 1e-9)
+    honest = (
+        np.exp(np.maximum(log_likelihood - peak, -200))
+        @ populations
+        / np.maximum(1 - at_an_end, 1e-9)
+    )
     random = np.exp(at_random[:, None] - peak)
 
     def best(mixtures: Floats) -> Ints:
@@ -161,14 +173,16 @@ def _evidence(scale: ItemTable, chosen: Floats, log_likelihood: Floats) -> Float
 
 
 def _check_metric(evidence: Floats) -> None:
-    """A few odd respondents can favour other slopes strongly, so a majority must agree."""
-    steeper, flatter = evidence[1:] - evidence[0]
-    if steeper.sum() > _FAR_BETTER and (steeper > 0).mean() > 0.5:
+    """A few odd respondents can favour other slopes strongly, so a clear majority must agree."""
+    gains, n = evidence[1:] - evidence[0], evidence.shape[1]
+    majority = (gains > 0).sum(axis=1) > n / 2 + np.sqrt(n)  # by two standard errors
+    steeper, flatter = majority & (gains.sum(axis=1) > _FAR_BETTER)
+    if steeper:
         warn(
             "The responses contradict the given slopes: they fit slopes 1.7 times steeper far "
             "better. If the item table is in the normal metric, give --scaling 1.7."
         )
-    elif flatter.sum() > _FAR_BETTER and (flatter > 0).mean() > 0.58:
+    elif flatter:
         warn(
             "The responses contradict the given slopes: they fit slopes 1.7 times flatter far "
             "better. If the slopes were already logistic, they must not be multiplied again: "

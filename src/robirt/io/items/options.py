@@ -1,10 +1,10 @@
 """Apply ``--scaling`` and ``--model`` to an item table."""
 
+import re
 from dataclasses import replace
 
-from robirt.data.codes import as_list
+from robirt.data.codes import as_list, folded
 from robirt.errors import InputError, listing
-from robirt.io.tables.table import word
 from robirt.model.items import MODELS, ItemTable
 from robirt.model.model import Model, provenance_of
 
@@ -17,12 +17,12 @@ _SPELLINGS = {
 }
 
 
-def is_model_name(text: str) -> bool:
-    return word(text) in _SPELLINGS
+def known_model(text: str) -> str | None:
+    return _SPELLINGS.get(re.sub(r"[\W_]", "", folded(text)))
 
 
 def model_name(text: str) -> str:
-    if name := _SPELLINGS.get(word(text)):
+    if name := known_model(text):
         return name
     raise InputError(f"The model {text!r} is unknown. Use one of {listing(MODELS)}.")
 

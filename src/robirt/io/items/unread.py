@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from robirt.data.codes import USUAL_MISSING, as_number, folded
 from robirt.errors import InputError, listing
-from robirt.io.items.options import is_model_name
+from robirt.io.items.options import known_model
 from robirt.io.tables.headings import NAME_WORDS, REVERSE_WORDS
 from robirt.io.tables.small import SmallTable
 from robirt.io.tables.table import word
@@ -57,5 +57,7 @@ def check_unread(contents: SmallTable, used: Collection[str]) -> None:
 
 def _may_be_parameters(cells: list[str]) -> bool:
     filled = [cell for cell in cells if folded(cell) not in USUAL_MISSING]
-    telling = (as_number(c) is not None or is_model_name(c) or word(c) in _LINKS for c in filled)
+    telling = (
+        as_number(c) is not None or word(c) in _LINKS or bool(known_model(c)) for c in filled
+    )
     return 2 * sum(telling) > len(filled)
