@@ -73,10 +73,10 @@ class _Join:
     def read(self, wanted: Sequence[str], numeric: Collection[str]) -> Iterator[Chunk]:
         responses, frame = self.responses, self.people.frame
         own = [name for name in wanted if name not in self.columns]
-        added = frame[[name for name in wanted if name in self.columns]]
-        if not added.width:
+        if len(own) == len(wanted):
             yield from responses.table.read(own, numeric)
             return
+        added = frame[[name for name in wanted if name in self.columns]]
         added = pl.concat([added, added.clear(1)])  # the place -1 is blank
         n_rows, unmatched = 0, list[str]()
         for chunk in responses.chunks(own or responses.table.names[:1], numeric):
