@@ -3,8 +3,6 @@
     observed = complete - missing = -E[d2 log L] - Var[d log L]
 
 Here ``L`` is a respondent's likelihood at a known theta, and the moments are over the posterior.
-The score vector ``d log L`` is smooth in theta, so a few orthonormal polynomials under the
-posterior carry its variance, and no sum over nodes of large matrices is needed.
 
 Sampling weights w multiply each variance by its design effect: the ratio of two sandwiches
 ``H^-1 M H^-1``, with ``M = sum of w^2 s s'`` and with ``M = sum of w s s'``, where s is a
@@ -17,11 +15,10 @@ import numpy as np
 from robirt.arrays import Floats, Ints
 from robirt.data import Responses
 from robirt.engine import quadrature
-from robirt.engine.blocks import map_blocks
-from robirt.engine.jit import helper, kernel
 from robirt.fitting.assumptions import UNIT_SLOPE_MODELS
 from robirt.fitting.em import Specification
 from robirt.fitting.parameters import ItemParameters, ParameterGroup
+from robirt.fitting.score_vector import ScoreVector, WeightedAnswers, item_blocks
 from robirt.model.items import ItemTable
 
 ROWS = 10_000  # more respondents are represented by a sample
@@ -38,159 +35,32 @@ def standard_errors(
     weight.
     """
     parameters = ItemParameters(scale, spec.fixed, spec.fixed_slopes, spec.tied, spec.restrained)
-    groups, places = parameters.groups, _places(parameters.groups)
-    whole = _n_values(places) <= _MOST_PARAMETERS
+    vector, answers = ScoreVector(parameters), sample.answers(sample.cell_lookup(scale))
+    groups, places, whole = parameters.groups, vector.places, vector.size <= _MOST_PARAMETERS
+    mean, sd = scale.trait_mean[0], float(scale.trait_sd[0])
+    spacing = quadrature.node_spacing(scale, sd, int(answers.counts.max()))
+    nodes = quadrature.make_nodes(mean - 6 * sd, mean + 6 * sd, spacing)
     weights = weights * sample.relative_weights
-    nodes, (missing, *meats), counts = _score_moments(parameters, places, sample, weights, whole)
+    design = None if sample.weights is None else sample.relative_weights
+    (missing, *meats), counts = vector.moments(
+        vector.at(vector.start(), nodes), WeightedAnswers(answers, weights, design), whole
+    )
     complete = [_complete_information(group, nodes, counts) for group in groups]
     if whole:
         information = -missing
         for place, by_item in zip(places, complete, strict=True):
-            information[_item_blocks(place)] += by_item
-        information[-2:, -2:] += weights.sum() * np.diag([float(scale.trait_sd[0]) ** -2, 2.0])
+            information[item_blocks(place)] += by_item
+        information[-2:, -2:] += weights.sum() * np.diag([sd**-2, 2.0])
         anchored = bool(spec.fixed & set(scale.names))
         covariance = _invert_free(information, parameters, places, anchored)
         matrices = [covariance, *(covariance @ meat @ covariance for meat in meats)]
-        covariances = [np.array([m[_item_blocks(place)] for m in matrices]) for place in places]
+        covariances = [np.array([m[item_blocks(place)] for m in matrices]) for place in places]
     else:
         covariances = _invert_by_item(groups, complete, np.array([missing, *meats]))
     errors: dict[str, dict[str, float]] = {}
     for group, by_item in zip(groups, covariances, strict=True):
         errors |= _as_thresholds(scale, spec, group, by_item)
     return errors
-
-
-def _places(groups: list[ParameterGroup]) -> list[Ints]:
-    """Where each group's values, (items, parameters), lie in the score vector."""
-    places: list[Ints] = []
-    first = 0
-    for group in groups:
-        places.append(first + np.arange(group.free.size).reshape(group.free.shape))
-        first += group.free.size
-    return places
-
-
-def _n_values(places: list[Ints]) -> int:
-    """The score vector ends with the trait's mean and log SD, which anchor items set free."""
-    return sum(place.size for place in places) + 2
-
-
-def _item_blocks(place: Ints) -> tuple[Ints, Ints]:
-    """The index of each item's own block of a matrix: (items, parameters, parameters)."""
-    return place[:, :, None], place[:, None, :]
-
-
-def _score_moments(
-    parameters: ItemParameters, places: list[Ints], sample: Responses, weights: Floats, whole: bool
-) -> tuple[Floats, Floats, Floats]:
-    """The nodes, a stack of moments of the score vectors, and the expected counts.
-
-    The first moment is their summed posterior covariance. With sampling weights the two M follow.
-    Each is a matrix if ``whole``, and otherwise each item's own block, flattened.
-    """
-    scale, n = parameters.items, _n_values(places)
-    lookup = sample.cell_lookup(scale)
-    mean, sd = scale.trait_mean[0], float(scale.trait_sd[0])
-    most_answers = int(sample.answers(lookup).counts.max())
-    spacing = quadrature.node_spacing(scale, sd, most_answers)
-    nodes = quadrature.make_nodes(mean - 6 * sd, mean + 6 * sd, spacing)
-    log_p = parameters.log_p([group.start() for group in parameters.groups], nodes)
-    grid = quadrature.tabulate_grid(log_p, nodes, quadrature.normal_log_weights(nodes, mean, sd))
-
-    scores, columns = _cell_scores(parameters, places, nodes)
-    z = (nodes - mean) / sd
-    population = np.stack([z / sd, z**2 - 1])  # the scores of the mean and the log SD
-    # Narrow posteriors need fewer polynomials.
-    degrees = 8 if most_answers <= 12 else 5 if most_answers <= 25 else 3
-
-    def products(parts: Floats) -> Floats:
-        if whole:
-            return parts.T @ parts
-        own = [np.einsum("rip,riq->ipq", parts[:, p], parts[:, p]).ravel() for p in places]
-        return np.concatenate(own)
-
-    def block(rows: slice) -> tuple[Floats, Floats]:
-        answers = sample.answers(lookup, rows)
-        parts, counts = _score_parts(
-            grid, scores, columns, population, n, degrees, *answers, weights[rows]
-        )
-        factors = [parts[1:].reshape(-1, n)]
-        if sample.weights is not None:
-            factors += [parts[0], parts[0] * np.sqrt(sample.relative_weights[rows, None])]
-        return np.array([products(factor) for factor in factors]), counts
-
-    step = max(1, min(2000, (1 << 22) // n))
-    blocks = [slice(first, first + step) for first in range(0, len(sample), step)]
-    missing, counts = np.zeros(()), np.zeros(())
-    for more_missing, more_counts in map_blocks(block, blocks):
-        missing, counts = missing + more_missing, counts + more_counts
-    return nodes, missing, counts
-
-
-def _cell_scores(
-    parameters: ItemParameters, places: list[Ints], nodes: Floats
-) -> tuple[Floats, Ints]:
-    """d log P / d values, (cells, parameters, nodes); and each cell's first place and width."""
-    n_cells, widest = parameters.items.n_cells, max(place.shape[1] for place in places)
-    scores, columns = np.zeros((n_cells, widest, len(nodes))), np.zeros((n_cells, 2), np.int64)
-    for group, place in zip(parameters.groups, places, strict=True):
-        cells, width = group.template.cells, place.shape[1]
-        scores[cells, :width] = group.derivatives(group.start(), nodes)[1].transpose(0, 2, 1, 3)
-        columns[cells, 0], columns[cells, 1] = place[:, :1], width
-    return scores, columns
-
-
-@helper
-def _orthonormal_polynomials(
-    nodes: Floats, posterior: Floats, first: np.uint32, last: np.uint32, basis: Floats
-) -> None:
-    """Fill row d + 1 of ``basis`` with degree d, by the three-term recurrence. Row 0 stays 0."""
-    basis[1], norm = 1.0, 0.0
-    for row in range(2, len(basis)):
-        centre, square = 0.0, 0.0
-        for g in range(first, last):
-            centre += posterior[g] * nodes[g] * basis[row - 1, g] ** 2
-        for g in range(first, last):
-            value = (nodes[g] - centre) * basis[row - 1, g] - norm * basis[row - 2, g]
-            basis[row, g] = value
-            square += posterior[g] * value**2
-        norm = np.sqrt(square) + 1e-150
-        for g in range(first, last):
-            basis[row, g] /= norm
-
-
-@kernel
-def _score_parts(
-    grid: quadrature.Grid, scores: Floats, columns: Ints, population: Floats, n: int,
-    degrees: int, starts: Ints, cells: Ints, weights: Floats,
-) -> tuple[Floats, Floats]:  # fmt: skip
-    """Each row's score vector against each polynomial, (degrees + 1, rows, n); expected counts."""
-    parts = np.zeros((degrees + 1, len(weights), n))
-    counts = np.zeros((len(scores), len(grid.nodes)))
-    rough, posterior = np.empty(32, np.float32), np.empty(grid.log_p.shape[1])
-    basis = np.zeros((degrees + 2, len(grid.nodes)))
-    for i in range(len(weights)):
-        low, high, _ = quadrature.posterior_row(
-            grid, cells, starts[i], starts[i + 1], rough, posterior
-        )
-        first, last = np.uint32(low), np.uint32(high)
-        _orthonormal_polynomials(grid.nodes, posterior, first, last, basis)
-        for degree in range(degrees + 1):
-            weighted, out = basis[1 + degree], parts[degree, i]
-            for g in range(first, last):
-                weighted[g] *= posterior[g] * np.sqrt(weights[i])
-                out[n - 2] += weighted[g] * population[0, g]
-                out[n - 1] += weighted[g] * population[1, g]
-            for cell in cells[starts[i] : starts[i + 1]]:
-                for p in range(columns[cell, 1]):
-                    total = 0.0
-                    for g in range(first, last):
-                        total += weighted[g] * scores[cell, p, g]
-                    out[columns[cell, 0] + p] = total
-        for cell in cells[starts[i] : starts[i + 1]]:
-            for g in range(first, last):
-                counts[cell, g] += weights[i] * posterior[g]
-    return parts, counts
 
 
 def _complete_information(group: ParameterGroup, nodes: Floats, counts: Floats) -> Floats:
