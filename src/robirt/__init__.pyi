@@ -1,3 +1,4 @@
+from .analysis.dif import DIF as DIF
 from .errors import InputError as InputError
 from .errors import RobirtWarning as RobirtWarning
 from .fitting.results import Calibration as Calibration
@@ -17,6 +18,7 @@ from .model.items import Keying as Keying
 from .model.model import Model as Model
 from .model.times import TimeModel as TimeModel
 from .options import DataOptions as DataOptions
+from .reporting.dif_plots import plot_dif as plot_dif
 from .reporting.plots import plot_information as plot_information
 from .reporting.plots import plot_item as plot_item
 from .reporting.plots import plot_respondent as plot_respondent
@@ -60,6 +62,7 @@ from .tasks.abias import ml_bias as ml_bias
 from .tasks.abias import sign_process as sign_process
 from .tasks.calibrate import calibrate as calibrate
 from .tasks.calibrate import save_model as save_model
+from .tasks.dif import dif as dif
 from .tasks.exams import preknowledge as preknowledge
 from .tasks.exams import similarity as similarity
 from .tasks.report import report as report

@@ -17,6 +17,7 @@ COMMANDS = {
     "calibrate": "Estimate item parameters, and save a model that scores new people.",
     "screen": "Flag the respondents whose answers are suspect, and say why.",
     "report": "Write one HTML page on the data, the respondents and the items.",
+    "dif": "Find the items that work differently in some group.",
     "times": "Find each respondent's speed, time-based fit, rapid answers and effort.",
     "preknowledge": "Test who does better on some named items than on the rest.",
     "similarity": "Find the pairs whose answers match too well.",

@@ -124,6 +124,15 @@ class MultiGroup:
         grid = self.vector.at(point[0] + point[1 + group], self.nodes).grid
         return np.exp(grid.log_p[:, : len(self.nodes)] + grid.log_prior)
 
+    def expected_scores(self, point: Floats, item: int, theta: Floats) -> Floats:
+        """(groups, points): an item's expected score, counted in the direction of the trait."""
+        groups = zip(self.parameters.groups, self.vector.places, strict=True)
+        own, place = next(pair for pair in groups if item in pair[0].template.index)
+        row = np.flatnonzero(own.template.index == item)
+        levels = self.scale.level_of_cell[own.template.cells[row[0]]]
+        tables = (own.at(values[place]).take(row) for values in point[0] + point[1:])
+        return np.array([levels @ table.curves(theta).p[0] for table in tables])
+
     def table(self, point: Floats, group: int) -> ItemTable:
         """One group's items and population."""
         values = point[0] + point[1 + group]

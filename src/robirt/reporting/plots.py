@@ -3,7 +3,7 @@
 Series differ in shape or line as well as in colour. Names from the data are never read as maths.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
@@ -11,12 +11,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robirt.data.matrix import sampled_rows
-from robirt.errors import InputError, listing
+from robirt.errors import InputError
 from robirt.keywords import accepts
 from robirt.methods import Bisquare, Huber, Weighted
 from robirt.model.items import ItemTable
 from robirt.reporting import curves, words
 from robirt.reporting.answers import DISCOUNTED, ScoredAnswers, lapse, shared_level_names
+from robirt.reporting.drawing import (
+    BLUE,
+    GREY,
+    MARKERS,
+    ORANGE,
+    legend,
+    line_styles,
+    new_axes,
+    place_of,
+)
 from robirt.scoring.blocks import ClassicalScorer
 from robirt.scoring.results import Scores
 
@@ -26,11 +36,6 @@ if TYPE_CHECKING:
     from robirt.screening.results import Screening
     from robirt.studies.results import Study
 
-# Okabe and Ito's colours, which stay apart under the common deficiencies of colour vision.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-_BLUE, _ORANGE, _GREY = *_COLOURS[:2], "#6b7280"
-_LINES = ("-", "--", "-.", ":", (0, (7, 2, 1, 2, 1, 2)), (0, (9, 3)))
-_MARKERS = "osD^vPX*"
 _MOST_DOTS, _MOST_RESIDUALS, _POINTS = 20_000, 500_000, 241
 _MEASURES = {"bias": "Bias", "rmse": "RMSE", "coverage": "Coverage"}
 
@@ -54,17 +59,19 @@ def plot_scores(
         raise InputError("The scores and the screening must be of the same respondents, in order.")
     scale = classical.traits[0] if scale is None else scale
     rows = sampled_rows(len(classical), _MOST_DOTS, 0)
-    x, y = (s.columns["theta"][rows, _place(scale, s.traits, "scale")] for s in (classical, robust))
+    x, y = (
+        s.columns["theta"][rows, place_of(scale, s.traits, "scale")] for s in (classical, robust)
+    )
     flag = np.zeros(len(rows), bool) if screening is None else screening.flag[rows]
-    ax = _axes(ax)
-    ax.axline((0, 0), slope=1, color=_GREY, linewidth=0.8, zorder=0)
-    dots = ax.scatter(x[~flag], y[~flag], s=10, color=_BLUE, alpha=0.45, linewidths=0)
+    ax = new_axes(ax)
+    ax.axline((0, 0), slope=1, color=GREY, linewidth=0.8, zorder=0)
+    dots = ax.scatter(x[~flag], y[~flag], s=10, color=BLUE, alpha=0.45, linewidths=0)
     if screening is not None:
-        crosses = ax.scatter(x[flag], y[flag], s=20, color=_ORANGE, marker="x", linewidths=1)
-        _legend(ax, [dots, crosses], ["not suspect", "suspect"])
+        crosses = ax.scatter(x[flag], y[flag], s=20, color=ORANGE, marker="x", linewidths=1)
+        legend(ax, [dots, crosses], ["not suspect", "suspect"])
     if n_blank := int((np.isnan(x) != np.isnan(y)).sum()):
         note = f"{words.counted(n_blank, 'blank score')} not drawn"
-        ax.text(0.99, 0.02, note, ha="right", color=_GREY, size="small", transform=ax.transAxes)
+        ax.text(0.99, 0.02, note, ha="right", color=GREY, size="small", transform=ax.transAxes)
     ax.set_xlabel(f"Classical score ({words.method_name(classical.method)})")
     ax.set_ylabel(f"Robust score ({words.method_name(robust.method)})")
     if len(classical.traits) > 1:
@@ -95,17 +102,17 @@ def plot_weights(
         raise InputError("These respondents have no scores, so there are no residuals to plot.")
     reach = min(max(5.0, *(1.15 * method.tuning for method in methods)), 12.0)
     counts, edges = np.histogram(residuals.clip(-reach, reach), 61, (-reach, reach))
-    ax, grid = _axes(ax), np.linspace(-reach, reach, _POINTS)
+    ax, grid = new_axes(ax), np.linspace(-reach, reach, _POINTS)
     handles: list[Any] = [ax.stairs(counts / counts.max(), edges, fill=True, color="#d1d5db")]
     labels = ["answers (tallest bar = 1)"]
-    for method, style in zip(methods, _line_styles(), strict=False):
+    for method, style in zip(methods, line_styles(), strict=False):
         handles += ax.plot(grid, method.weight(grid), **style)
         labels.append(f"{words.method_name(method)}: mean {method.weight(residuals).mean():.2f}")
     ax.set(
         xlabel="Residual", ylabel="Weight", xlim=(-reach, reach), ylim=(0, 1.1 + 0.05 * len(labels))
     )
     ax.set_yticks(np.linspace(0, 1, 6))
-    _legend(ax, handles, labels, ncols=2, loc="upper center")
+    legend(ax, handles, labels, ncols=2, loc="upper center")
     return ax
 
 
@@ -120,19 +127,17 @@ def plot_respondent(scores: Scores, id: object, *, ax: "Axes | None" = None) -> 
     if len(rows) != 1:
         raise InputError(f"{len(rows)} respondents have the id {id!r}. Give the id of exactly one.")
     person = scores.take(rows)
-    scored, ax = ScoredAnswers.of(person), _axes(ax)
+    scored, ax = ScoredAnswers.of(person), new_axes(ax)
     x, bad = scored.position, scored.weight < DISCOUNTED
     ax.vlines(x, scored.expected, scored.level, color="#d1d5db", linewidth=1, zorder=1)
     series: dict[str, Any] = {
-        "expected": ax.scatter(x, scored.expected, s=45, color=_GREY, marker="_"),
-        "answer": ax.scatter(x[~bad], scored.level[~bad], s=22, color=_BLUE),
+        "expected": ax.scatter(x, scored.expected, s=45, color=GREY, marker="_"),
+        "answer": ax.scatter(x[~bad], scored.level[~bad], s=22, color=BLUE),
     }
     if len(x) and np.isnan(scored.expected).all():
         del series["expected"]
     if bad.any():
-        series["discounted"] = ax.scatter(
-            x[bad], scored.level[bad], s=30, color=_ORANGE, marker="x"
-        )
+        series["discounted"] = ax.scatter(x[bad], scored.level[bad], s=30, color=ORANGE, marker="x")
     if "onset" in person.columns and (
         span := lapse(person.behaviour[0], person.onset[0], int(x.max(initial=0)))
     ):
@@ -145,20 +150,20 @@ def plot_respondent(scores: Scores, id: object, *, ax: "Axes | None" = None) -> 
     ax.set(ylabel="Answer as ticked", ylim=(-0.08, 1.28))
     ax.set_xlabel("Position in the questionnaire" if scores.responses.ordered else "Column")
     ax.set_title(f"Respondent {words.shortened(id)}", parse_math=False)
-    _legend(ax, list(series.values()), list(series), ncols=4, loc="upper center", columnspacing=1)
+    legend(ax, list(series.values()), list(series), ncols=4, loc="upper center", columnspacing=1)
     return ax
 
 
 @accepts()
 def plot_item(items: ItemTable, item: str, *, ax: "Axes | None" = None) -> "Axes":
     """The chance of each answer to the named item, along the trait that it measures."""
-    j = _place(item, items.names, "item")
-    theta, ax = curves.theta_grid(items, _POINTS), _axes(ax)
+    j = place_of(item, items.names, "item")
+    theta, ax = curves.theta_grid(items, _POINTS), new_axes(ax)
     p = items.select([item]).tabulate(lambda at: at.p, theta)
-    lines = [ax.plot(theta, row, **style)[0] for row, style in zip(p, _line_styles(), strict=False)]
+    lines = [ax.plot(theta, row, **style)[0] for row, style in zip(p, line_styles(), strict=False)]
     ax.set(xlabel="Trait", ylabel="Probability", ylim=(0, 1.02))
     ax.set_title(words.shortened(item), parse_math=False)
-    _legend(ax, lines, curves.category_names(items[j]))
+    legend(ax, lines, curves.category_names(items[j]))
     return ax
 
 
@@ -167,14 +172,14 @@ def plot_information(
     items: ItemTable, *, scale: str | None = None, ax: "Axes | None" = None
 ) -> "Axes":
     """The test information of every scale, or of the one named."""
-    chosen = range(len(items.traits)) if scale is None else [_place(scale, items.traits, "scale")]
-    theta, ax = curves.theta_grid(items, _POINTS), _axes(ax)
+    chosen = range(len(items.traits)) if scale is None else [place_of(scale, items.traits, "scale")]
+    theta, ax = curves.theta_grid(items, _POINTS), new_axes(ax)
     information, names = curves.information(items, theta), words.scale_names(items)
-    styles = zip(chosen, _line_styles(), strict=False)
+    styles = zip(chosen, line_styles(), strict=False)
     lines = [ax.plot(theta, information[t], **style)[0] for t, style in styles]
     ax.set(xlabel="Trait", ylabel="Test information", ylim=(0, None))
     if len(names) > 1:
-        _legend(ax, lines, [names[t] for t in chosen])
+        legend(ax, lines, [names[t] for t in chosen])
     return ax
 
 
@@ -194,11 +199,11 @@ def plot_study(
     """
     import polars as pl
 
-    _place(measure, list(_MEASURES), "measure")
+    place_of(measure, list(_MEASURES), "measure")
     table = study.to_polars()
     scales = table["scale"].unique(maintain_order=True).to_list()
     table = table.filter(
-        pl.col("scale") == scales[0 if scale is None else _place(scale, scales, "scale")]
+        pl.col("scale") == scales[0 if scale is None else place_of(scale, scales, "scale")]
     )
     condition = pl.format("{}\n{}", "behaviour", pl.col("severity").round(2).fill_null(0))
     table = table.with_columns(
@@ -208,7 +213,7 @@ def plot_study(
         table = table.filter(pl.col("theta").is_null())
         table = table.with_columns(x=pl.int_range(pl.len()).over("method"), series="method")
     else:
-        _place(behaviour, table["behaviour"].unique(maintain_order=True).to_list(), "behaviour")
+        place_of(behaviour, table["behaviour"].unique(maintain_order=True).to_list(), "behaviour")
         table = table.filter(pl.col("behaviour") == behaviour, pl.col("theta").is_not_null())
         if table.is_empty():
             raise InputError("The study has no values of theta. Run it with theta=[-2, 0, 2].")
@@ -216,8 +221,8 @@ def plot_study(
         series = pl.format("{}, severity {}", "method", "severity") if several else pl.col("method")
         table = table.with_columns(x="theta", series=series)
 
-    ax, parts, handles = _axes(ax), table.partition_by("series", maintain_order=True), []
-    styles = zip(parts, _line_styles(), cycle(_MARKERS), strict=False)
+    ax, parts, handles = new_axes(ax), table.partition_by("series", maintain_order=True), []
+    styles = zip(parts, line_styles(), cycle(MARKERS), strict=False)
     for k, (part, style, marker) in enumerate(styles):
         part = part.sort("x")
         x, y, error = (part[name].to_numpy() for name in ("x", measure, f"{measure}_mcse"))
@@ -235,35 +240,9 @@ def plot_study(
         ax.set_xlabel("True trait")
         ax.set_title(behaviour, parse_math=False)
     if measure == "bias":
-        ax.axhline(0, color=_GREY, linewidth=0.8, zorder=0)
+        ax.axhline(0, color=GREY, linewidth=0.8, zorder=0)
     ax.set_ylabel(_MEASURES[measure])
     low, high = ax.get_ylim()
     ax.set_ylim(low, high + 0.08 * (high - low) * -(-len(parts) // 3))  # room for the legend
-    _legend(ax, handles, [part["series"][0] for part in parts], ncols=3, loc="upper center")
+    legend(ax, handles, [part["series"][0] for part in parts], ncols=3, loc="upper center")
     return ax
-
-
-def _axes(ax: "Axes | None") -> "Axes":
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.subplots(layout="constrained")[1]
-    ax.spines[["top", "right"]].set_visible(False)
-    return ax
-
-
-def _line_styles() -> Iterator[dict[str, Any]]:
-    for colour, line in zip(cycle(_COLOURS), cycle(_LINES)):
-        yield {"color": colour, "linestyle": line}
-
-
-def _legend(ax: "Axes", handles: Sequence[Any], labels: Sequence[str], **layout: Any) -> None:
-    legend = ax.legend(handles, [" "] * len(labels), frameon=False, fontsize="small", **layout)
-    for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set(text=words.shortened(label, 40), parse_math=False)
-
-
-def _place(name: str, names: Sequence[str], noun: str) -> int:
-    if name not in names:
-        raise InputError(f"There is no {noun} {name!r}. Use one of {listing(names)}.")
-    return list(names).index(name)
