@@ -1,4 +1,5 @@
 from .analysis.dif import DIF as DIF
+from .analysis.estimates import Estimates as Estimates
 from .errors import InputError as InputError
 from .errors import RobirtWarning as RobirtWarning
 from .fitting.results import Calibration as Calibration
@@ -19,6 +20,7 @@ from .model.model import Model as Model
 from .model.times import TimeModel as TimeModel
 from .options import DataOptions as DataOptions
 from .reporting.dif_plots import plot_dif as plot_dif
+from .reporting.forest import plot_estimates as plot_estimates
 from .reporting.plots import plot_information as plot_information
 from .reporting.plots import plot_item as plot_item
 from .reporting.plots import plot_respondent as plot_respondent
@@ -63,6 +65,7 @@ from .tasks.abias import sign_process as sign_process
 from .tasks.calibrate import calibrate as calibrate
 from .tasks.calibrate import save_model as save_model
 from .tasks.dif import dif as dif
+from .tasks.estimate import estimate as estimate
 from .tasks.exams import preknowledge as preknowledge
 from .tasks.exams import similarity as similarity
 from .tasks.report import report as report

@@ -232,6 +232,90 @@ class TableOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
+class PredictorOptions:
+    """What the traits may depend on.
+
+    Parameters
+    ----------
+    by
+        The column with each respondent's group.
+    on
+        The covariates, such as age,income or x1..x20. A column of words counts as categories.
+    categorical
+        Those of the covariates whose numbers stand for categories.
+    """
+
+    by: str | None = None
+    on: Any = None
+    categorical: Any = None
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        return {"--by": [self.by] if isinstance(self.by, str) else self.by, "--on": self.on}
+
+
+@dataclass(frozen=True, kw_only=True)
+class EstimateOptions:
+    """What to estimate of a population.
+
+    Parameters
+    ----------
+    correlations
+        Add the correlations between the scales, and of each scale with each covariate.
+    robust
+        Whether to allow for carelessness. Without that it is the plain model of other programs.
+    level
+        The coverage of the intervals.
+    """
+
+    correlations: bool = False
+    robust: bool | None = None
+    level: float = 0.95
+
+
+@dataclass(frozen=True, kw_only=True)
+class EstimateTableOptions:
+    """How estimates are laid out as a table.
+
+    Parameters
+    ----------
+    usable_only
+        Add columns with each figure when those who gave no usable answers are left out.
+    """
+
+    usable_only: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class SurveyOptions:
+    """How the sample was drawn, for the standard errors.
+
+    Parameters
+    ----------
+    strata
+        The column with each respondent's stratum.
+    clusters
+        The column with their primary sampling unit, such as the school.
+    replicates
+        The columns of replicate weights, such as w1..w80, in place of strata and clusters.
+    replicate_scale
+        The factor on the replicates' summed squared deviations. By default the weights tell it.
+    """
+
+    strata: str | None = None
+    clusters: str | None = None
+    replicates: Any = None
+    replicate_scale: float | None = None
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        named = {"--strata": self.strata, "--clusters": self.clusters}
+        return {o: [n] if isinstance(n, str) else n for o, n in named.items()} | {
+            "--replicates": self.replicates
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
 class CarryOptions:
     """What a result keeps of its input.
 

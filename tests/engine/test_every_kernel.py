@@ -64,6 +64,7 @@ def test_every_kernel_runs_on_awkward_data():
     robirt.score(timed.to_polars().cast(pl.String), items, method="ml")
     robirt.score(np.asfortranarray(np.tile(timed.to_numpy(), (80, 1))), items, method="ml")
     robirt.calibrate(timed.to_polars()).to_polars()
+    robirt.estimate(timed.to_polars().with_columns(arm=pl.col("id") % 2), by="arm")
     for data in (sparse, timed):
         robirt.score(data.to_polars(), items, method="ml").responses.representative(50)
     robirt.similarity(timed.to_polars(), items, copying=True, alpha=0.5)

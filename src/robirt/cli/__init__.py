@@ -15,6 +15,7 @@ COMMANDS = {
     "demo": "Try it on a simulated survey: scores, flags and a report.",
     "score": "Score every respondent on every scale.",
     "calibrate": "Estimate item parameters, and save a model that scores new people.",
+    "estimate": "Estimate differences, slopes and correlations that carelessness cannot fake.",
     "screen": "Flag the respondents whose answers are suspect, and say why.",
     "report": "Write one HTML page on the data, the respondents and the items.",
     "dif": "Find the items that work differently in some group.",

@@ -10,9 +10,13 @@ from robirt.options import (
     CalibrationOptions,
     CarryOptions,
     DataOptions,
+    EstimateOptions,
+    EstimateTableOptions,
     FitOptions,
     MethodOptions,
+    PredictorOptions,
     ScoreOptions,
+    SurveyOptions,
     TableOptions,
     ThreadOptions,
     TimeFileOptions,
@@ -33,6 +37,11 @@ class _FitFlags(FitOptions):
     robust: _Robust = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class _EstimateFlags(EstimateOptions):
+    robust: _Robust = None
+
+
 _UNGROUPED = Parameter(name="*")
 _DATA = Parameter(name="*", group="The data", allow_leading_hyphen=True)
 _METHOD = Parameter(name="*", group="The method")
@@ -41,11 +50,15 @@ _MODEL = Parameter(name="*", group="The model")
 Calibrating = Annotated[_CalibrationFlags | None, _MODEL]
 Carry = Annotated[CarryOptions | None, _UNGROUPED]
 Data = Annotated[DataOptions | None, _DATA]
+EstimateLayout = Annotated[EstimateTableOptions | None, _UNGROUPED]
+Estimating = Annotated[_EstimateFlags | None, _UNGROUPED]
 Fitting = Annotated[_FitFlags | None, _MODEL]
 Layout = Annotated[TableOptions | None, _UNGROUPED]
 MethodSettings = Annotated[MethodOptions | None, _METHOD]
+Predicting = Annotated[PredictorOptions | None, _UNGROUPED]
 Scoring = Annotated[ScoreOptions | None, _METHOD]
 Screen = Annotated[ScreenOptions | None, Parameter(name="*", group="The screen")]
+Survey = Annotated[SurveyOptions | None, Parameter(name="*", group="The sampling design")]
 Threads = Annotated[ThreadOptions | None, _UNGROUPED]
 TimeFile = Annotated[TimeFileOptions | None, _DATA]
 Workers = Annotated[WorkerOptions | None, _UNGROUPED]

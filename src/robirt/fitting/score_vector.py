@@ -115,7 +115,7 @@ def item_blocks(place: Ints) -> tuple[Ints, Ints]:
 
 
 @helper
-def _orthonormal_polynomials(
+def orthonormal_polynomials(
     nodes: Floats, posterior: Floats, first: np.uint32, last: np.uint32, basis: Floats
 ) -> None:
     """Fill row d + 1 of ``basis`` with degree d, by the three-term recurrence. Row 0 stays 0."""
@@ -148,7 +148,7 @@ def _score_parts(
             grid, cells, starts[i], starts[i + 1], rough, posterior
         )
         first, last = np.uint32(low), np.uint32(high)
-        _orthonormal_polynomials(grid.nodes, posterior, first, last, basis)
+        orthonormal_polynomials(grid.nodes, posterior, first, last, basis)
         for degree in range(degrees + 1):
             weighted, out = basis[1 + degree], parts[degree, i]
             for g in range(first, last):

@@ -85,7 +85,7 @@ class JointPosterior:
         sweeps, step = (12, 0.7) if self.crossed else (4, 1.0)
         for sweep in range(1, sweeps + 1):
             cavities = sites.cavity_mean, sites.cavity_variance
-            mean, variance, log_mass = _tilt(
+            mean, variance, log_mass = tilt(
                 self.grid.nodes, likelihoods, *cavities, sweep == sweeps
             )
             if sweep == sweeps:
@@ -156,7 +156,7 @@ def _set_normal(out: Floats, nodes: Floats, mean: float, variance: float) -> flo
 
 
 @kernel
-def _tilt(
+def tilt(
     nodes: Floats, likelihoods: Floats, means: Floats, variances: Floats, overwrite: bool
 ) -> tuple[Floats, Floats, Floats]:
     """Each likelihood times its normal: the mean and variance, and each row's log mass."""

@@ -1,0 +1,107 @@
+"""``estimate``: means, differences, slopes and correlations of the traits themselves."""
+
+from typing import Any
+
+import numpy as np
+
+from robirt.analysis.estimates import Estimates
+from robirt.analysis.inference import analyse, metric_of, with_styles
+from robirt.analysis.population import fit_population
+from robirt.analysis.predictors import predictors
+from robirt.analysis.survey import survey_design
+from robirt.data import MISSING
+from robirt.errors import listing, quietly, warn
+from robirt.fitting.fit import fit
+from robirt.io import load_with_covariates
+from robirt.keywords import accepts, pick
+from robirt.options import (
+    DataOptions,
+    EstimateOptions,
+    EstimateTableOptions,
+    FitOptions,
+    PredictorOptions,
+    SurveyOptions,
+    WorkerOptions,
+)
+from robirt.tasks.settings import checked_level, workers
+
+
+@accepts(
+    PredictorOptions,
+    EstimateOptions,
+    SurveyOptions,
+    EstimateTableOptions,
+    DataOptions,
+    WorkerOptions,
+)
+def estimate(responses: Any, items: Any = None, **options: Any) -> Estimates:
+    """Estimate the traits' means and SDs by group, their regression and their correlations.
+
+    The figures are free of measurement error and of carelessness, which may itself differ by group
+    and with the covariates. Each stands beside its classical twin.
+
+    Parameters
+    ----------
+    responses, items
+        As for `score`.
+
+    Examples
+    --------
+    >>> import robirt
+    >>> items = robirt.random_items(12, categories=5, seed=1)
+    >>> survey = robirt.simulate(items, theta=[-0.5, 0.5, 0.5, 1.5] * 100, seed=2).to_polars()
+    >>> people = survey.select("id", arm=(survey["id"] - 1) % 4 // 2)
+    >>> robirt.estimate(survey, items, by="arm", people=people).to_polars()["quantity"].to_list()
+    ['mean', 'mean', 'sd', 'sd', 'difference', 'inattentive', 'inattentive']
+    """
+    asked, survey = pick(EstimateOptions, options), pick(SurveyOptions, options)
+    chosen, data = pick(PredictorOptions, options), pick(DataOptions, options)
+    level, robust = checked_level(asked.level), asked.robust is not False
+    with workers(options):
+        dataset, covariates = load_with_covariates(
+            responses, items, data, chosen.columns | survey.columns
+        )
+        answers, weights = dataset.responses, dataset.responses.relative_weights
+        answered = answers.count_by_row(answers.ticked != MISSING) > 0
+        if n_blank := int((~answered).sum()):
+            warn(f"Left out {n_blank:,} respondent(s) who answered no item.")
+        found = predictors(covariates, chosen.categorical, weights, answered & (weights > 0))
+        design = survey_design(covariates, answers.weights, survey.replicate_scale)
+        design.check_groups(found)
+        del covariates
+
+        fitted = fit(dataset, data, FitOptions(robust=robust), attention=robust)
+        regression = with_styles(fit_population(fitted, answers, found, design, robust), found)
+        metric = metric_of(fitted, regression, found)
+        main = classical = usable = analyse(
+            regression, found, design, metric, asked.correlations, level
+        )
+        kept = [block.lapses.usable for block in regression.blocks if block.lapses]
+        n_unusable = sum(int((~own).sum()) for own in kept)
+        if n_unusable:
+            regression = with_styles(regression.without_unusable(), found)
+            usable = analyse(regression, found, design, metric, asked.correlations, level)
+        if robust:
+            del regression
+            with quietly():
+                plain = fit(dataset, data, FitOptions(robust=False), attention=False)
+                regression = fit_population(plain, answers, found, design, robust=False)
+            metric = metric_of(plain, regression, found)
+            classical = analyse(regression, found, design, metric, asked.correlations, level)
+
+    if blank := [name for name, v in zip(main.names, main.estimate, strict=True) if np.isnan(v)]:
+        described = (f"{quantity} {term} of {scale}" for quantity, scale, term in blank)
+        warn(f"Too few usable answers bear on {listing(described, 4)}. These are blank.")
+    sizes = dict(zip(found.groups, np.diff(found.starts).tolist(), strict=True))
+    return Estimates(
+        main,
+        classical.aligned(main.names),
+        usable,
+        fitted.model,
+        found.by,
+        sizes,
+        n_unusable,
+        robust,
+        level,
+        pick(EstimateTableOptions, options).usable_only,
+    )
