@@ -16,7 +16,11 @@ class DataOptions:
     Parameters
     ----------
     id
-        The column that identifies respondents. By default one with a name such as id.
+        The column that identifies respondents, or several such as school,pupil. By default one with
+        a name such as id.
+    occasion
+        For repeated measures: the column that holds the occasion, or the parts of the items' names
+        that do, such as pre,post.
     columns
         The item columns: names, or ranges such as q1..q20 or 10..15. Columns that do not carry the
         names of the item table are paired with its items in order.
@@ -66,13 +70,20 @@ class DataOptions:
         A file with the columns column and item, which gives question texts their item names.
     long
         The id, item and response columns of long data, when they have unusual names.
+    header
+        The rows of the header, such as 2 or 1..3, or none. By default they are found.
+    transposed
+        The responses have a row per item and a column per respondent.
+    answer_span
+        In fixed-width text: the first and last character of the answers, such as 12..51.
     sheet
         The worksheet of the responses, by name or by number from 1.
     encoding
         The text encoding of the responses, such as cp1252. By default it is detected.
     """
 
-    id: str | None = None
+    id: Any = None
+    occasion: Any = None
     columns: Any = None
     categories: Any = None
     missing: Any = None
@@ -94,6 +105,9 @@ class DataOptions:
     positions: Any = None
     rename: Any = None
     long: Any = None
+    header: Any = None
+    transposed: bool = False
+    answer_span: Any = None
     sheet: str | None = None
     encoding: str | None = None
 

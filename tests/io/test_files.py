@@ -51,6 +51,18 @@ SAME = {
     "decimal commas": CLEAN.replace(",", ";").replace(";5", ";5,0"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "trailing separators below": CLEAN.replace("\n", ",\n").replace("q3,", "q3"),
+    "summary": CLEAN + "Mean,3,3,3\n",
+    "summaries": CLEAN + "\nTotal,9,6,10\nSD,1.6,1,1.7\nN,3,2,3\n",
+    "subtotal": CLEAN.replace("009", "Subtotal,4,2,9\n009"),
+    "points": CLEAN.replace("007", "Points Possible,5,5,5\n007"),
+    "footnote": CLEAN + "\nExported on 3 May by the survey office\n",
+    "padded footnote": CLEAN + "Source: HR,,,\n",
+    "count of rows": CLEAN + "Total,3\n",
+    "no header": CLEAN.replace("id,q1,q2,q3\n", ""),
+    "transposed": "item,007,008,009\nq1,1,3,5\nq2,2,,4\nq3,5,4,1\n",
+    "branches": "id,q1,q2,q3,q1,q2\n007,1,2,5,,\n008,NA,,4,3,\n009,5,,1,5,4\n",
+    "json": 'id;response\n007;{"q1":1,"q2":2,"q3":5}\n008;{"q3":4,"q1":"3","q2":null}\n'
+    '009;{"q1":5,"q2":4,"q3":1}\n',
     "row names": CLEAN.replace("id,", ""),
     "odd headings": "id,q1,q2,q3,*,^a$,\n007,1,2,5,\0,,\n008,3,,4,;,,\n009,5,4,1,,,x\n",
     "stray quote": 'id,q1,q2,q3,note\n007,1,2,5,5" tall\n008,3,,4,\n009,5,4,1,6" tall\n',
@@ -58,6 +70,7 @@ SAME = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:.*looks transposed")
 @pytest.mark.parametrize("content", SAME.values(), ids=SAME)
 def test_a_file_as_saved_equals_the_clean_one(read, likert, content):
     responses = read(content, likert).responses
@@ -72,6 +85,23 @@ def test_a_file_as_saved_equals_the_clean_one(read, likert, content):
 def test_labels_survive_their_encoding(read, likert, encoding, label):
     content = CLEAN.replace(",5", f",{label}").encode(encoding)
     assert read(content, likert, categories=f"1,2,3,4,{label}").responses.ticked.tolist() == CODED
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1252", ["Søren", "Núñez"]),
+        ("cp1252", ["Renée", "Françoise"]),
+        ("cp1252", ["Çelik", "Hélène"]),
+        ("cp932", ["山田太郎", "鈴木花子"]),
+        ("cp949", ["김철수", "이영희"]),
+    ],
+)
+@pytest.mark.parametrize("n_rows", [60, 3_000])
+def test_two_names_among_numbers_keep_their_spelling(read, likert, encoding, names, n_rows):
+    ids = [*(f"p{k}" for k in range(n_rows)), *names]
+    content = "id,q1,q2,q3\n" + "".join(f"{id_},{k % 5 + 1},2,5\n" for k, id_ in enumerate(ids))
+    assert read(content.encode(encoding), likert).responses.ids.to_list() == ids
 
 
 def test_another_encoding_can_be_named(read, likert):
@@ -100,8 +130,7 @@ REFUSED = {
     "open quote": (CLEAN.replace(",4\n", ',"4\n'), "row 3: .*quotation mark"),
     "repeated name": ("id,q1,q2,q3,q2\n1,1,2,5,3\n", "repeats 'q2', in columns 3, 5"),
     "repeated header": (CLEAN + CLEAN, "row 5.*header is repeated"),
-    "summary": (CLEAN + "Mean,3,3,3\n", "row 5.*summary row"),
-    "no header": ("1,2,5\n3,2,4\n1,4,4\n", "no header"),
+    "several ragged rows": (CLEAN + "010,1\n011,1,1,1\n012,1\n", "row 5: .*rows 7 differ too"),
     "empty": ("", "is empty"),
     "only a header": ("id,q1,q2,q3\n", "no responses"),
     "binary": (bytes(range(256)) * 4, "encoding"),
@@ -129,6 +158,12 @@ def test_too_many_columns_or_answers_are_refused(read, likert):
         read(",".join(f"q{k}" for k in range(limits.MAX_COLUMNS + 1)) + "\n", likert)
     with pytest.raises(InputError, match="more than 120 different answers"):
         read("q1,q2,q3\n" + "".join(f"1,2,{k}.5\n" for k in range(200)), likert)
+
+
+def test_too_many_items_are_refused_by_the_header_alone(read):
+    header = ",".join(f"q{k}" for k in range(limits.MAX_ITEMS + 1))
+    with pytest.raises(InputError, match="50,001 columns that may be items"):
+        read(header + "\n" + "1\n" * 9)
 
 
 def test_without_ids_an_empty_row_is_a_respondent(read, likert):
@@ -236,6 +271,40 @@ def test_formula_errors_in_a_workbook_are_named(read, likert, tmp_path):
         sheet.write_formula("C3", "=1/0", None, "#DIV/0!")
     with pytest.warns(RobirtWarning, match="C3"):
         assert read(tmp_path / "a.xlsx", likert).responses.ticked.tolist() == CODED
+
+
+@pytest.mark.parametrize("stored", ["", 0], ids=["nothing", "a placeholder"])
+def test_formulas_that_were_never_calculated_are_no_answers(read, likert, tmp_path, stored):
+    def saved(cell, value):
+        with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+            book.add_worksheet("Notes")
+            sheet = book.add_worksheet()
+            for i, row in enumerate(SHEET):
+                sheet.write_row(i, 2, [*row, 1 if i else "total"])
+            sheet.write_formula(cell, "=1+1", None, value)
+        return tmp_path / "a.xlsx"
+
+    with pytest.warns(RobirtWarning, match="G2 hold formulas without a stored value"):
+        assert read(saved("G2", stored), likert).responses.ticked.tolist() == CODED
+    with pytest.warns(RobirtWarning), pytest.raises(InputError, match=r"E2 hold .* save it again"):
+        read(saved("E2", stored), likert)
+    assert read(saved("E2", 2), likert).responses.ticked.tolist() == CODED
+
+
+def test_spss_takes_an_encoding_and_survives_an_impossible_date(read, likert, tmp_path):
+    answers = {"q1": [1.0, 5.0], "q2": [2.0, 4.0], "q3": [5.0, 1.0]}
+    frame = pl.DataFrame({"id": ["Josx", "Ann"], "born": [1e15, 1.3e10], **answers})
+    path = tmp_path / "a.sav"
+    pyreadstat.write_sav(
+        frame, path, column_labels={"id": "Nxm"}, variable_format={"born": "DATE11"}
+    )
+    assert read(path, likert).responses.ticked.tolist() == [CODED[0], CODED[2]]
+    path.write_bytes(path.read_bytes().replace(b"Josx", b"J\xf6se").replace(b"Nxm", b"N\xf6m"))
+    for encoding in (None, "nonsense"):
+        with pytest.raises(InputError, match="Name its encoding with --encoding"):
+            read(path, likert, encoding=encoding)
+    for encoding in ("cp1252", "latin-1"):
+        assert read(path, likert, encoding=encoding).responses.ids.to_list() == ["Jöse", "Ann"]
 
 
 def test_oversized_workbooks_are_refused_unread(read, likert, tmp_path, monkeypatch):

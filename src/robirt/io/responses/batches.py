@@ -11,20 +11,17 @@ import polars as pl
 
 from robirt.arrays import Ints
 from robirt.data import Responses
-from robirt.data.codes import as_list, folded
 from robirt.data.matrix import sampled_rows
 from robirt.data.sampling import canonical_order
-from robirt.errors import InputError, warn
+from robirt.errors import InputError
 from robirt.io.responses.dataset import Dataset, Request
 from robirt.io.responses.long import LongReader, Respondents
-from robirt.io.responses.matrices import ORIGIN, as_matrix, matrix_names
+from robirt.io.responses.matrices import as_matrix
+from robirt.io.responses.opening import as_implied, open_rows
 from robirt.io.responses.people import with_people
-from robirt.io.responses.rows import Rows
+from robirt.io.responses.repeats import warn_of_repeated_ids
 from robirt.io.responses.wide import RawBatch, WideReader
-from robirt.io.tables.header import HeaderHints
-from robirt.io.tables.headings import ANSWER_WORDS, ID_WORDS, ITEM_WORDS
-from robirt.io.tables.sources import array_table, is_path, open_table
-from robirt.io.tables.table import word
+from robirt.io.tables.sources import is_path
 from robirt.progress import track
 
 HELD_BYTES = 1 << 27  # coded data up to this size are kept rather than read again
@@ -113,7 +110,9 @@ class Batches:
 
 
 def read_batches(source: Any, request: Request, extra: Sequence[str], whole: bool) -> Batches:
-    rows = with_people(open_rows(source, request), request.options, extra)
+    rows = open_rows(source, request)
+    request = as_implied(request, rows)
+    rows = with_people(rows, request.options, extra)
     request = replace(request, times_are_own=_is_same(request.options.times, source))
     if rows.item:
         dataset = LongReader(rows, request, extra).dataset()
@@ -135,8 +134,8 @@ def read_batches(source: Any, request: Request, extra: Sequence[str], whole: boo
         return Batches(n_rows, reader=reader, n_batches=n_batches)
     batch = RawBatch.joined(held)
     held.clear()
-    if on_disk and batch.ids is not None:
-        _warn_of_repeats(batch.ids.drop_nulls(), rows.table.origin)
+    if on_disk and batch.keys is not None:
+        warn_of_repeated_ids(rows, batch.keys)
     return Batches(n_rows, reader.dataset(batch))
 
 
@@ -149,42 +148,17 @@ def _is_same(one: Any, other: Any) -> bool:
         return False
 
 
-def _warn_of_repeats(ids: pl.Series, origin: str) -> None:
-    hashes = np.sort(ids.hash().to_numpy())  # far quicker than comparing text
-    if (hashes[1:] == hashes[:-1]).any() and (n_repeats := len(ids) - ids.n_unique()):
-        warn(
-            f"{origin}: {n_repeats:,} row(s) repeat an earlier id, such as "
-            f"{ids.filter(ids.is_duplicated())[0]!r}. Each row counts as its own respondent."
-        )
-
-
-def open_rows(source: Any, request: Request) -> Rows:
-    options, declared = request.options, request.declarations
-    if (matrix := as_matrix(source)) is not None:
-        if options.id is not None:
-            raise InputError("An array has no id column. Pass a frame, or leave id out.")
-        return Rows(array_table(matrix, matrix_names(matrix, request), ORIGIN), None)
-    names = [*(request.items.names if request.items else ()), *(declared.items or declared.keys)]
-    named = [*names, *declared.rename, *map(str, as_list(options.columns)), options.id or "id"]
-    named += declared.roles.names
-    words = {word(name) for name in named if not name.isdecimal()}
-    stated = [c for item in request.items or () for c in item.keying.categories or ()]
-    answers = set(map(folded, {*(declared.categories or ()), *declared.missing, *stated}))
-    hints = HeaderHints({*words, *ID_WORDS, *ITEM_WORDS, *ANSWER_WORDS[:2]}, answers)
-    table = open_table(source, hints, ORIGIN, options.sheet, options.encoding)
-    return Rows.of(table, options, set(names))
-
-
 def read_rows(source: Any, request: Request) -> pl.DataFrame:
     rows = open_rows(source, request)
     chunks = rows.chunks(rows.table.names)
     if not rows.item:
         return pl.concat([chunk.frame for chunk in chunks], how="vertical_relaxed")
-    people = Respondents(rows, [])
+    people = Respondents(rows, [*filter(None, [rows.occasion])])
     frames, numbers = zip(*((chunk.frame, people.number(chunk)) for chunk in chunks), strict=True)
     assert people.ids is not None and rows.answer is not None
     frame = pl.concat(frames)[[rows.item, rows.answer]]
     frame.columns = ["item", "answer"]
     frame = frame.with_columns(_person=np.concatenate(numbers))
     wide = frame.pivot("item", index="_person", values="answer", aggregate_function="first")
-    return wide.drop("_person").insert_column(0, people.ids)
+    wide = wide.drop("_person").insert_column(0, people.ids)
+    return wide.insert_column(1, people.first_row[rows.occasion]) if rows.occasion else wide

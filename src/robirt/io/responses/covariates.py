@@ -12,8 +12,9 @@ from robirt.data.codes import USUAL_MISSING, as_code, as_list, comparable, folde
 from robirt.data.tokens import distinct
 from robirt.errors import InputError
 from robirt.io.responses.amounts import check_decimal_mark
-from robirt.io.responses.batches import open_rows, read_batches
+from robirt.io.responses.batches import read_batches
 from robirt.io.responses.dataset import Dataset, Request
+from robirt.io.responses.opening import open_rows
 from robirt.io.responses.people import open_people
 from robirt.io.responses.selection import listed_columns
 from robirt.io.tables.table import Chunk

@@ -83,6 +83,8 @@ def read_table(source: Any, options: DataOptions, items: Any = None) -> "pl.Data
 
 
 def _load(source: Any, request: Request, extra: Sequence[str] = ()) -> Dataset:
+    if request.options.transposed and (turned := as_matrix(source)) is not None:
+        source = turned.T
     source = without_set_aside(source, request.items)
     matrix = as_matrix(source)
     if matrix is not None and not extra and is_plain(matrix, request):

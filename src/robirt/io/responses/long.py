@@ -20,6 +20,7 @@ from robirt.io.responses.evidence import Evidence
 from robirt.io.responses.other_rows import OtherRows
 from robirt.io.responses.per_answer import places_in
 from robirt.io.responses.presentation import presented_order
+from robirt.io.responses.repeats import check_repeated_answers
 from robirt.io.responses.reserved import Reserved
 from robirt.io.responses.rows import Rows
 from robirt.io.responses.selection import select_items
@@ -32,29 +33,46 @@ from robirt.progress import track
 
 
 class Respondents:
-    """Respondents in order of first appearance, with chosen columns of their first row."""
+    """Respondents in order of first appearance, with chosen columns of their first row.
+
+    Each occasion counts as one, and ``keys`` tell them apart where ``ids`` do not.
+    """
 
     def __init__(self, rows: Rows, columns: Sequence[str]) -> None:
         self._rows, self._columns = rows, columns
         self.ids: pl.Series | None = None
-        self.first_rows: list[pl.DataFrame] = []
+        self.keys: pl.Series | None = None
+        self._first_rows: list[pl.DataFrame] = []
+
+    @property
+    def first_row(self) -> pl.DataFrame:
+        return pl.concat(self._first_rows)
 
     def number(self, chunk: Chunk) -> Ints:
-        ids = self._rows.ids(chunk)
+        ids = self._rows.keys(chunk)
         assert ids is not None
         if (blank := ids.is_null() | (ids.is_nan() if ids.dtype.is_float() else False)).any():
             place = chunk.place(blank.arg_max() or 0, ids.name)
-            raise InputError(f"{place}: the id is blank. Fill it in, or delete the row.")
-        known = ids.clear() if self.ids is None else self.ids
+            others = listing(chunk.rows[row] for row in blank.arg_true()[1:])
+            raise InputError(
+                f"{place}: the id is blank{others and f', as in the rows {others}'}. Fill it in, "
+                "or delete the row."
+            )
+        known = ids.clear() if self.keys is None else self.keys
         ids = ids.cast(known.dtype)
         first = ids.arg_unique()
         different = ids.gather(first)
         numbers = places_in(known, different)
         new = np.flatnonzero(numbers < 0)
         numbers[new] = np.arange(len(known), len(known) + len(new))
-        self.ids = pl.concat([known, different.gather(new)])
+        self.keys = pl.concat([known, different.gather(new)])
+        if self._rows.occasion and (own := self._rows.ids(chunk)) is not None:
+            own = own.gather(first.gather(new))
+            self.ids = own if self.ids is None else pl.concat([self.ids, own.cast(self.ids.dtype)])
+        else:
+            self.ids = self.keys
         if self._columns:
-            self.first_rows.append(pick_columns(chunk.frame, self._columns)[first.gather(new)])
+            self._first_rows.append(pick_columns(chunk.frame, self._columns)[first.gather(new)])
         return numbers[places_in(different, ids)]
 
 
@@ -64,6 +82,8 @@ class LongReader:
         table, options = rows.table, request.options
         self.rows, self.request, self.item, self.answer = rows, request, rows.item, rows.answer
         self.extra = {name: table.require(name, "the options") for name in extra}
+        if rows.occasion and rows.occasion not in self.extra.values():
+            self.extra[rows.occasion] = rows.occasion
         self._time_column = self._own_column(
             None if request.times_are_own else options.times, TIME_WORDS
         )
@@ -120,7 +140,7 @@ class LongReader:
             labels=dict.fromkeys(headings, table.labels.get(self.answer, {})),
         )
         # A check or a time may have rows like an item, or a column like the id.
-        taken = {self.rows.id, self.item, self.answer, *self.value_columns}
+        taken = {*self.rows.key_columns, self.item, self.answer, *self.value_columns}
         beside = [n for n in table.names if n not in taken and folded(n) not in found]
         whole = replace(
             as_wide, headings=present + beside, labels={**table.labels, **as_wide.labels}
@@ -170,6 +190,7 @@ class LongReader:
         """The rows that answer a chosen item, with the numbers of their respondents and items."""
         numeric = [self.answer, *self.value_columns]
         wanted = list(dict.fromkeys([self.item, *numeric, *self.extra.values(), *self._in_columns]))
+        self.rows.table.check_usable(wanted)
         as_typed = self.answer in self.extra.values() or len(numeric) > 1 or self._in_rows
         for chunk in track(
             self.rows.chunks(wanted, [] if as_typed or self.scheme.as_typed else numeric), "Reading"
@@ -187,15 +208,15 @@ class LongReader:
         others = OtherRows(self.answer, self._position_column)
         vocabulary, n_items = self.scheme.vocabulary(), len(self.scheme.names)
         values = self._read(people, others, vocabulary)
-        assert people.ids is not None
+        assert people.ids is not None and people.keys is not None
         self._sort(values)
         scheme, lookup = self.scheme.settled(vocabulary, self.rows.table.origin, self._place_of)
         values["item"] = (values["cell"] % n_items).astype(np.int32)
         values["person"] = (values.pop("cell") // n_items).astype(np.int32)
         values["ticked"] = lookup[values["item"], values.pop("token")]
-        parts = self._add_evidence(values, others, people.ids)
+        parts = self._add_evidence(values, others, people.keys)
         if self.extra:
-            first = pl.concat(people.first_rows)
+            first = people.first_row
             parts["extra"] = pl.DataFrame([first[c].alias(name) for name, c in self.extra.items()])
         return scheme.dataset(_as_records(values, len(people.ids)), ids=people.ids, **parts)
 
@@ -252,29 +273,25 @@ class LongReader:
         return parts
 
     def _sort(self, values: dict[str, Any]) -> None:
-        """Sort by respondent and item, and refuse a pair that comes twice."""
+        """Sort by respondent and item, and keep one row of a pair that comes twice."""
         if (values["cell"][1:] > values["cell"][:-1]).all():
             return
         order = np.argsort(values["cell"])
+        cells = values["cell"][order]
+        if (is_repeat := np.append(False, cells[1:] == cells[:-1])).any():
+            check_repeated_answers(self.rows, self._rows_of(np.unique(cells[is_repeat])))
+            order = order[~is_repeat]
         for name in values:
             values[name] = values[name][order]
-        cells = values["cell"]
-        if len(repeated := np.flatnonzero(cells[1:] == cells[:-1])):
-            raise self._repeated(*divmod(int(cells[repeated[0]]), len(self.scheme.names)))
 
-    def _repeated(self, person: int, item: int) -> InputError:
+    def _rows_of(self, cells: Ints) -> Iterator[tuple[Chunk, Ints]]:
+        """All columns of the rows that answer some ``cells``, and each row's cell."""
         people = Respondents(self.rows, [])
-        places = [
-            (chunk.origin, chunk.rows[row])
-            for chunk, persons, items in self._records(people)
-            for row in np.flatnonzero((persons == person) & (items == item))[:2]
-        ]
-        assert people.ids is not None
-        return InputError(
-            f"{places[1][0]}, row {places[1][1]}: id {people.ids[person]!r} answers item "
-            f"{self.scheme.names[item]!r} again, after row {places[0][1]}. Keep one of them, or "
-            "give each occasion its own id."
-        )
+        for chunk in self.rows.chunks(self.rows.table.names):
+            item = self._items_of(chunk)
+            cell = people.number(chunk).astype(np.int64) * len(self.scheme.names) + item
+            wanted = (item >= 0) & np.isin(cell, cells)
+            yield chunk.keep(pl.Series(wanted)), cell[wanted]
 
     def _place_in(self, chunk: Chunk, row: int, _: int) -> str:
         return chunk.place(row, self.answer)

@@ -70,7 +70,7 @@ def matrix_names(matrix: NDArray[Any], request: Request) -> list[str]:
 def is_plain(matrix: NDArray[Any], request: Request) -> bool:
     """Whether these are numbers that need no other source and no choice of columns."""
     o = request.options
-    others = (o.id, o.columns, o.times, o.positions, o.rename, o.weights)
+    others = (o.id, o.occasion, o.columns, o.times, o.positions, o.rename, o.weights)
     only_items = not request.declarations.roles.names
     return matrix.dtype.kind in "biuf" and only_items and all(option is None for option in others)
 

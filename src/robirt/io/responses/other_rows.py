@@ -58,10 +58,11 @@ class OtherRows:
         rows = np.concatenate([np.asarray(chunk.rows, int) for chunk in chunks])
         whole, person = Chunk(frame, rows, chunks[0].origin), np.concatenate(people)
         wide = by_respondent(whole, column, person, n_rows, heading)
-        if name in self._columns:
-            clash = frame[column].ne_missing(wide.frame[heading].gather(person))
-        else:
-            clash = ~pl.Series(person).is_first_distinct()
+        # An exact copy of a row does no harm.
+        pairs = pl.DataFrame({"person": person, "value": frame[column]})
+        clash = pairs.select(
+            pl.struct(pl.all()).is_first_distinct() & ~pl.col("person").is_first_distinct()
+        ).to_series()
         for row in clash.arg_true().head(1):
             raise InputError(
                 f"{whole.place(row, column)}: this respondent has more than one value for "

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from robirt.data.codes import as_list
 from robirt.errors import InputError, warn
 from robirt.io.responses.per_answer import id_keys, places_in
 from robirt.io.responses.rows import Rows
@@ -19,7 +20,7 @@ from robirt.options import DataOptions
 
 def open_people(options: DataOptions, known: Sequence[str]) -> Table:
     """``known`` are headings to expect."""
-    words = {*map(word, [*known, options.id or "id"]), *ID_WORDS}
+    words = {*map(word, [*known, *as_list(options.id)]), *ID_WORDS}
     return open_table(options.people, HeaderHints(words), "the people")
 
 
@@ -53,9 +54,10 @@ class _Join:
     def __init__(self, responses: Rows, people: Table, columns: list[str]) -> None:
         self.responses, self.columns, self._has_warned = responses, columns, False
         named = people.find(responses.id) if responses.id and responses.id_is_named else None
-        own = Rows(people, named or Rows.of(people, DataOptions()).id)
+        more = tuple(people.require(name, "the ids") for name in responses.more_ids)
+        own = Rows(people, named or Rows.of(people, DataOptions()).id, more_ids=more)
         chunks = list(own.chunks(columns))
-        kept = list(dict.fromkeys([*columns, *filter(None, [own.id])]))
+        kept = list(dict.fromkeys([*columns, *own.key_columns]))
         frame = pl.concat([chunk.frame[kept] for chunk in chunks], how="vertical_relaxed")
         numbers = np.concatenate([np.asarray(chunk.rows, int) for chunk in chunks])
         self.people, self.ids = Chunk(frame, numbers, people.origin), None
@@ -63,7 +65,9 @@ class _Join:
         if responses.id and (responses.id_is_named or (own.id and both_indexed)):
             id_column = own.id or people.require(responses.id, "the ids")
             self.people = self.people.keep(id_keys(frame[id_column]) != "")
-            self.ids = id_keys(self.people.frame[id_column])
+            own_ids = replace(own, id=id_column).ids(self.people)
+            assert own_ids is not None
+            self.ids = id_keys(own_ids)
             for row in (~self.ids.is_first_distinct()).arg_true().head(1):
                 raise InputError(
                     f"{self.people.place(row, id_column)}: the id {self.ids[row]!r} comes twice. "
@@ -80,8 +84,8 @@ class _Join:
         added = pl.concat([added, added.clear(1)])  # the place -1 is blank
         n_rows, unmatched = 0, list[str]()
         for chunk in responses.chunks(own or responses.table.names[:1], numeric):
-            if self.ids is not None and responses.id:
-                ids = id_keys(chunk.frame[responses.id])
+            if self.ids is not None and (ids := responses.ids(chunk)) is not None:
+                ids = id_keys(ids)
                 places = places_in(self.ids, ids)
                 unmatched += ids.filter(places < 0).to_list()
             else:

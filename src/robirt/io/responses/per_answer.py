@@ -1,7 +1,7 @@
 """Numbers for each respondent from a second source: times, or positions of presentation."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -131,10 +131,13 @@ class SecondSource:
             words = {*map(word, known), *ID_WORDS, *ITEM_WORDS, *TIME_WORDS}
             table = open_table(source, HeaderHints(words), what)
         named = table.find(responses.id) if responses.id and responses.id_is_named else None
-        own = Rows.of(table, DataOptions(id=named), layouts[0], _VALUE_WORDS)
+        if not Rows.of(table, DataOptions(id=named), layouts[0], _VALUE_WORDS).id:
+            responses = replace(responses, occasion=None)  # rows are matched by their order
+        told = DataOptions(id=named and [named, *responses.more_ids], occasion=responses.occasion)
+        own = Rows.of(table, told, layouts[0], _VALUE_WORDS)
         page, value = table.find_role(["page"]), table.find_role(_VALUE_WORDS)
         if own.id and page and value and not own.item:
-            own = Rows(table, own.id, page, value)
+            own = replace(own, item=page, answer=value)
         both_indexed = bool(table.index and responses.table.index)
         same_kind = bool(own.id and responses.id) and own.id_is_named == responses.id_is_named
         self.rows, self.by_id = own, same_kind or both_indexed
@@ -143,7 +146,9 @@ class SecondSource:
             spellings = as_text(self._whole.frame[own.item]).unique(maintain_order=True)
             headings = list({folded(name): name for name in spellings if name}.values())
             self.table = Table(table.origin, headings, table.read, table.head)
-        self.columns = [name for name in self.table.names if name not in (own.id, table.index)]
+        self.columns = [
+            name for name in self.table.names if name not in (*own.key_columns, table.index)
+        ]
 
     @cached_property
     def _whole(self) -> Chunk:
@@ -161,13 +166,14 @@ class SecondSource:
 
     def _parts(self, columns: Sequence[str], read: Callable[[Cells], Floats]) -> Iterator[Part]:
         for chunk in self.rows.chunks(columns, columns):
-            ids = self.rows.ids(chunk)
+            ids = self.rows.keys(chunk)
             yield None if ids is None else id_keys(ids), read(chunk.holding)
 
     def _spread(self, columns: Sequence[str], read: Callable[[Cells], Floats]) -> Iterator[Part]:
         own, chunk = self.rows, self._whole
-        assert own.id and own.item and own.answer
-        ids, items = id_keys(chunk.frame[own.id]), as_text(chunk.frame[own.item])
+        keys = own.keys(chunk)
+        assert keys is not None and own.item and own.answer
+        ids, items = id_keys(keys), as_text(chunk.frame[own.item])
         place = {folded(name): j for j, name in enumerate(columns)}
         item = items.replace_strict(
             {i: place.get(folded(i), -1) for i in items.unique()}

@@ -153,7 +153,7 @@ def _for_calibration(
         listed = list(named) if declared.items else guess([*named, *fixed, *renamed])
     if request.items and fixed.keys().isdisjoint(listed):
         raise _no_columns(table, request.items.names, "the fixed items")
-    for column in listed:
+    for column in listed if request.options.columns is None else ():
         table.find(table.headings[table.names.index(column)] or column)  # refuses a repeated one
     names = renamed | named | fixed
     return {column: names.get(column, column) for column in listed}

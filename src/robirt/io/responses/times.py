@@ -57,7 +57,9 @@ def _wide(
     elif item_of:
         columns = [column for column in table.names if column in item_of]
     else:
-        columns = [column for column in table.names if column not in (rows.id, table.index)]
+        columns = [
+            column for column in table.names if column not in (*rows.key_columns, table.index)
+        ]
         log.info(f"{table.origin}: took {listing(columns)} as items; --columns names others.")
     if not columns:
         raise InputError(f"{table.origin} has no column of times. Give one per item.")
@@ -74,7 +76,9 @@ def _wide(
 def _long(rows: Rows, reader: TimeReader) -> tuple[pl.Series, Times]:
     assert rows.id and rows.item and rows.answer
     chunk = rows.table.whole()
-    ids, items = (as_text(chunk.frame.get_column(name)) for name in (rows.id, rows.item))
+    keys = rows.keys(chunk)
+    assert keys is not None
+    ids, items = as_text(keys), as_text(chunk.frame.get_column(rows.item))
     people, names = ids.unique(maintain_order=True), items.unique(maintain_order=True)
     person, item = places_in(people, ids), places_in(names, items)
     repeats = ~pl.Series(person.astype(np.int64) * len(names) + item).is_first_distinct()

@@ -1,6 +1,7 @@
 """Data with one row per respondent, read batch by batch."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from robirt.io.responses.dataset import Dataset, Request
 from robirt.io.responses.evidence import Evidence
 from robirt.io.responses.guessing import guess_item_columns
 from robirt.io.responses.presentation import presented_order
+from robirt.io.responses.previews import Previews, named
 from robirt.io.responses.reserved import Reserved
 from robirt.io.responses.rows import Rows
 from robirt.io.responses.selection import select_items
@@ -26,6 +28,7 @@ class RawBatch(NamedTuple):
 
     tokens: Ints
     ids: pl.Series | None
+    keys: pl.Series | None  # the ids with their occasions
     extra: pl.DataFrame | None
     times: Floats | None  # as recorded: per item, per page or in total
     positions: Floats | None  # of the items, and after them of the checks
@@ -33,11 +36,12 @@ class RawBatch(NamedTuple):
     durations: Floats | None
     weights: Floats | None
     rows: Ints | None  # in a pandas frame
+    previews: Ints | None
 
     @property
     def size(self) -> float:
         """In bytes."""
-        parts = (part for part in self if part is not None)
+        parts = {id(part): part for part in self if part is not None}.values()
         return sum(p.nbytes if isinstance(p, np.ndarray) else p.estimated_size() for p in parts)
 
     def take(self, rows: Ints) -> "RawBatch":
@@ -60,7 +64,11 @@ class WideReader:
         table = rows.table
         self.rows, self.request = rows, request
         self.extra = {name: table.require(name, "the options") for name in extra}
+        if rows.occasion and rows.occasion not in self.extra.values():
+            self.extra[rows.occasion] = rows.occasion
+        self._previews = Previews.of(table)
         reserved = Reserved.of(table, request)
+        reserved = replace(reserved, ignored=[*reserved.ignored, *rows.key_columns[1:]])
         guess = partial(guess_item_columns, rows, request.declarations, reserved.columns)
         columns, scheme = select_items(
             table,
@@ -82,6 +90,9 @@ class WideReader:
         evidence = self.evidence
         own_times, own_positions = evidence.time_values(), evidence.shown.values()
         wanted = list(dict.fromkeys([*self.columns, *self.extra.values(), *evidence.reserved.used]))
+        self.rows.table.check_usable([*self.columns, *evidence.reserved.used])
+        previews = self._previews
+        wanted += [name for name in (previews.columns if previews else ()) if name not in wanted]
         types: dict[str, pl.DataType] = {}
         pairs = zip(self.columns, self.scheme.names, strict=True)
         numeric = {column for column, item in pairs if item not in self.scheme.as_typed}
@@ -89,6 +100,7 @@ class WideReader:
             place = partial(self._place, chunk)
             tokens = self.vocabulary.read_frame(pick_columns(chunk.frame, self.columns), place)
             ids = self.rows.ids(chunk)
+            keys = self.rows.keys(chunk) if self.rows.occasion else ids
             extra = [chunk.frame.get_column(c).alias(name) for name, c in self.extra.items()]
             for column in (*extra, *([] if ids is None else [ids])):
                 if types.setdefault(column.name, column.dtype) != column.dtype:
@@ -101,13 +113,15 @@ class WideReader:
             yield RawBatch(
                 tokens,
                 ids,
+                keys,
                 pl.DataFrame(extra) if extra else None,
-                evidence.seconds(chunk.holding, own_times, ids, len(tokens)),
-                own_positions.take(ids, len(tokens)) if own_positions else None,
+                evidence.seconds(chunk.holding, own_times, keys, len(tokens)),
+                own_positions.take(keys, len(tokens)) if own_positions else None,
                 evidence.failed(chunk.holding),
                 evidence.durations(chunk.holding),
                 evidence.weights(chunk.holding, ids),
                 None if self.rows.table.pandas_index is None else np.asarray(chunk.rows, int),
+                previews(chunk, ids) if previews else None,
             )
         for reader in filter(None, (own_times, own_positions)):
             reader.finish()
@@ -117,6 +131,8 @@ class WideReader:
 
     def settle(self) -> None:
         self.evidence.review()
+        if self._previews:
+            self._previews.review(self.rows.table.origin)
         self.scheme, self._lookup = self.scheme.settled(
             self.vocabulary,
             self.rows.table.origin,
@@ -132,6 +148,11 @@ class WideReader:
         parts: dict[str, Any] = {"ids": batch.ids, "extra": batch.extra, "first_row": first_row}
         parts["durations"], parts["weights"] = batch.durations, batch.weights
         parts["index"] = self.rows.table.labels_of(batch.rows)
+        if batch.previews is not None and self._previews and self._previews.are_set_aside:
+            is_real = (batch.previews == 0).astype(float)
+            parts["weights"] = is_real if batch.weights is None else is_real * batch.weights
+            kept = [] if batch.extra is None else batch.extra.get_columns()
+            parts["extra"] = pl.DataFrame({c.name: c for c in (named(batch.previews), *kept)})
         positions = evidence.shown.common if batch.positions is None else batch.positions
         of_items = positions[..., :n_items]
         parts["checks"] = evidence.checks(

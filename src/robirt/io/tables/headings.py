@@ -8,6 +8,10 @@ ID_WORDS = ("id", "responseid", *(f"{who}id" for who in PERSON_WORDS), "pid", *P
 ITEM_WORDS = ("item", "itemid", "itemname", "question", "questionid", "variable")
 ANSWER_WORDS = ("resp", "response", "answer", "value", "score")
 TIME_WORDS = ("rt", "responsetime", "seconds", "rtms", "responsetimems", "timems", "milliseconds")
+OCCASION_WORDS = (
+    *("occasion", "wave", "timepoint", "visit", "redcapeventname", "session", "phase", "week"),
+    *("event", "time"),
+)
 POSITION_WORDS = ("position", "itemposition", "order")
 
 # In tables with a row per item.

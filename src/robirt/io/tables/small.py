@@ -24,6 +24,7 @@ class SmallTable:
 
     def __init__(self, table: Table) -> None:
         self.table = table
+        table.check_usable(table.names)
         self.chunk: Chunk = without_empty_rows(table.whole(), table.names[0])
         if not 1 <= len(self) <= MAX_ITEMS:
             raise InputError(

@@ -1,11 +1,13 @@
 """Open a file, a folder or a frame as a ``Table``."""
 
+import codecs
 import os
 import re
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +17,8 @@ import polars as pl
 from robirt.data.codes import USUAL_MISSING, as_code
 from robirt.errors import InputError, listing, log
 from robirt.forks import require_polars_threads
-from robirt.io.tables.header import HEAD_RECORDS, HeaderHints
-from robirt.io.tables.table import Chunk, Table, as_text, frame_table, unique_names
+from robirt.io.tables.header import HEAD_RECORDS, HeaderHints, is_export_row
+from robirt.io.tables.table import Chunk, Table, as_text, frame_table, pick_columns, unique_names
 from robirt.model.items import Code
 
 CHUNK_CELLS = 1 << 23
@@ -43,7 +45,8 @@ def open_table(
 ) -> Table:
     """``what`` names a source in memory for messages, such as "the responses"."""
     if not is_path(source):
-        return _memory_table(source, what)
+        table = _memory_table(source, what)
+        return table if hints.plain else _without_header_rows(table)
     require_polars_threads()
     path = Path(source).expanduser()
     if path.is_dir():
@@ -84,6 +87,8 @@ def readable(path: Path) -> Iterator[None]:
 def _intact(path: Path, kind: str, *errors: type[BaseException]) -> Iterator[None]:
     try:
         yield
+    except InputError:
+        raise
     except errors as error:
         raise InputError(
             f"{path} cannot be read as {kind} data: it is cut off or damaged. Export it again."
@@ -150,9 +155,16 @@ def _statistics_table(path: Path, kind: str, encoding: str | None) -> Table:
 
     read = pyreadstat.read_sav if kind == "sav" else pyreadstat.read_dta
     errors = pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError
-    with _intact(path, "SPSS" if kind == "sav" else "Stata", *errors):
-        columns, about = read(path, output_format="dict", encoding=encoding)
-        declared = read(path, metadataonly=True, user_missing=True, output_format="dict")[1]
+    with _intact(path, "SPSS" if kind == "sav" else "Stata", *errors), _decoded(path, encoding):
+        # The reader knows encodings by their standard names, not by Python's.
+        standard = encoding and codecs.lookup(encoding).name.replace("_", "-")
+        read = partial(read, path, output_format="dict", encoding=standard)
+        try:
+            columns, about = read()
+        except (OverflowError, ValueError):
+            columns, about = read(disable_datetime_conversion=True)
+            log.info(f"{path} holds an impossible date, so its dates were read as plain numbers.")
+        declared = read(metadataonly=True, user_missing=True)[1]
         if kind == "dta":
             _check_stata_end(path)
     frame = pl.DataFrame([_series(name, np.asarray(values)) for name, values in columns.items()])
@@ -172,6 +184,21 @@ def _statistics_table(path: Path, kind: str, encoding: str | None) -> Table:
     whole = [_whole_if_possible(column) for column in frame]
     table = frame_table(pl.DataFrame(whole), str(path))
     return replace(table, aliases=aliases, labels=labels, levels=levels)
+
+
+@contextmanager
+def _decoded(path: Path, encoding: str | None) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        about_text = re.search("encoding|character set|convert string|codec", str(error))
+        if not about_text:
+            raise
+        raise InputError(
+            f"{path} cannot be read as {encoding or 'the kind of'} text"
+            f"{'' if encoding else ' that it declares'}. Name its encoding with --encoding, such "
+            "as cp1252 or utf-8."
+        ) from None
 
 
 def _check_stata_end(path: Path) -> None:
@@ -217,6 +244,22 @@ def _memory_table(source: Any, what: str) -> Table:
         if isinstance(column.dtype, pl.Enum)
     }
     return replace(table, levels=levels)
+
+
+def _without_header_rows(table: Table) -> Table:
+    """A frame that was read from an export has its second and third header rows as data."""
+    names = [name for name in table.names if name != table.index]
+    if table.head.height < 2 or not names or table.head[names[-1]].dtype != pl.String:
+        return table
+    first = pick_columns(table.head, names).head(22)
+    top, *rows = [names, *([str(cell or "") for cell in row] for row in first.iter_rows())]
+    has_ids = any(cell.startswith('{"ImportId"') for cell in rows[1])
+    if not (n_rows := 2 if has_ids else int(is_export_row(top, rows[0], rows[1:]))):
+        return table
+    log.info(f"{table.origin}: the first {n_rows} row(s) belong to the header, and were left out.")
+    rest = frame_table(table.head.slice(n_rows), table.origin, 1 + n_rows, table.headings)
+    aliases = {name: text for name, text in zip(names, rows[0], strict=True) if text != "Response"}
+    return replace(table, read=rest.read, head=rest.head, aliases=aliases)
 
 
 def _pandas_table(frame: Any, what: str) -> Table:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -49,6 +49,8 @@ class Table:
 
     ``aliases`` are other names of a column, such as its question text. ``labels`` and ``levels``
     are the labels of its codes and its ordered categories, where the format stores them.
+    ``successors`` are the columns that took the place of one in the file, and ``faults`` say why
+    a column cannot be used.
     """
 
     origin: str
@@ -61,6 +63,8 @@ class Table:
     aliases: Mapping[str, str] = field(default_factory=dict)
     labels: Mapping[str, Mapping[Code, str]] = field(default_factory=dict)
     levels: Mapping[str, tuple[Code, ...]] = field(default_factory=dict)
+    successors: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    faults: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def names(self) -> list[str]:
@@ -77,6 +81,53 @@ class Table:
             return None
         return self.pandas_index[np.asarray(rows, int) - 1]
 
+    def check_usable(self, columns: Collection[str]) -> None:
+        if faults := {fault: None for name, fault in self.faults.items() if name in columns}:
+            raise InputError(" ".join(faults))
+
+    def with_columns_replaced(
+        self, successors: Mapping[str, Sequence[str]], make: Callable[[Chunk], list[pl.Series]]
+    ) -> "Table":
+        """Some columns give way to others, which ``make`` gives from them, in order."""
+        made = list(dict.fromkeys(name for names in successors.values() for name in names))
+        heading = {
+            name: text
+            for name, text in zip(self.names, self.headings, strict=True)
+            if name not in successors
+        }
+        if taken := [name for name in made if name in heading]:
+            raise InputError(
+                f"{self.origin}: {listing(successors, 3)} would give the items {listing(taken)}, "
+                "but other columns have those names. Rename them."
+            )
+        order = list(dict.fromkeys(new for n in self.names for new in successors.get(n, [n])))
+        headings = [heading.get(name, name) for name in order]
+        # The name of a column without a heading holds its number, which may have changed.
+        old_name = dict(zip(unique_names(headings, self.origin), order, strict=True))
+
+        def convert(chunk: Chunk, wanted: Sequence[str]) -> Chunk:
+            columns = {column.name: column for column in chunk.frame}
+            columns |= zip(made, make(chunk), strict=True)
+            return chunk._replace(
+                frame=pl.DataFrame([columns[old_name[n]].alias(n) for n in wanted])
+            )
+
+        def read(wanted: Sequence[str], numeric: Collection[str]) -> Iterator[Chunk]:
+            kept = [old_name[name] for name in wanted if old_name[name] in heading]
+            numbers = {old_name[name] for name in numeric}.intersection(kept)
+            return (convert(chunk, wanted) for chunk in self.read([*kept, *successors], numbers))
+
+        moved = {old: [new] for new, old in old_name.items() if old != new} | dict(successors)
+        return replace(
+            self,
+            headings=headings,
+            read=read,
+            head=convert(next(self.read(self.names, ())), list(old_name)).frame,
+            aliases={name: alias for name, alias in self.aliases.items() if name in old_name},
+            successors={**moved, **self.successors},
+            faults={new: f for old, f in self.faults.items() for new in moved.get(old, [old])},
+        )
+
     def find(self, wanted: object) -> str | None:
         """The column of that name; letter case and padding count only if they must."""
         text = str(wanted).strip()
@@ -86,7 +137,7 @@ class Table:
                     numbers = listing(self.names.index(name) + 1 for name in found)
                     raise InputError(
                         f"{self.origin}: the header repeats {text!r}, in columns {numbers}. "
-                        "Rename or delete all but one."
+                        "Rename or delete all but one, or name the columns by their numbers."
                     )
                 return found[0]
         return None
@@ -154,9 +205,11 @@ def unique_names(headings: Sequence[str], origin: str) -> list[str]:
     return names
 
 
-def frame_table(frame: pl.DataFrame, origin: str, first_row: int = 1) -> Table:
-    """A table of a frame in memory."""
-    headings = [name.strip() for name in frame.columns]
+def frame_table(
+    frame: pl.DataFrame, origin: str, first_row: int = 1, headings: Sequence[str] = ()
+) -> Table:
+    """A table of a frame in memory, by default under its own headings."""
+    headings = [name.strip() for name in headings or frame.columns]
     names = unique_names(headings, origin)
     if names != frame.columns:
         frame = frame.rename(dict(zip(frame.columns, names, strict=True)))

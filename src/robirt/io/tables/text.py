@@ -15,9 +15,11 @@ from typing import IO, Any, Self
 import numpy as np
 import polars as pl
 
-from robirt.errors import InputError, log
+from robirt.errors import InputError, listing, log
 from robirt.io.tables.formulas import has_guards, unguarded, unguarded_cell
 from robirt.io.tables.header import HEAD_RECORDS, HeaderHints, find_header
+from robirt.io.tables.margins import is_note
+from robirt.io.tables.strings import HEADING, FixedWidth
 from robirt.io.tables.table import Chunk, Table, check_width, pick_columns, unique_names
 from robirt.limits import MAX_CELL_LENGTH
 
@@ -29,6 +31,7 @@ _ENCODINGS = [
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp932", "gb18030", "cp949"),
 ]
+_HEAD_CELLS = 1 << 18
 _NEWLINE, _QUOTE = ord("\n"), ord('"')
 
 
@@ -89,6 +92,8 @@ class TextFile:
             return "utf-8"
         import chardet
 
+        if b"\0" not in sample:  # among thousands of digits, two accents would count for nothing
+            sample = b" ".join(w for w in re.findall(rb"[0-:<-\xff]+", sample) if not w.isascii())
         found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample))
         if (encoding := found["encoding"]) is None:
             raise self._not_text()
@@ -109,7 +114,15 @@ class TextFile:
 
     def table(self, hints: HeaderHints) -> Table:
         origin = str(self.path)
-        records = self.records(HEAD_RECORDS)
+        if hints.span or (self.separator == " " and hints.items is not None):
+            with self.text() as text:
+                lines = [line.rstrip("\n") for line in islice(self._lines(text), HEAD_RECORDS)]
+            if layout := FixedWidth.of(lines, hints, origin):
+                return self._fixed_width_table(layout)
+        widest = max(self.records(5), key=len, default=[""])
+        hints.check_items(widest, origin)
+        n_records = max(min(HEAD_RECORDS, _HEAD_CELLS // max(len(widest), 1)), 10)
+        records = self.records(n_records + (hints.rows[-1] if hints.rows else 0))
         header = find_header(records, hints, origin)
         names = unique_names(header.headings, origin)
         named = max(j for j, heading in enumerate(header.headings, 1) if heading)
@@ -129,6 +142,25 @@ class TextFile:
 
         head = self._chunk(records[header.n_records :], names, named, header.n_records + 1)
         return Table(origin, header.headings, read, head.frame, typed=True, aliases=header.aliases)
+
+    def _fixed_width_table(self, layout: FixedWidth) -> Table:
+        origin = str(self.path)
+
+        def read(wanted: Sequence[str], _: Collection[str]) -> Iterator[Chunk]:
+            with self.text() as text:
+                lines = (line.rstrip("\n\x1a") for line in self._lines(text))
+                row, step = layout.skipped + 1, max(CHUNK_CHARACTERS // layout.length, 1)
+                lines = islice(lines, layout.skipped, None)  # type: ignore[assignment]
+                while (piece := list(islice(lines, step))) or row == layout.skipped + 1:
+                    chunk = layout.chunk(piece, row, origin)
+                    yield chunk._replace(frame=pick_columns(chunk.frame, wanted))
+                    row += max(len(piece), 1)
+
+        head = next(read(["id", HEADING], ())).frame
+        names = ["id", HEADING] if (head["id"] != "").any() else [HEADING]
+        if not (head[HEADING].str.strip_chars() != "").any():
+            raise InputError(f"{origin} has no answers at the characters of --answer-span.")
+        return Table(origin, names, read, head[names], typed=True)
 
     def _lines(self, text: IO[str]) -> Iterator[str]:
         while line := text.readline(_LONGEST_RECORD):
@@ -186,21 +218,30 @@ class TextFile:
 
     def _chunk(self, records: list[list[str]], names: list[str], named: int, row: int) -> Chunk:
         """Records as a chunk. Blank lines and separators after the last named column pass."""
-        width, kept, rows = len(names), [], []
+        width, kept, rows, ragged = len(names), [], [], {}
+        end = len(records)  # of the respondents; the rows below have one remark each
+        while end and sum(map(bool, last := records[end - 1])) < 2 + (len(last) == 2 < width):
+            if any(last) and not is_note(last[0], [r[0] for r in records[: end - 1][:50] if r[1:]]):
+                break
+            end -= 1
         for number, record in enumerate(records, row):
             record = record or [""]  # in a file of one column, this is a blank answer
             if len(record) != width:
                 if not any(cell.strip() for cell in record):
                     continue
-                if len(record) < named or any(cell.strip() for cell in record[width:]):
-                    raise InputError(
-                        f"{self.path}, row {number}: {len(record)} cell(s), starting "
-                        f"{record[0][:40]!r}, but the header has {width}. Give the row one cell "
-                        "per column, or delete it. If the file is cut off, export it again."
-                    )
+                is_short = len(record) < named and number - row < end
+                if is_short or any(cell.strip() for cell in record[width:]):
+                    ragged[number] = record
                 record = [*record, *[""] * width][:width]
             kept.append(record)
             rows.append(number)
+        for number, record in islice(ragged.items(), 1):
+            others = f" The rows {listing(list(ragged)[1:])} differ too." if len(ragged) > 1 else ""
+            raise InputError(
+                f"{self.path}, row {number}: {len(record)} cell(s), starting {record[0][:40]!r}, "
+                f"but the header has {width}.{others} Give each row one cell "
+                "per column, or delete it. If the file is cut off, export it again."
+            )
         columns = list(zip(*kept, strict=True)) or [()] * width
         frame = pl.DataFrame(
             [pl.Series(name, cells, pl.String) for name, cells in zip(names, columns, strict=True)]

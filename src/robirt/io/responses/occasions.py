@@ -1,0 +1,103 @@
+"""Repeated measures in wide form, where a part of each column's name gives the occasion."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from robirt.data.codes import as_list
+from robirt.errors import InputError, listing, log
+from robirt.io.responses.rows import Rows
+from robirt.io.tables.table import Chunk, Table, as_text
+
+COLUMN = "occasion"
+
+
+def occasion_tags(table: Table, option: Any) -> list[str]:
+    """The parts of names that ``--occasion`` lists; none if it names a column."""
+    tags = [str(tag) for tag in as_list(option)]
+    return [] if len(tags) < 2 or (isinstance(option, str) and table.find(option)) else tags
+
+
+def without_tag(name: str, tags: Sequence[str]) -> tuple[str, str] | None:
+    """A column's item and occasion: ``phq1_pre``, ``pre_phq1`` and ``phq_pre_1`` all have one."""
+    for place in ("end", "start", "middle"):
+        for tag in tags:
+            before = (
+                r"(?<![^\W_])" if tag[0].isdigit() else r"(?:(?<![^\W\d_])|(?<=[a-z])(?=[A-Z]))"
+            )
+            after = (
+                r"(?![^\W_])" if tag.isdigit() else r"(?!\d)" if tag[-1].isdigit() else "(?![a-z])"
+            )
+            own = f"{before}(?i:{re.escape(tag)}){after}"
+            pattern = {
+                "end": rf"(.+?)[\W_]*{own}()",
+                "start": rf"(){own}[\W_]*(.+)",
+                "middle": rf"(.+?)[\W_]?{own}(.+)",
+            }[place]
+            if found := re.fullmatch(pattern, name):
+                item = found[1] + found[2]
+                return f"item{item}" if item.isdecimal() else item, tag
+    return None
+
+
+def stacked(rows: Rows, tags: Sequence[str]) -> Rows:
+    """A row for each respondent and occasion. Columns without a tag are repeated in each."""
+    table = rows.table
+    sources: dict[str, dict[str, str]] = {}  # item, tag, column
+    for name in table.names:
+        if name not in rows.key_columns and (found := without_tag(name, tags)):
+            item, tag = found
+            if sources.setdefault(item, {}).setdefault(tag, name) != name:
+                raise InputError(
+                    f"{table.origin}: {sources[item][tag]!r} and {name!r} are both the item "
+                    f"{item!r} on the occasion {tag!r}. Rename one."
+                )
+    shared = {tag for columns in sources.values() if len(columns) > 1 for tag in columns}
+    if rows.item or (absent := [tag for tag in tags if tag not in shared]):
+        raise InputError(
+            f"{table.origin} has no columns that repeat an item on the occasion(s) "
+            f"{listing(tags if rows.item else absent)}. Its columns are "
+            f"{listing(table.names, 20)}. Give --occasion the column that holds the occasion, or "
+            "the parts of the names that tell occasions apart, such as pre,post."
+        )
+    tagged = {name for columns in sources.values() for name in columns.values()}
+    own = {"id", COLUMN, *sources}
+    kept = [n for n in table.names if n not in {*tagged, *own, *rows.key_columns}]
+    names = ["id", COLUMN, *kept, *sources]
+    log.info(f"{table.origin}: read {listing(sources, 4)} on the occasions {listing(tags)}.")
+
+    def read(wanted: Sequence[str], _: Collection[str]) -> Iterator[Chunk]:
+        n_before = 0
+        for chunk in rows.chunks(table.names):
+            table.check_usable([c for name in wanted for c in sources.get(name, {}).values()])
+            n_rows, frame = chunk.frame.height, chunk.frame
+            row, occasion = np.divmod(np.arange(n_rows * len(tags)), len(tags))
+            ids, blank = rows.ids(chunk), pl.repeat("", n_rows, eager=True)
+            columns = []
+            for name in wanted:
+                if name in sources:
+                    parts = (sources[name].get(tag) for tag in tags)
+                    cells = pl.concat([as_text(frame[c]) if c else blank for c in parts])
+                    column = cells.gather(occasion * n_rows + row)
+                elif name == COLUMN:
+                    column = pl.Series(tags).gather(occasion)
+                elif name == "id":
+                    column = pl.Series(n_before + row + 1) if ids is None else ids.gather(row)
+                else:
+                    column = frame[name].gather(row)
+                columns.append(column.alias(name))
+            n_before += n_rows
+            yield Chunk(pl.DataFrame(columns), np.asarray(chunk.rows)[row], chunk.origin)
+
+    def by_item(facts: Any) -> dict[str, Any]:
+        given = {item: facts[c] for item, of in sources.items() for c in of.values() if c in facts}
+        return {name: facts[name] for name in kept if name in facts} | given
+
+    head = next(read(names, ())).frame
+    long = Table(
+        table.origin, names, read, head, labels=by_item(table.labels), levels=by_item(table.levels)
+    )
+    return Rows(long, "id", occasion=COLUMN)

@@ -1,0 +1,142 @@
+"""Open the responses as a clean table: a column per item, and rows that are respondents."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from robirt.data.codes import as_list, comparable, folded
+from robirt.errors import InputError, listing, log, warn
+from robirt.io.items.declarations import Declarations
+from robirt.io.responses.dataset import Request
+from robirt.io.responses.matrices import ORIGIN, as_matrix, matrix_names
+from robirt.io.responses.occasions import occasion_tags, stacked
+from robirt.io.responses.rows import Rows
+from robirt.io.tables import reshaping
+from robirt.io.tables.header import HeaderHints, numbered_span
+from robirt.io.tables.headings import ANSWER_WORDS, ID_WORDS, ITEM_WORDS
+from robirt.io.tables.json_cells import with_json_spread
+from robirt.io.tables.sources import array_table, open_table
+from robirt.io.tables.strings import with_strings_spread
+from robirt.io.tables.table import Table, word
+
+
+def open_rows(source: Any, request: Request) -> Rows:
+    """Pass the result to ``as_implied``: the file may hold its own key, or have lost columns."""
+    options, declared = request.options, request.declarations
+    if (matrix := as_matrix(source)) is not None:
+        if options.id is not None or options.occasion is not None:
+            raise InputError("An array has no id column. Pass a frame, or leave id out.")
+        return Rows(array_table(matrix, matrix_names(matrix, request), ORIGIN), None)
+    listed = list(declared.items or declared.keys)
+    names = list(dict.fromkeys([*(request.items.names if request.items else ()), *listed]))
+    hints = _hints(request, names)
+    as_saved = open_table(source, hints, ORIGIN, options.sheet, options.encoding)
+    hints.check_items(as_saved.headings, as_saved.origin)
+    upright = _upright(as_saved, request, names)
+    table = _with_a_column_per_item(upright, request, hints)
+    tags = occasion_tags(table, options.occasion)
+    rows = Rows.of(table, replace(options, occasion=None) if tags else options, set(names))
+    implied = _key_of(rows, request)
+    if table is not upright:
+        lists = {name: getattr(options, name) for name in ("columns", "times")}
+        implied |= {n: new for n, v in lists.items() if (new := _followed(v, upright, table))}
+    return replace(stacked(rows, tags) if tags else rows, implied=implied)
+
+
+def as_implied(request: Request, rows: Rows) -> Request:
+    if not rows.implied:
+        return request
+    options = replace(request.options, **rows.implied)
+    return replace(request, options=options, declarations=Declarations.of(options))
+
+
+def _hints(request: Request, names: Sequence[str]) -> HeaderHints:
+    options, declared = request.options, request.declarations
+    named = [*names, *declared.rename, *declared.roles.names]
+    named += map(str, [*as_list(options.columns), *as_list(options.id), *as_list(options.occasion)])
+    words = {word(name) for name in named if not name.isdecimal()}
+    stated = [c for item in request.items or () for c in item.keying.categories or ()]
+    span = numbered_span(options.answer_span, "--answer-span", "12..51")
+    return HeaderHints(
+        {*words, *ID_WORDS, *ITEM_WORDS, *ANSWER_WORDS[:2]},
+        set(map(folded, {*(declared.categories or ()), *declared.missing, *stated})),
+        rows=numbered_span(options.header, "--header", "2 or 1..3, or none"),
+        items=names,
+        span=span,
+        all_items=not names and options.columns is None and not options.transposed,
+    )
+
+
+def _upright(table: Table, request: Request, names: Sequence[str]) -> Table:
+    """With a row per respondent. Naming the id says that the rows are respondents already."""
+    options = request.options
+    if options.transposed:
+        return reshaping.transposed(table)
+    if options.id or options.long or not reshaping.looks_transposed(table, names):
+        return table
+    finding = f"{table.origin} looks transposed, with a row per item and a column per respondent."
+    otherwise = f"If its rows are respondents, give --id {table.names[0]!r}."
+    if options.columns is not None:  # they would be other columns than the user counted
+        raise InputError(
+            f"{finding} Give --transposed and, if you need --columns, name the items there. "
+            + otherwise
+        )
+    warn(f"{finding} It was read so, which --transposed confirms. {otherwise}")
+    return reshaping.transposed(table)
+
+
+def _with_a_column_per_item(table: Table, request: Request, hints: HeaderHints) -> Table:
+    options = request.options
+    if table.typed or not (hints.items and set(table.names).issuperset(hints.items)):
+        named = [str(name) for name in as_list(options.columns)]
+        table = with_json_spread(table, named, [str(name) for name in as_list(options.id)])
+        table = with_strings_spread(table, hints)
+        table = reshaping.with_canvas_points(table, keyed=bool(request.declarations.keys))
+        table = reshaping.with_moodle_marks(table)
+    return reshaping.with_branches_merged(table)
+
+
+def _followed(option: Any, before: Table, after: Table) -> list[str] | None:
+    """A list of columns by their new names. Its numbers count the columns of the file."""
+    if not isinstance(option, str | list | tuple | range | int):
+        return None
+    entries: list[str] = []
+    for entry in map(str, as_list(option)):
+        columns = [entry]
+        if re.fullmatch(r"\d{1,6}( ?(\.\.|[:-]) ?\d{1,6})?", entry) and entry not in after.names:
+            first, *_, last = map(int, re.findall(r"\d+", entry) * 2)
+            numbered = before.names[bool(before.index) :]
+            if 0 < first <= last <= len(numbered):
+                columns = numbered[first - 1 : last]
+        entries += [new for old in columns for new in after.successors.get(old, [old])]
+    return None if entries == as_list(option) else list(dict.fromkeys(entries))
+
+
+def _key_of(rows: Rows, request: Request) -> dict[str, Any]:
+    """The key in a row of the file, unless another was given. The two should agree."""
+    if not rows.answer_keys:
+        return {}
+    table, (key, *others) = rows.table, rows.answer_keys
+    if any(other != key for other in others):
+        raise InputError(
+            f"{table.origin} has {1 + len(others)} different rows for the answer key. Put each "
+            "form in a file of its own, with its key."
+        )
+    stated = {item.name: item.keying.key for item in request.items or () if item.keying.key}
+    if given := {**stated, **request.declarations.keys}:
+        own = {name: key.get(table.find(name) or "") for name in given}
+        if differing := [
+            f"{name} ({own[name]} for {right})"
+            for name, right in given.items()
+            if own[name] is not None and folded(comparable(own[name] or 0)) != folded(right)
+        ]:
+            warn(
+                f"{table.origin}: the row with the key differs from the key that was given, which "
+                f"was used: {listing(differing)}."
+            )
+        return {}
+    if request.items is not None and any(item.keying.categories for item in request.items):
+        return {}
+    log.info(f"{table.origin}: took the key of {len(key):,} items from the row that holds it.")
+    return {"key": {"item": list(key), "key": list(map(str, key.values()))}}

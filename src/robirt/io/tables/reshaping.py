@@ -1,0 +1,160 @@
+"""Exports whose columns are not one per item: Canvas's pairs, branches, and a transposed table."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from dataclasses import replace
+
+import polars as pl
+
+from robirt.data.codes import USUAL_MISSING, as_code, as_number, folded
+from robirt.errors import InputError, listing, log
+from robirt.io.tables.header import HEAD_RECORDS
+from robirt.io.tables.headings import ANSWER_WORDS, ID_WORDS, ITEM_WORDS
+from robirt.io.tables.margins import margin_rows
+from robirt.io.tables.table import Chunk, Table, as_text, check_width, frame_table, word
+
+_CANVAS_QUESTION = re.compile(r"(\d+): .*", re.DOTALL)
+_MOODLE_MARK = re.compile(r"\w{1,2}\. ?\d+ ?/(\d+[.,]\d+)")
+_ITEM_NAME = re.compile(r"(q|item|question)[ _.]?\d+", re.IGNORECASE)
+_OVER_ITEMS = {*ITEM_WORDS, "items", "questions", "questionnumber", "itemnumber"}
+_MOST_CODES = 12
+
+
+def with_canvas_points(table: Table, keyed: bool) -> Table:
+    """Canvas follows each question with its points, under the most that can be earned.
+
+    The points are the item or, with a key, the chosen option. The question's text is its alias.
+    """
+    headings, names = table.headings, table.names
+    pairs = {
+        j: (f"q{found[1]}", most)
+        for j, heading in enumerate(headings[:-1])
+        if (found := _CANVAS_QUESTION.fullmatch(heading))
+        if (most := as_number(re.sub(r"(\.\d+)\.\d+$", r"\1", headings[j + 1]))) is not None
+    }
+    if len(pairs) < 2:
+        return table
+    source = {item: names[j + bool(most and not keyed)] for j, (item, most) in pairs.items()}
+    successors = {names[j + k]: [item] for j, (item, _) in pairs.items() for k in (0, 1)}
+    log.info(
+        f"{table.origin}: a Canvas quiz. Took the {'answers to' if keyed else 'points of'} its "
+        f"{len(pairs):,} questions as {listing(source, 3)}."
+    )
+    joined = table.with_columns_replaced(
+        successors, lambda chunk: [chunk.frame[name] for name in source.values()]
+    )
+    texts = {item: headings[j] for j, (item, _) in pairs.items()}
+    joined = replace(joined, aliases={**joined.aliases, **texts})
+    return _with_marks(joined, {item: most for item, most in pairs.values() if most and not keyed})
+
+
+def with_moodle_marks(table: Table) -> Table:
+    """Moodle heads a question's marks like ``Q. 1 /2.00``."""
+    found = {name: _MOODLE_MARK.fullmatch(name) for name in table.names if "/" in name}
+    return _with_marks(table, {name: as_number(m[1]) or 0 for name, m in found.items() if m})
+
+
+def _with_marks(table: Table, most: dict[str, float]) -> Table:
+    """An item's categories are its marks from none to full, such as 0, 0.5 and 2."""
+    if not most:
+        return table
+    marks = {name: {0.0, full} for name, full in most.items()}
+    for chunk in table.read(table.names, ()):
+        frame = chunk.keep(_people(chunk)).frame
+        for name, seen in marks.items():
+            seen |= {n for cell in as_text(frame[name]).unique() if (n := as_number(cell))}
+    levels = {name: tuple(map(as_code, sorted(seen))) for name, seen in marks.items() if most[name]}
+    return replace(table, levels={**table.levels, **levels})
+
+
+def _people(chunk: Chunk) -> pl.Series:
+    wanted = pl.repeat(True, chunk.frame.height, eager=True)
+    return wanted.scatter(list(margin_rows(chunk.frame, True)), False)
+
+
+def with_branches_merged(table: Table) -> Table:
+    """Columns of one name become one, if no respondent gave them different answers.
+
+    Surveys repeat a question in each branch. Any other repeated name is refused when it is used.
+    """
+    if len(set(table.headings)) == len(table.headings):
+        return table
+    same: dict[str, list[str]] = defaultdict(list)
+    for name, heading in zip(table.names, table.headings, strict=True):
+        same[heading].append(name)
+    groups = {names[0]: names for heading, names in same.items() if heading and len(names) > 1}
+    for chunk in table.read([n for names in groups.values() for n in names], ()) if groups else ():
+        for first, names in list(groups.items()):
+            if (pl.DataFrame(_answers(chunk, names)).select(_differ())).to_series().any():
+                del groups[first]
+    if not groups:
+        return table
+    log.info(
+        f"{table.origin}: merged the columns that share a name, since nobody answered them "
+        f"differently: {listing(name[:40] for name in groups)}."
+    )
+
+    def merge(chunk: Chunk) -> list[pl.Series]:
+        return [
+            pl.DataFrame(_answers(chunk, names)).select(pl.coalesce(pl.all())).to_series()
+            for names in groups.values()
+        ]
+
+    successors = {name: [first] for first, names in groups.items() for name in names}
+    return table.with_columns_replaced(successors, merge)
+
+
+def _answers(chunk: Chunk, names: list[str]) -> list[pl.Series]:
+    texts = (as_text(chunk.frame[name]) for name in names)
+    return [text.set(text.str.to_lowercase().is_in(list(USUAL_MISSING)), None) for text in texts]
+
+
+def _differ() -> pl.Expr:
+    return pl.min_horizontal(pl.all()) != pl.max_horizontal(pl.all())
+
+
+def looks_transposed(table: Table, items: Collection[str]) -> bool:
+    """Whether the first column names questions, each once, and the others hold few codes."""
+    first, *others = [name for name in table.names if name != table.index] or [""]
+    if table.index and table.head[table.index].dtype == pl.String:
+        first, others = table.index, [first, *others]
+    known = set(map(folded, items))
+    if len(others) < 3 or table.head.height < 2 or not known.isdisjoint(map(folded, others)):
+        return False
+    column = table.head[first].head(HEAD_RECORDS)
+    if word(first) not in _OVER_ITEMS and column.dtype != pl.String:
+        return False
+    names = [name for name in as_text(column) if name]
+    are_items = sum(folded(name) in known or bool(_ITEM_NAME.fullmatch(name)) for name in names)
+    if len(set(names)) < len(names) or not (
+        word(first) in _OVER_ITEMS or 2 * are_items > len(names)
+    ):
+        return False
+    if not (words := set(map(word, others))).isdisjoint(ANSWER_WORDS) and words & set(ID_WORDS):
+        return False  # long data, with few rows
+    if not known.isdisjoint(map(folded, names)):
+        return True
+    if sum(bool(_ITEM_NAME.fullmatch(name)) for name in others) > len(others) / 2:
+        return False
+    counts = Counter(cell for name in others[-50:] for cell in as_text(table.head[name]) if cell)
+    usual = sum(n for _, n in counts.most_common(_MOST_CODES))
+    return usual > 0.8 * counts.total() > len(counts)
+
+
+def transposed(table: Table) -> Table:
+    """Each column becomes a respondent, with its heading as the id and its number as the row."""
+    names = table.names
+    if table.index and table.head[table.index].dtype != pl.String:
+        names = names[1:]
+    frame = table.whole().frame
+    check_width(frame.height, f"{table.origin}, transposed,")
+    if len(names) < 2 or not frame.height:
+        raise InputError(f"{table.origin} has no answers beside the names of its items.")
+    frame = pl.DataFrame([as_text(frame[name]) for name in names])
+    frame = frame.filter(pl.any_horizontal(pl.all() != ""))
+    heading = dict(zip(table.names, table.headings, strict=True))
+    turned = frame[:, 1:].transpose()
+    turned.insert_column(0, pl.Series("id", [heading[name] for name in names[1:]]))
+    origin = f"{table.origin} (transposed, so that rows count its columns)"
+    return replace(frame_table(turned, origin, 2, ["id", *frame[:, 0]]), typed=True)
