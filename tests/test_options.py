@@ -42,7 +42,9 @@ def options_of(command):
 
 @pytest.mark.parametrize("command", sorted(COMMANDS.keys() - {"demo"}))
 def test_every_option_of_a_command_is_a_keyword_or_has_its_counterpart_listed(command):
-    function = getattr(robirt, {"times": "response_times"}.get(command, command))
+    function = getattr(
+        robirt, {"times": "response_times", "items": "item_analysis"}.get(command, command)
+    )
     listed = {
         option.replace("-", "_")
         for cell in first_column("Options")
@@ -74,7 +76,7 @@ def test_the_layout_of_scores_is_a_keyword():
 
 
 def test_scores_have_every_documented_attribute():
-    scores = robirt.score(DATA, ITEMS)
+    scores = robirt.score(DATA, ITEMS, cut=0)
     for cell in first_column("Scores"):
         for name in re.findall(r"\(`(\w+)`\)", cell) or re.findall(r"`(\w+)`", cell):
             assert getattr(scores, name) is not None

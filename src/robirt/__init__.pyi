@@ -1,5 +1,7 @@
 from .analysis.dif import DIF as DIF
 from .analysis.estimates import Estimates as Estimates
+from .analysis.items import ItemAnalysis as ItemAnalysis
+from .analysis.sum_scores import SumScoreTable as SumScoreTable
 from .errors import InputError as InputError
 from .errors import RobirtWarning as RobirtWarning
 from .fitting.results import Calibration as Calibration
@@ -68,6 +70,7 @@ from .tasks.dif import dif as dif
 from .tasks.estimate import estimate as estimate
 from .tasks.exams import preknowledge as preknowledge
 from .tasks.exams import similarity as similarity
+from .tasks.items import item_analysis as item_analysis
 from .tasks.report import report as report
 from .tasks.score import Scorer as Scorer
 from .tasks.score import score as score
@@ -76,6 +79,7 @@ from .tasks.screen import screen as screen
 from .tasks.screen import screen_batches as screen_batches
 from .tasks.simulate import simulate as simulate
 from .tasks.study import study as study
+from .tasks.table import table as table
 from .tasks.times import calibrate_times as calibrate_times
 from .tasks.times import response_times as response_times
 

@@ -3,6 +3,8 @@
 MAX_ITEMS = 50_000
 MAX_CATEGORIES = 120  # codes are held in one signed byte
 MAX_SLOPE = 100.0
+MAX_SUM = 5_000  # points of a table of sum scores
+MAX_ANALYSED_ITEMS = 3_000  # of one scale, whose covariances an item analysis holds
 MAX_THETA = 50.0
 MAX_GROUPS = 250  # of --by
 MAX_TERMS = 250  # of --on, with one for each category but the first

@@ -34,7 +34,15 @@ class DataOptions:
     scales
         A file with the columns item and scale, and optionally reverse, missing, page, role and key.
     key
-        A file with the columns item and key: the right option of each multiple-choice item.
+        A file with the columns item and key: the right option of each multiple-choice item, or
+        several as in A|C.
+    omitted
+        What a blank counts as: wrong, or ignore. By default it is ignored, with a warning if the
+        item has a key.
+    not_reached
+        The same for the blanks after a respondent's last answer. By default, as the omitted.
+    pretest
+        Items that count in no score or flag: names, or ranges such as q41..q50.
     scaling
         The constant D of the item table: 1.7 or 1.702 for slopes in the normal metric.
     model
@@ -90,6 +98,9 @@ class DataOptions:
     reverse: Any = None
     scales: Any = None
     key: Any = None
+    omitted: str | None = None
+    not_reached: str | None = None
+    pretest: Any = None
     scaling: float | None = None
     model: Any = None
     one_scale: bool = False
@@ -227,6 +238,20 @@ class ScoreOptions:
 
     bounds: tuple[float, float] = (-6.0, 6.0)
     level: float = 0.95
+
+
+@dataclass(frozen=True, kw_only=True)
+class CutOptions:
+    """A decision to be made from the scores.
+
+    Parameters
+    ----------
+    cut
+        A cut score, in theta. It adds each respondent's chance of truly lying above it, and gives
+        the decision's accuracy and consistency.
+    """
+
+    cut: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

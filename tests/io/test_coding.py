@@ -8,7 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from robirt import InputError, Item, ItemTable
+from robirt import InputError, Item, ItemTable, RobirtWarning
 from robirt.io import Encoder
 from robirt.model.model import Model
 from robirt.model.provenance import Settings
@@ -183,7 +183,7 @@ def test_columns_select_pair_or_rename(read, likert):
     names = {"I dig, daily": "q3", "i sow": "q1", "I weed": "q2"}
     assert read(content, likert, rename=names).responses.names == ("q3", "q1", "q2")
     assert read("q3,q1\n1,5\n", likert, columns="q1,q3").items.names == ("q1", "q3")
-    with pytest.raises(InputError, match="no column for q2"):
+    with pytest.warns(RobirtWarning, match="no column for q2"):
         read("q3,q1\n1,5\n", likert)
     with pytest.raises(InputError, match="cannot be paired"):
         read(content, likert, columns="2,3")

@@ -19,6 +19,8 @@ COMMANDS = {
     "screen": "Flag the respondents whose answers are suspect, and say why.",
     "report": "Write one HTML page on the data, the respondents and the items.",
     "dif": "Find the items that work differently in some group.",
+    "items": "Analyse the items: difficulty, item-rest correlation, options, alpha and omega.",
+    "table": "Tabulate theta and T for each sum score of a test or short form.",
     "times": "Find each respondent's speed, time-based fit, rapid answers and effort.",
     "preknowledge": "Test who does better on some named items than on the rest.",
     "similarity": "Find the pairs whose answers match too well.",

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import robirt
 from robirt.cli.shared import (
     Carry,
+    Cut,
     Data,
     Fitting,
     Layout,
@@ -18,7 +19,7 @@ from robirt.cli.shared import (
     keywords,
     on_cluster,
 )
-from robirt.errors import log
+from robirt.errors import InputError, log
 
 if TYPE_CHECKING:
     import polars as pl
@@ -32,6 +33,8 @@ def score(
     output: Output = None,
     answers: Path | None = None,
     save_model: Path | None = None,
+    decisions: Path | None = None,
+    cutting: Cut = None,
     layout: Layout = None,
     carried: Carry = None,
     workers: Workers = None,
@@ -57,12 +60,18 @@ def score(
         Also write each answer's residual and weight to this file.
     save_model
         Also save the items and all that was learned, to judge new people later: model.json.
+    decisions
+        With --cut, also write the decision's accuracy and consistency to this file.
     """
     from robirt.io import write_table
+    from robirt.scoring.cut import Decisions, in_words
     from robirt.tasks.score import scored_batches
 
-    check_outputs([output, answers, save_model], [responses, items], data)
-    options = keywords(layout, carried, workers, settings, scoring, fitting, data)
+    check_outputs([output, answers, save_model, decisions], [responses, items], data)
+    options = keywords(cutting, layout, carried, workers, settings, scoring, fitting, data)
+    if decisions and options.get("cut") is None:
+        raise InputError("--decisions describes a cut score. Give it with --cut.")
+    tallies: list[Decisions] = []
     counts: Counter[str] = Counter()
     kept: list[robirt.Scores] = []
     source, results = scored_batches(responses, items, method, options)
@@ -70,12 +79,19 @@ def score(
     def tables() -> Iterator["pl.DataFrame"]:
         for scores in results:
             counts.update(scores.counts())
+            if scores.cut is not None:
+                tallies.append(scores.tally())
             if answers or (save_model and not kept):
                 kept.append(scores)
             yield scores.to_polars()
 
     write_table(tables(), output, partitioned=on_cluster(workers))
     log.info("Scores: " + ", ".join(f"{count:,} {name}" for name, count in counts.items()) + ".")
+    if tallies:
+        quality = sum(tallies[1:], tallies[0]).to_polars()
+        log.info("\n".join(in_words(quality)))
+        if decisions:
+            write_table(quality, decisions)
     if answers:
         write_table((scores.answers() for scores in kept), answers)
     if save_model:

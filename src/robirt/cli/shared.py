@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from robirt.options import (
     CalibrationOptions,
     CarryOptions,
+    CutOptions,
     DataOptions,
     EstimateOptions,
     EstimateTableOptions,
@@ -49,6 +50,7 @@ _MODEL = Parameter(name="*", group="The model")
 
 Calibrating = Annotated[_CalibrationFlags | None, _MODEL]
 Carry = Annotated[CarryOptions | None, _UNGROUPED]
+Cut = Annotated[CutOptions | None, _UNGROUPED]
 Data = Annotated[DataOptions | None, _DATA]
 EstimateLayout = Annotated[EstimateTableOptions | None, _UNGROUPED]
 Estimating = Annotated[_EstimateFlags | None, _UNGROUPED]

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Self
 
-from robirt.data.codes import as_categories, as_code, as_list, comparable
+from robirt.data.codes import as_categories, as_code, as_list, comparable, options_of_key
 from robirt.model.items import Code, Keying
 
 TRUTH: dict[Code, Code] = {"false": 0, "true": 1}
@@ -126,3 +126,13 @@ class Places:
 @lru_cache(maxsize=256)
 def places_of(keying: Keying) -> Places:
     return Places(keying)
+
+
+def with_key(keying: Keying, key: Code) -> Keying | None:
+    """With the options that ``key`` lists as right; None if one is not among its categories."""
+    options = options_of_key(key, keying.categories or ())
+    if not keying.categories:
+        return keying.accepting(options)
+    places = [places_of(keying).find(option) for option in options]
+    found = [keying.categories[place] for place in places if place is not None]
+    return keying.accepting(found) if len(found) == len(options) else None

@@ -62,6 +62,13 @@ def comparable(code: Code) -> Code:
     return folded(code) if isinstance(code, str) else code
 
 
+def options_of_key(key: Code, known: Iterable[Code]) -> list[Code]:
+    """The right options that a key lists, as in ``A|C``, unless the whole is a ``known`` option."""
+    if not isinstance(key, str) or "|" not in key or comparable(key) in map(comparable, known):
+        return [key]
+    return [as_code(option) for option in key.split("|") if option.strip()] or [key]
+
+
 def as_list(option: Any, separator: str = ",") -> list[Any]:
     """The entries of a list option: a sequence, one value, or a string split like a CSV record."""
     if option is None:

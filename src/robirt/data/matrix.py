@@ -91,6 +91,7 @@ class Responses:
     checks: Checks | None = None
     durations: Floats | None = None  # each respondent's total time, in the unit of its column
     weights: Floats | None = None  # sampling weights as given; a fit uses ``relative_weights``
+    filled: Bools | None = None  # like ``ticked``: the blanks that it holds as wrong answers
     index: Any = field(default=None, repr=False)  # of a pandas frame with a row per respondent
 
     @classmethod
@@ -210,6 +211,7 @@ class Responses:
             extra=None if self.extra is None else self.extra[rows],
             checks=None if self.checks is None else self.checks.take(rows),
             durations=None if self.durations is None else self.durations[rows],
+            filled=None if self.filled is None else self.filled[picked],
             index=None if self.index is None else self.index[rows],
             weights=None if self.weights is None else self.weights[rows],
         )
@@ -226,7 +228,8 @@ class Responses:
         if self.starts is None or self.columns is None:
             times = None if self.times is None else np.where(marked, np.nan, self.times)
             ticked = np.where(marked, MISSING, self.ticked)
-            return replace(self, ticked=ticked, times=times, checks=checks)
+            filled = None if self.filled is None else self.filled & ~marked
+            return replace(self, ticked=ticked, times=times, checks=checks, filled=filled)
         return replace(
             self,
             ticked=self.ticked[~marked],
@@ -234,6 +237,15 @@ class Responses:
             columns=self.columns[~marked],
             times=None if self.times is None else self.times[~marked],
             checks=checks,
+            filled=None if self.filled is None else self.filled[~marked],
+        )
+
+    def as_ticked(self) -> Self:
+        """Without the blanks that count as wrong. The checks' places never counted them."""
+        if self.filled is None:
+            return self
+        return replace(
+            replace(self, checks=None).without(self.filled), checks=self.checks, filled=None
         )
 
     def _checks_without(self, marked: Bools) -> Checks | None:
@@ -274,6 +286,8 @@ class Responses:
 
     def row_keys(self) -> Ints:
         """A hash of each respondent's answers, times and checks: ``representative`` sorts by it."""
+        if self.filled is not None:
+            return self.as_ticked().row_keys()
         keys = row_keys(
             self.names, self.ticked, self.starts, self.columns, self.times, self.ordered
         )
@@ -285,7 +299,14 @@ class Responses:
             return self
         places = np.lexsort((self.columns, self.as_grid()[0]))
         times = None if self.times is None else self.times[places]
-        return replace(self, ticked=self.ticked[places], columns=self.columns[places], times=times)
+        filled = None if self.filled is None else self.filled[places]
+        return replace(
+            self,
+            ticked=self.ticked[places],
+            columns=self.columns[places],
+            times=times,
+            filled=filled,
+        )
 
     def cell_lookup(self, items: ItemTable) -> Ints:
         """(columns, 256): the cell of ``items`` for each byte of ``ticked``, or -1 for none."""

@@ -42,7 +42,7 @@ def apply_to_batches(
 
 def once_per_pattern(function: BlockFunction, block: Responses) -> Columns:
     """``function``, which must depend on each row's answers alone. Short tests repeat rows."""
-    answers_alone = block.times is None and block.checks is None
+    answers_alone = block.times is None and block.checks is None and block.filled is None
     if len(block) < 2000 or not block.is_fixed_form or not answers_alone:
         return function(block)
     sizes = [len(keying.categories or ()) + 1 for keying in block.keyings]

@@ -1,9 +1,8 @@
 """Settle the options of multiple-choice items."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
-from robirt.data.codes import comparable
+from robirt.data.codes import comparable, options_of_key
 from robirt.drafting.column import ItemColumn, pooled
 from robirt.drafting.doubts import Doubt
 from robirt.errors import listing
@@ -16,27 +15,33 @@ def settle_options(
     columns: Sequence[ItemColumn], declared: tuple[Code, ...] | None
 ) -> Iterator[Doubt]:
     """Numbered or lettered options are shared by the items, and worded ones are not."""
-    keys = [comparable(column.keying.key or 0) for column in columns]
+    right = [_right_options(column, declared) for column in columns]
+    keys = [comparable(option) for own in right for option in own]
     shared = declared
     if not shared and columns and all(isinstance(key, int) for key in keys):
         shared = _run_of_options(columns, keys, range(0 if 0 in keys else 1, 100))
     elif not shared and columns and all(str(key) in "abcdefghij" for key in keys):
         letters = _run_of_options(columns, keys, "abcdefghij")
         shared = tuple(str(letter).upper() for letter in letters or ())
-    for column, key in zip(columns, keys, strict=True):
+    for column, own in zip(columns, right, strict=True):
         options = {comparable(code): code for code in shared or sorted(column.answers, key=str)}
-        if key not in options:
+        for key in (key for key in own if comparable(key) not in options):
             if shared or sum(column.answers.values()) >= _MANY:
                 yield Doubt(
-                    f"The key of item {column.name!r} is {column.keying.key!r}, which is not "
+                    f"The key of item {column.name!r} is {key!r}, which is not "
                     f"among its options, {listing(options.values())}. Correct the key, or "
-                    "list the options with --categories.",
+                    "list the options with --categories. Write several right options as A|C.",
                     [column.name],
                     "Nobody chose this key. Correct it.",
                 )
-            options[key] = column.keying.key or 0
-        column.keying = replace(column.keying, key=options[key])
+            options[comparable(key)] = key
+        column.keying = column.keying.accepting([options[comparable(key)] for key in own])
         column.settle(options.values())
+
+
+def _right_options(column: ItemColumn, declared: tuple[Code, ...] | None) -> list[Code]:
+    key, *others = column.keying.right_options
+    return [*options_of_key(key, declared or column.answers), *others]
 
 
 def _run_of_options(

@@ -76,6 +76,7 @@ class _Counts:
 
 def learn_attention(responses: Responses, model: Model, most_cycles: int = _MOST_CYCLES) -> Learned:
     """EM from the model's attention, or from the priors if it has none."""
+    responses = responses.as_ticked()
     start = replace(
         model.attention or priors.ATTENTION,
         length=int(responses.answers(responses.cell_lookup(model)).counts.max(initial=1)),
@@ -129,7 +130,7 @@ class _Problem:
         self.start = self.likelihood.parameters
         prior = Parameters.of(priors.ATTENTION, model)
         self.prior = prior._replace(shares=prior.shares * self.likelihood.possible)
-        bare = replace(responses, ids=None, extra=None)
+        bare = replace(responses, ids=None, extra=None).as_ticked()
         size = max(_ANSWERS_AT_ONCE, responses.size // 16)
         blocks = [(rows, bare.take(rows)) for rows in bare.blocks(size)]
         counts = responses.relative_weights

@@ -210,6 +210,6 @@ def better_keys(scale: Components) -> dict[str, Code]:
         null_sd = np.sqrt(share * (1 - share) * ability.var() * rows.sum()) + 1e-12
         z = ability @ chosen / null_sd
         best = int(z.argmax())
-        if z[best] > 2.5 and keying.categories[best] != keying.key:
+        if z[best] > 2.5 and keying.categories[best] not in keying.right_options:
             found[scale.names[j]] = keying.categories[best]
     return found

@@ -40,6 +40,7 @@ def learn_indicators(responses: Responses, model: Model) -> Model:
         return model
     from scipy.optimize import minimize
 
+    responses = responses.as_ticked()
     attention, likelihood = model.attention, Likelihood(model, model.attention, responses)
     responses = responses.take(np.flatnonzero(likelihood.ticks(responses).answers.counts))
     ticks, tables = likelihood.ticks(responses), likelihood.tables(likelihood.parameters)

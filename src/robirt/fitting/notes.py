@@ -30,7 +30,7 @@ def report(fit: Calibration, start: Start) -> None:
             "they have a right answer, check the key."
         )
     for name, option in start.better_keys.items():
-        key = items[name].keying.key
+        key = items[name].keying.written_key
         warn(
             f"The key of {name} may be wrong: abler respondents choose {option} rather than {key}."
         )

@@ -64,7 +64,7 @@ def with_time_model(items: ItemTable, responses: Responses) -> Model:
     model = Model.of(items)
     if responses.times is None or model.times is not None:
         return model
-    times = fit_time_model(Times.from_responses(responses).on(model.names))
+    times = fit_time_model(Times.from_responses(responses.as_ticked()).on(model.names))
     return model if times is None else replace(model, times=times)
 
 

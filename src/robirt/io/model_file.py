@@ -133,6 +133,9 @@ def _item(fields: dict[str, Any]) -> Item:
     if any(meant not in (categories or ()) for _, meant in spellings):
         raise ValueError
     missing = tuple(map(_code, keying.get("missing", ())))
+    also_right = tuple(map(_code, keying.get("also_right", ())))
+    if also_right and (key is None or not set(also_right) <= set(categories or also_right)):
+        raise ValueError
     return Item(
         _text(fields["name"]),
         _text(fields["model"]),
@@ -141,7 +144,7 @@ def _item(fields: dict[str, Any]) -> Item:
         float(fields["lower"]),
         float(fields["upper"]),
         None if scale is None else _text(scale),
-        Keying(categories, keying["reverse"], key, spellings, missing),
+        Keying(categories, keying["reverse"], key, spellings, missing, also_right),
     )
 
 

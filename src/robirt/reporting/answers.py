@@ -33,7 +33,11 @@ class ScoredAnswers:
 
     @classmethod
     def of(cls, scores: Scores) -> Self:
-        items, responses, theta = scores.items, scores.responses, scores.columns["theta"]
+        items, responses, theta = (
+            scores.items,
+            scores.responses.as_ticked(),
+            scores.columns["theta"],
+        )
         lookup = responses.cell_lookup(items)
         answers = responses.answers(lookup)
         item = items.item_of_cell[answers.cells]

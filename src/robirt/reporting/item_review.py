@@ -169,7 +169,7 @@ class ItemReview:
                 if item.name in better:
                     option, key = (
                         words.shortened(better[item.name]),
-                        words.shortened(item.keying.key),
+                        words.shortened(item.keying.written_key),
                     )
                     text = f"abler respondents choose {option} rather than the key, {key}"
                     found.append((j, Finding("key", text)))

@@ -59,7 +59,8 @@ def _item(items: ItemTable, j: int, usual: dict[str, float]) -> dict[str, Any]:
     options = [words.shortened(code, 40) for code in item.keying.categories or level_names(item)]
     described = {"name": words.shortened(item.name), "options": options}
     optional = {
-        "key": item.keying.key is not None and words.shortened(item.keying.key, 40),
+        "key": item.keying.key is not None
+        and [words.shortened(option, 40) for option in item.keying.right_options],
         "reversed": item.keying.reverse,
         "usual": significant(usual.get(item.name)),
     }

@@ -66,6 +66,7 @@ def check_items(items: ItemTable, sample: Responses) -> None:
     metric_is_open = not provenance.is_final and provenance.scaling != 1
     if len(items) > _MOST_ITEMS:
         items = items.select(items.names[:_MOST_ITEMS])
+    sample = sample.as_ticked()
     sample = sample.sample(max(_ANSWERS * len(sample) // max(sample.size, 1), 40))
     evidence, against, unrelated = np.zeros((len(_FACTORS), len(sample))), [], []
     for scale in items.scales.values():

@@ -20,6 +20,7 @@ from robirt.options import (
 )
 from robirt.scoring import weighted
 from robirt.scoring.blocks import BlockScorer, at_answers
+from robirt.scoring.cut import CutScorer, Decisions, in_words
 from robirt.scoring.estimate import Status
 from robirt.tabular import Summary, Tabular
 
@@ -129,6 +130,27 @@ class Scores(Tabular):
         """Where the likeliest behaviour began (an early lapse: ended), from 1; NaN if nowhere."""
         return self._per_respondent("onset")
 
+    @property
+    def cut(self) -> float | None:
+        return self.scorer.cut if isinstance(self.scorer, CutScorer) else None
+
+    @property
+    def p_above(self) -> Floats:
+        """The posterior probability that the trait lies above the ``cut``."""
+        if self.cut is None:
+            raise AttributeError("p_above needs a cut score. Give score the keyword cut.")
+        return self._per_trait("p_above")
+
+    def tally(self) -> Decisions:
+        """The sums behind `decisions`, which add up over batches."""
+        if self.cut is None:
+            raise InputError("Decisions need a cut score. Give score the keyword cut.")
+        return Decisions.of(self.traits, self.cut, self.columns, self.responses.weights)
+
+    def decisions(self) -> "pl.DataFrame":
+        """A row per scale: the share ``above`` the cut, with ``accuracy`` and ``consistency``."""
+        return self.tally().to_polars()
+
     @accepts(TableOptions)
     def to_polars(self, **layout: Any) -> "pl.DataFrame":
         """A row per respondent and scale or, with ``wide``, per respondent.
@@ -144,10 +166,14 @@ class Scores(Tabular):
             if labels := {"status": STATUSES, **self.scorer.labels}.get(name):
                 return pl.Series(name, labels).gather(values)
             column = pl.Series(name, values, nan_to_null=True)
-            return column.cast(pl.Int32) if name == "onset" else column
+            kind = {"onset": pl.Int32, "above": pl.Boolean}.get(name)
+            return column.cast(kind) if kind else column
 
         names = ("theta", "se", "lower", "upper", "status", "n_answered")
         by_trait = {n: self.columns[n] if n in self.columns else getattr(self, n) for n in names}
+        if self.cut is not None:
+            by_trait["above"] = np.where(np.isnan(self.theta), np.nan, self.theta >= self.cut)
+            by_trait["p_above"] = self.p_above
         t_columns = {}
         if chosen.t_scores:
             t_columns = {"t_score": t_score(self.theta), "t_se": 10 * self.se}
@@ -261,5 +287,6 @@ class Scores(Tabular):
             f"{self.method.name} scores of {len(self):,} respondents on {len(self.items)} items",
             ("scale", "scored", "mean", "SD", "median SE"),
             rows,
-            ["; ".join(f"{name}: {count:,}" for name, count in self.counts().items())],
+            ["; ".join(f"{name}: {count:,}" for name, count in self.counts().items())]
+            + ([] if self.cut is None else in_words(self.decisions())),
         )

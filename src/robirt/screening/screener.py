@@ -84,7 +84,7 @@ class Screener:
 
     def __call__(self, responses: Responses) -> Columns:
         """The statistics and ``flag_p``; for the reason, ``_status`` and the bits ``_raised``."""
-        patterns = Patterns(responses, self.model)
+        patterns = Patterns(responses.as_ticked(), self.model)
         status = patterns.status
         stratum, unjudged = (
             self.null.strata(patterns.answers.counts, matching_variable(patterns)),

@@ -6,7 +6,7 @@ from string import ascii_uppercase
 
 import numpy as np
 
-from robirt.arrays import Floats, Ints
+from robirt.arrays import Bools, Floats, Ints
 from robirt.limits import MAX_CATEGORIES
 from robirt.model.items import Code, Item, ItemTable
 from robirt.simulation.draw import draw_categories
@@ -37,6 +37,15 @@ class Form:
         )
 
     @cached_property
+    def is_right(self) -> Bools:
+        """(items, options)."""
+        right = np.zeros((len(self.items), max(self.n_options.max(), 1)), bool)
+        for row, item in zip(right, self.items, strict=True):
+            options = item.keying.categories or ()
+            row[: len(options)] = [option in item.keying.right_options for option in options]
+        return right
+
+    @cached_property
     def top(self) -> Ints:
         return (self.items.n_categories - 1).astype(np.int8)
 
@@ -55,14 +64,16 @@ class Form:
             ticked = np.abs(self.top[columns] * self.reversed[columns] - categories)
         if (self.key >= 0).any():
             key = self.key[columns]
-            distractor = (rng.random(ticked.shape) * (self.n_options[columns] - 1)).astype(np.int8)
-            option = np.where(ticked == 1, key, distractor + (distractor >= key))
+            n_wrong = (self.n_options - self.is_right.sum(axis=1))[columns]
+            distractor = (rng.random(ticked.shape) * n_wrong).astype(np.int8)
+            wrong_first = np.argsort(self.is_right, axis=1, kind="stable")
+            option = np.where(ticked == 1, key, wrong_first[columns, distractor])
             ticked = np.where(key >= 0, option, ticked)
         return ticked.astype(np.int8, copy=False)
 
     def score(self, ticked: Ints, columns: Ints) -> Ints:
         key = self.key[columns]
-        plain = np.where(key >= 0, ticked == key, ticked)
+        plain = np.where(key >= 0, self.is_right[columns, ticked], ticked)
         return np.abs(self.top[columns] * self.reversed[columns] - plain)
 
 
@@ -106,7 +117,7 @@ def with_categories(items: ItemTable) -> ItemTable:
     """The table with categories for items that name none: 0 and 1, 1 to K, or four options."""
     if all(item.keying.categories for item in items):
         return items
-    keys = {item.keying.key for item in items if item.keying.key is not None}
+    keys = {option for item in items for option in item.keying.right_options}
     options = _options(keys)
 
     def completed(item: Item) -> Item:
@@ -114,7 +125,7 @@ def with_categories(items: ItemTable) -> ItemTable:
         if item.keying.categories:
             return item
         if item.keying.key is not None:
-            categories = options or (item.keying.key, f"not {item.keying.key}")
+            categories = options or (*item.keying.right_options, f"not {item.keying.key}")
         else:
             categories = usual_codes(item.n_categories)
         return replace(item, keying=replace(item.keying, categories=categories))

@@ -74,7 +74,7 @@ def preknowledge(
     with workers(options):
         answers, table = _prepared(responses, items, options)
         test = PreknowledgeTest.of(table, compromised, bounds)
-        found = Contrast(**apply(lambda block: test(block)._asdict(), answers))
+        found = Contrast(**apply(lambda block: test(block.as_ticked())._asdict(), answers))
         secure = table.select(name for name in table.names if name not in test.compromised)
         if set(secure.traits) != set(table.traits):
             raise InputError(
@@ -147,6 +147,7 @@ def similarity(
     with workers(options):
         extra = [group] if isinstance(group, str) else []
         answers, table = _prepared(responses, items, options, extra)
+        answers = answers.as_ticked()
         labels, numbers = (None, None) if group is None else _groups(group, answers)
         theta = score_responses(block_scorer(table, ML(), bounds), answers).theta
         choices = chosen_options(answers, table, theta.reshape(len(answers), len(table.traits)))

@@ -17,6 +17,7 @@ from robirt.methods import EAP, MAP, Method, Mixture, resolve_method
 from robirt.model.items import ItemTable
 from robirt.options import (
     CarryOptions,
+    CutOptions,
     DataOptions,
     FitOptions,
     MethodOptions,
@@ -26,13 +27,14 @@ from robirt.options import (
     WorkerOptions,
 )
 from robirt.scoring.blocks import BlockScorer
+from robirt.scoring.cut import CutScorer
 from robirt.scoring.estimate import Bounds
 from robirt.scoring.results import LONG_TABLE, Scores
 from robirt.scoring.scorers import block_scorer
-from robirt.tasks.settings import carried, checked_bounds, checked_level, workers
+from robirt.tasks.settings import carried, checked_bounds, checked_cut, checked_level, workers
 
 DEFAULT_METHOD = "mixture"
-_SCORING = (MethodOptions, ScoreOptions, TableOptions, DataOptions)
+_SCORING = (MethodOptions, ScoreOptions, CutOptions, TableOptions, DataOptions)
 
 
 def chosen_method(method: str | Method, options: Mapping[str, Any]) -> Method:
@@ -50,6 +52,7 @@ class ScoreJob:
     layout: TableOptions
     fit: FitOptions
     data: DataOptions
+    cut: float | None
 
     @classmethod
     def of(cls, method: str | Method, options: Mapping[str, Any]) -> Self:
@@ -61,23 +64,33 @@ class ScoreJob:
         scoring = pick(ScoreOptions, options)
         bounds, level = checked_bounds(scoring.bounds), checked_level(scoring.level)
         return cls(
-            method, bounds, level, pick(TableOptions, options), pick(FitOptions, options), data
+            method,
+            bounds,
+            level,
+            pick(TableOptions, options),
+            pick(FitOptions, options),
+            data,
+            checked_cut(pick(CutOptions, options).cut, bounds),
         )
 
     @property
     def has_prior(self) -> bool:
-        return isinstance(self.method, Mixture | EAP | MAP)
+        return isinstance(self.method, Mixture | EAP | MAP) or self.cut is not None
 
     def scorer(self, source: Source) -> BlockScorer:
         mixture = isinstance(self.method, Mixture)
         model = fit(source, self.data, self.fit, attention=mixture, population=self.has_prior).model
-        log.info(_settings(self.method, model if self.has_prior else None))
-        return block_scorer(model, self.method, self.bounds)
+        log.info(_settings(self.method, model))
+        return self.scorer_for(model)
+
+    def scorer_for(self, items: ItemTable) -> BlockScorer:
+        scorer = block_scorer(items, self.method, self.bounds)
+        return scorer if self.cut is None else CutScorer(scorer, self.cut)
 
 
-def _settings(method: Method, population: ItemTable | None) -> str:
+def _settings(method: Method, population: ItemTable) -> str:
     name = "mixture (EAP for the attentive)" if isinstance(method, Mixture) else method.name
-    if population is None:
+    if not isinstance(method, Mixture | EAP | MAP):
         return f"Estimator: {name}, with no prior."
     moments = zip(population.trait_mean, population.trait_sd, strict=True)
     priors = [f"mean {round(mean, 3) + 0:g} and SD {round(sd, 3):g}" for mean, sd in moments]
@@ -174,7 +187,7 @@ class Scorer:
         model = self._encode.items.with_prior(prior)
         if job.has_prior:
             require_population(model)
-        self._scorer = block_scorer(model, job.method, job.bounds)
+        self._scorer = job.scorer_for(model)
 
     def __call__(self, responses: Any) -> Scores:
         with using_workers(self._threads):

@@ -94,9 +94,9 @@ def _context(
     return ScreeningContext(
         MeasurementModel(model, options.bounds, joint),
         options,
-        sample=lambda most: source.sample(most).responses,
-        representative=lambda most: source.representative(most).responses,
-        batches=lambda: (batch.responses for batch in batches()),
+        sample=lambda most: source.sample(most).responses.as_ticked(),
+        representative=lambda most: source.representative(most).responses.as_ticked(),
+        batches=lambda: (batch.responses.as_ticked() for batch in batches()),
     )
 
 
@@ -148,7 +148,7 @@ class ScreenJob:
     ) -> Screening:
         columns = apply(screener, responses) if columns is None else columns
         columns["_row"] = np.arange(len(responses)) + (responses.first_row - 1)
-        return Screening(columns, responses, screener, self.carry, self.original)
+        return Screening(columns, responses.as_ticked(), screener, self.carry, self.original)
 
     def original(self) -> "pl.DataFrame":
         return self._original

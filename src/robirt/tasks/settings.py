@@ -43,6 +43,17 @@ def checked_alpha(alpha: float) -> float:
     return alpha
 
 
+def checked_cut(cut: float | None, bounds: Bounds) -> float | None:
+    if cut is None:
+        return None
+    if not (isinstance(cut, int | float | np.number) and bounds[0] < cut < bounds[1]):
+        raise InputError(
+            f"--cut is one score in theta, between {bounds[0]:g} and {bounds[1]:g}, not {cut!r}. "
+            "A T-score of 60 is 1, and robirt table gives the theta of a sum score."
+        )
+    return float(cut)
+
+
 def checked_level(level: float) -> float:
     if not 0 < level < 1:
         raise InputError(f"--level lies between 0 and 1, such as 0.95, not {level}.")

@@ -16,7 +16,7 @@ from robirt.model.items import Code, Keying
 
 UNORDERED = "?"  # begins a list of categories that the user has yet to put in order
 _ROLES = {
-    **dict.fromkeys(("", "item"), "item"),
+    **dict.fromkeys(("", "item", "pretest"), "item"),
     **dict.fromkeys(("check", "attentioncheck", "instructed", "bogus", "infrequency"), "check"),
     **{role: role for role in ("id", "selfreport", "duration", "time", "order", "ignore")},
 }
@@ -38,6 +38,7 @@ class Codebook:
     roles: Roles = field(default_factory=Roles)
     categories: dict[str, Keying] = field(default_factory=dict)  # with their spellings
     keys: dict[str, Code] = field(default_factory=dict)
+    pretest: tuple[str, ...] = ()  # the items that count in no score
 
 
 def read_codebook(source: Any) -> Codebook:
@@ -62,6 +63,7 @@ def read_codebook(source: Any) -> Codebook:
         _roles(contents, names, roles),
         _categories(contents, items, missing),
         _keys(contents, items),
+        _pretest(contents, names),
     )
 
 
@@ -90,10 +92,17 @@ def _role_of_rows(contents: SmallTable) -> list[str]:
     for row, cell in enumerate(cells):
         if word(cell) not in _ROLES:
             problem = (
-                "is no role. Write item, id, check, self_report, duration, time, order or ignore."
+                "is no role. Write item, pretest, id, check, self_report, duration, time, order "
+                "or ignore."
             )
             raise contents.refuse(row, column, f"{cell[:40]!r} {problem}")
     return [_ROLES[word(cell)] for cell in cells]
+
+
+def _pretest(contents: SmallTable, names: Sequence[str]) -> tuple[str, ...]:
+    column = contents.table.find_role(["role"])
+    roles = contents.text(column) if column else []
+    return tuple(names[row] for row, role in enumerate(roles) if word(role) == "pretest")
 
 
 def _spelled_alike(cells: Sequence[str]) -> list[str]:

@@ -6,7 +6,8 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from robirt.data.categories import as_keying, places_of
+from robirt.data.blanks import BlankRules
+from robirt.data.categories import as_keying, places_of, with_key
 from robirt.data.codes import as_code, as_list, comparable, folded
 from robirt.errors import InputError, listing
 from robirt.io.items.roles import Roles
@@ -36,6 +37,8 @@ class Declarations:
     own_missing: Mapping[str, frozenset[Code]] = field(default_factory=dict)
     roles: Roles = field(default_factory=Roles)
     own_categories: Mapping[str, Keying] = field(default_factory=dict)
+    pretest: tuple[str, ...] = ()  # by their role in the codebook
+    blanks: BlankRules = field(default_factory=BlankRules)
 
     @classmethod
     def of(cls, options: DataOptions) -> Self:
@@ -45,7 +48,7 @@ class Declarations:
         missing = frozenset(comparable(as_code(code)) for code in as_list(options.missing))
         if both := [code for code in listed.categories or () if comparable(code) in missing]:
             raise InputError(f"{listing(both)} is in both --categories and --missing. Drop one.")
-        declared = cls(listed, missing)
+        declared = cls(listed, missing, blanks=BlankRules.of(options.omitted, options.not_reached))
         if any(given is not None for given in (options.scales, options.key, options.rename)):
             from robirt.io.items import codebook, lists
 
@@ -67,6 +70,7 @@ class Declarations:
                 own_missing=book.missing,
                 roles=book.roles,
                 own_categories=book.categories,
+                pretest=book.pretest,
             )
         if options.instructed is not None or options.duration is not None:
             declared = replace(declared, roles=declared.roles.with_options(options))
@@ -127,12 +131,12 @@ class Declarations:
     def keying(self, name: str) -> Keying:
         own, key = self.own_categories.get(name, Keying()), self.keys.get(name)
         if key is not None and own.categories:
-            if (place := places_of(own).find(key)) is None:
+            if (keyed := with_key(own, key)) is None:
                 raise InputError(
                     f"The key of item {name!r} is {key!r}, which is not among its categories in "
                     f"--scales, {listing(own.categories, 12)}. Correct one of them."
                 )
-            key = own.categories[place]
+            own, key = keyed, keyed.key
         return replace(own, reverse=(self.reverse or {}).get(name, False), key=key)
 
     def check_scales_cover(self, names: Sequence[str]) -> None:
@@ -178,14 +182,19 @@ class Declarations:
             fact = "reversed" if own.reverse else "not reversed"
             raise _conflict("The reversal given", f"there {item.name!r} is {fact}")
         states_key = own.key is not None or own.categories
-        if given.key is not None and states_key and folded(own.key) != folded(given.key):
-            fact = "no key" if own.key is None else f"the key {own.key!r}"
+        if (
+            given.key is not None
+            and states_key
+            and _options_in(own.written_key) != _options_in(given.written_key)
+        ):
+            fact = "no key" if own.key is None else f"the key {own.written_key!r}"
             raise _conflict("--key", f"there {item.name!r} has {fact}")
         scale = item.scale if self.scales is None else self.scales[item.name]
         if item.scale and folded(scale) != folded(item.scale):
             raise _conflict("--scales", f"there {item.name!r} is on the scale {item.scale!r}")
-        key = given.key if own.key is None else own.key
-        keying = replace(own, reverse=own.reverse or given.reverse, key=key)
+        keying = replace(own, reverse=own.reverse or given.reverse)
+        if own.key is None and given.key is not None:
+            keying = keying.accepting(given.right_options)
         if given.categories:
             keying = _with_categories(item.name, keying, given)
         elif own.categories == self.categories and self.listed.spellings:
@@ -229,6 +238,10 @@ def _with_named_dimensions(items: ItemTable, scales: Mapping[str, str] | None) -
     return (
         replace(items, dimensions=names) if one_each and len(names) == len(items.traits) else items
     )
+
+
+def _options_in(key: Code | None) -> set[Code]:
+    return {comparable(as_code(option)) for option in str(key).split("|")}
 
 
 def _conflict(option: str, fact: Any) -> InputError:

@@ -110,7 +110,9 @@ def _slope_threshold(columns: ParameterColumns) -> ParameterRows | None:
             "... and leave the location blank."
         )
     layout = "PROMIS style" if stem == "cb" else "slopes and thresholds"
-    return _thresholds(layout, slope, b)._replace(
+    # PROMIS banks are graded. lordif, whose tables name no items, uses cb for partial credit too.
+    is_bank = stem == "cb" and columns.has("itemid") and not any(columns.models)
+    return _thresholds(layout, slope, b, "grm" if is_bank else None)._replace(
         lower=columns.get(*_LOWER),
         upper=columns.get(*_UPPER),
         frees_variance=columns.has("g") and columns.has("u"),  # R mirt's, with IRTpars

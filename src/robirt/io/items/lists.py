@@ -21,12 +21,16 @@ def _is_lookup(source: Any, words: Sequence[str]) -> bool:
     return isinstance(source, Mapping) and not {word(str(k)) for k in source} >= set(words)
 
 
+def _written(key: Any) -> Any:
+    return "|".join(map(str, key)) if isinstance(key, list | tuple | set) else key
+
+
 def read_key(source: Any) -> dict[str, Code]:
-    """The right option of each item."""
+    """The right option of each item, or several as in ``A|C``."""
     if source is None:
         return {}
     if _is_lookup(source, ["item", "key"]):
-        source = {"item": list(source), "key": list(source.values())}
+        source = {"item": list(source), "key": list(map(_written, source.values()))}
     contents = SmallTable.open(source, (*NAME_WORDS, *KEY_WORDS), "item,key", "the key")
     names, column = contents.item_names(), contents.role(KEY_WORDS)
     if "" in (keys := contents.text(column)):

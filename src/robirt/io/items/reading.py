@@ -10,8 +10,15 @@ from typing import Any
 import numpy as np
 
 from robirt.arrays import Floats
-from robirt.data.categories import keying_in_cell, places_of
-from robirt.data.codes import USUAL_MISSING, as_code, as_list, as_number, comparable, folded
+from robirt.data.categories import keying_in_cell, with_key
+from robirt.data.codes import (
+    USUAL_MISSING,
+    as_code,
+    as_list,
+    as_number,
+    comparable,
+    folded,
+)
 from robirt.errors import InputError, listing, log
 from robirt.forks import require_polars_threads
 from robirt.io.items.flexmirt import flexmirt_frame, is_flexmirt
@@ -286,14 +293,11 @@ def _keyings(contents: SmallTable) -> list[Keying]:
         categories = listed.categories
         if key in ("NA", "NaN") and key not in (categories or ()):
             key = None
-        if key is not None and categories:
-            if (place := places_of(listed).find(key)) is None:
-                raise contents.refuse(
-                    row, "key", "the key is not among the categories. Correct it."
-                )
-            key = categories[place]
         missing = tuple(comparable(as_code(code)) for code in as_list(no_answer[row], "|"))
-        keyings.append(Keying(categories, reversals[row], key, listed.spellings, missing))
+        keying = Keying(categories, reversals[row], None, listed.spellings, missing)
+        if (keyed := keying if key is None else with_key(keying, key)) is None:
+            raise contents.refuse(row, "key", "the key is not among the categories. Correct it.")
+        keyings.append(keyed)
     return keyings
 
 

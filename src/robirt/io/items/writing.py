@@ -48,7 +48,7 @@ def item_frame(items: ItemTable) -> pl.DataFrame:
         "categories": [k.categories and written_categories(k) for k in keyings],
         "missing": [joined(k.missing) or None for k in keyings],
         "scale": [item.scale for item in items],
-        "key": [None if k.key is None else str(k.key) for k in keyings],
+        "key": [k.written_key for k in keyings],
     }
     calibrated = provenance_of(items).is_final
     if calibrated or any(k.reverse or k.categories for k in keyings):

@@ -115,7 +115,12 @@ def read_batches(source: Any, request: Request, extra: Sequence[str], whole: boo
     rows = with_people(rows, request.options, extra)
     request = replace(request, times_are_own=_is_same(request.options.times, source))
     if rows.item:
-        dataset = LongReader(rows, request, extra).dataset()
+        dataset = LongReader(rows, request, extra).dataset().with_blanks_told()
+        if any(request.declarations.blanks) and not dataset.responses.is_fixed_form:
+            raise InputError(
+                f"{rows.table.origin}: in these long data, a blank cannot be told from an item "
+                "that was not shown. Give each blank a wrong answer, or give a row per respondent."
+            )
         return Batches(len(dataset.responses), dataset)
     reader = WideReader(rows, request, extra, all_items=as_matrix(source) is not None)
     on_disk = is_path(source)
@@ -131,12 +136,15 @@ def read_batches(source: Any, request: Request, extra: Sequence[str], whole: boo
         raise InputError(f"{rows.table.origin} has a header but no responses. Export it again.")
     reader.settle()
     if not held:
-        return Batches(n_rows, reader=reader, n_batches=n_batches)
+        streamed = Batches(n_rows, reader=reader, n_batches=n_batches)
+        if reader.scheme.counts_blanks:
+            next(iter(streamed)).with_blanks_told(is_part=True)
+        return streamed
     batch = RawBatch.joined(held)
     held.clear()
     if on_disk and batch.keys is not None:
         warn_of_repeated_ids(rows, batch.keys)
-    return Batches(n_rows, reader.dataset(batch))
+    return Batches(n_rows, reader.dataset(batch).with_blanks_told())
 
 
 def _is_same(one: Any, other: Any) -> bool:

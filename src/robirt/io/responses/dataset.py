@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from robirt.arrays import Ints
 from robirt.data import Records, Responses
+from robirt.data.blanks import Blanks, apply_rules, tell_of
 from robirt.data.categories import Bands
 from robirt.data.codes import folded
 from robirt.data.tokens import Vocabulary
@@ -30,6 +31,12 @@ class Dataset:
     scales: dict[str, str] | None = None
     declared: bool = False
     keyed: bool = False
+    pretest: frozenset[str] = frozenset()  # among the responses only if the items are partial
+    blanks: Blanks | None = None  # of all the rows that were read together
+
+    def with_blanks_told(self, is_part: bool = False) -> Self:
+        tell_of(self.blanks, self.responses, is_part)
+        return self
 
     def sample(self, most: int) -> Self:
         return replace(self, responses=self.responses.sample(most))
@@ -114,6 +121,7 @@ class CodingScheme:
     labels: Mapping[str, Mapping[Code, str]] = field(default_factory=dict)
     levels: Mapping[str, tuple[Code, ...]] = field(default_factory=dict)
     keyings: tuple[Keying, ...] = ()
+    pretest: frozenset[str] = frozenset()
 
     @cached_property
     def pages(self) -> tuple[str, ...] | None:
@@ -178,6 +186,10 @@ class CodingScheme:
             column.keying = replace(column.keying, categories=banded(column.keying.categories))
         return column
 
+    @cached_property
+    def counts_blanks(self) -> bool:
+        return any(self.declarations.blanks) or any(k.key is not None for k in self.keyings)
+
     def dataset(self, answers: Ints | Records, **parts: Any) -> Dataset:
         """From a matrix of ticks or from records, and the other ``parts`` of `Responses`."""
         parts["ordered"], parts["pages"] = self.ordered, self.pages
@@ -186,9 +198,20 @@ class CodingScheme:
             responses = Responses.from_records(self.names, self.keyings, answers, **parts)
         else:
             responses = Responses(self.names, self.keyings, answers, **parts)
+        blanks = None
+        if self.counts_blanks:
+            responses, blanks = apply_rules(responses, self.declarations.blanks, self.pretest)
         given = self.declarations.scales
         scales = None if given is None else {n: s for n, s in given.items() if n in self._named}
-        return Dataset(responses, self.items, scales, self.declared, self.declarations.keyed)
+        return Dataset(
+            responses,
+            self.items,
+            scales,
+            self.declared,
+            self.declarations.keyed,
+            self.pretest,
+            blanks,
+        )
 
     @cached_property
     def _named(self) -> frozenset[str]:

@@ -125,7 +125,7 @@ class Encoder:
         ):
             ticked = self._lookup.take(number_tokens(source) + self._offsets)
             if ticked.min() > UNKNOWN:
-                return self._plan.dataset(ticked.reshape(-1, len(self._offsets)))
+                return self._plan.dataset(ticked.reshape(-1, len(self._offsets))).with_blanks_told()
         dataset = _load(source, self._request)
         return replace(dataset, items=self.items) if dataset.items == self.items else dataset
 

@@ -70,14 +70,14 @@ def matrix_names(matrix: NDArray[Any], request: Request) -> list[str]:
 def is_plain(matrix: NDArray[Any], request: Request) -> bool:
     """Whether these are numbers that need no other source and no choice of columns."""
     o = request.options
-    others = (o.id, o.occasion, o.columns, o.times, o.positions, o.rename, o.weights)
-    only_items = not request.declarations.roles.names
+    others = (o.id, o.occasion, o.columns, o.times, o.positions, o.rename, o.weights, o.pretest)
+    only_items = not (request.declarations.roles.names or request.declarations.pretest)
     return matrix.dtype.kind in "biuf" and only_items and all(option is None for option in others)
 
 
 def read_matrix(matrix: NDArray[Any], request: Request) -> Dataset:
     scheme, lookup, tokens, counts = settle_matrix(matrix, request)
-    return scheme.dataset(recode(tokens, lookup, counts))
+    return scheme.dataset(recode(tokens, lookup, counts)).with_blanks_told()
 
 
 def settle_matrix(matrix: NDArray[Any], request: Request) -> tuple[CodingScheme, Ints, Ints, Ints]:

@@ -8,6 +8,7 @@ from typing import Any
 from robirt.data.codes import as_list, folded
 from robirt.errors import InputError, listing, log
 from robirt.io.responses.dataset import CodingScheme, Request
+from robirt.io.responses.short_forms import accept_short_form
 from robirt.io.tables.table import Table
 from robirt.model.items import ItemTable
 from robirt.model.model import provenance_of
@@ -60,7 +61,11 @@ def select_items(
         pairs = _for_calibration(table, request, listed, locate, guess_others, renamed)
     else:
         pairs, items = _for_table(table, request, items, listed, locate, guess_others)
-    if not (pairs := {column: item for column, item in pairs.items() if column not in reserved}):
+    pretest = [column for name in request.declarations.pretest if (column := locate(name))]
+    if request.options.pretest is not None:
+        pretest += listed_columns(table, request.options.pretest, locate, "--pretest")
+    left_out = {*reserved, *(() if request.partial else pretest)}
+    if not (pairs := {column: item for column, item in pairs.items() if column not in left_out}):
         raise InputError(
             f"{table.origin}: no item is left beside the checks and times. Name the items with "
             "--columns or --scales."
@@ -77,6 +82,7 @@ def select_items(
     scheme = request.scheme([pairs[column] for column in columns], items, other_name)
     return columns, replace(
         scheme,
+        pretest=frozenset(pairs.get(column, column) for column in pretest),
         labels={pairs[c]: labels for c, labels in table.labels.items() if c in pairs},
         levels={pairs[c]: levels for c, levels in table.levels.items() if c in pairs},
     )
@@ -176,9 +182,11 @@ def _for_table(
         return pairs, items
     if listed is None and table.index and table.names[1:] == list(map(str, range(len(items)))):
         listed, pairs = table.names[1:], {}  # a pandas frame made from a bare array
+    elif listed is None and pairs and not unnamed:
+        accept_short_form(table, items, pairs)
+        return pairs, items
     elif listed is None and not unnamed:
-        found = set(pairs.values())
-        raise _no_columns(table, [n for n in items.names if n not in found], "the item table")
+        raise _no_columns(table, items.names, "the item table")
     listed = listed or guess(list(_located(table, list(request.declarations.keys), locate)))
     if len(listed) != len(items) or (not unnamed and pairs.keys() & set(listed)):
         raise InputError(

@@ -167,7 +167,8 @@ class WideReader:
             parts["timed_by"] = evidence.timing.layout.timed_by
         if batch.positions is None:
             return self.scheme.dataset(ticked, times=times, **parts)
-        person, item = np.nonzero(ticked != MISSING)
+        shown_blank = self.scheme.counts_blanks & ~np.isnan(of_items)
+        person, item = np.nonzero((ticked != MISSING) | shown_blank)
         order = presented_order(person, batch.positions[person, item])
         person, item = person[order], item[order]
         times = None if times is None else times[person, item]

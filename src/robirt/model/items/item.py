@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Self
 
@@ -35,12 +35,27 @@ class Keying:
     key: Code | None = None
     spellings: tuple[tuple[Code, Code], ...] = ()
     missing: tuple[Code, ...] = ()
+    also_right: tuple[Code, ...] = ()  # the options that are accepted beside the key
+
+    @property
+    def right_options(self) -> tuple[Code, ...]:
+        return () if self.key is None else (self.key, *self.also_right)
+
+    @property
+    def written_key(self) -> str | None:
+        """As in a key file: ``A``, or ``A|C``."""
+        return "|".join(map(str, self.right_options)) or None
+
+    def accepting(self, options: Sequence[Code]) -> Self:
+        """With these as its right options."""
+        key, *others = dict.fromkeys(options)
+        return replace(self, key=key, also_right=tuple(others))
 
     def scored(self) -> list[int]:
         """The category, from 0, that each of ``categories`` counts as."""
         options = self.categories or ()
         if self.key is not None:
-            return [int((option == self.key) != self.reverse) for option in options]
+            return [int((option in self.right_options) != self.reverse) for option in options]
         return list(range(len(options)))[:: -1 if self.reverse else 1]
 
     @property

@@ -89,7 +89,7 @@ function answersOf({ answers }) {
     return {
       item, option,
       position: (places ? places[k] : k) + 1,
-      level: item.key ? +(option === item.key) : ticked / (item.options.length - 1),
+      level: item.key ? +item.key.includes(option) : ticked / (item.options.length - 1),
       expected: unscored?.[k] ? null : expected[k] / 255,
       weight: weight[k] / 255,
       discounted: weight[k] / 255 < data.discounted,
@@ -169,7 +169,7 @@ function answerTable(answers) {
   const timed = answers.some((answer) => answer.seconds);
   const rows = answers.map((a) => [
     `${a.position}. ${a.item.name}${a.item.reversed ? " (reversed)" : ""}`,
-    a.item.key ? `${a.option} (${a.level ? "right" : `key: ${a.item.key}`})` : a.option,
+    a.item.key ? `${a.option} (${a.level ? "right" : `key: ${a.item.key.join(" or ")}`})` : a.option,
     expectation(a), fixed(a.weight), ...(timed ? [fixed(a.seconds, 1), fixed(a.item.usual, 1)] : []),
   ]);
   const headings = ["Item", "Answer", "Expected", "Weight", ...(timed ? ["Seconds", "Usual"] : [])];

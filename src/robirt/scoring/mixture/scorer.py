@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from robirt.arrays import Bools, Floats, Ints
-from robirt.data import Responses
+from robirt.data import Answers, Responses
 from robirt.engine.blocks import Columns
 from robirt.methods import EAP, Method
 from robirt.model import priors
@@ -22,7 +22,12 @@ from robirt.scoring.mixture.lapses import add_departure, add_stretches
 from robirt.scoring.mixture.rapid_guessing import rapid_guessing
 from robirt.scoring.mixture.stretches import Stretches
 from robirt.scoring.mixture.ticks import Ticks
-from robirt.scoring.multidimensional.posterior import JointEAP, JointPosterior, TraitGrid
+from robirt.scoring.multidimensional.posterior import (
+    JointEAP,
+    JointPosterior,
+    TraitGrid,
+    row_likelihoods,
+)
 from robirt.scoring.posterior import confine
 
 
@@ -36,6 +41,7 @@ class Judgement(NamedTuple):
     log_odds: Floats
     scored_odds: Floats  # those that may move a score
     discountable: Bools  # by answer: whether a scattered lapse may be held to have produced it
+    blanks: Answers | None  # those that count as wrong, which are no ticks and are never discounted
 
     @property
     def p_blind(self) -> Floats:
@@ -62,6 +68,9 @@ class Judgement(NamedTuple):
             own = departure._replace(habit=departure.habit[places] * self.discountable[places])
             weight = weights[hypothesis]
             add_departure(grid, *answers, own, option_share, mirror, weight, posteriors, p_bad)
+        if self.blanks is not None:
+            posteriors *= row_likelihoods(grid, *self.blanks.take(rows))[0]
+            posteriors *= chances.sum(axis=1)[:, None, None] / posteriors.sum(axis=2, keepdims=True)
         return posteriors, p_bad
 
 
@@ -97,9 +106,19 @@ class MixtureScorer:
         for rows in self._posterior.chunks(len(block)):
             answers = slice(*judged.ticks.starts[[rows.start, rows.stop]])
             p_bad[answers] = self._with_lapses(judged, np.arange(rows.start, rows.stop))[2]
-        return np.clip((1 - p_bad) * (1 - judged.p_blind.repeat(counts)), 0, 1)
+        good = np.clip((1 - p_bad) * (1 - judged.p_blind.repeat(counts)), 0, 1)
+        if block.filled is None:
+            return good
+        has_cell = block.cell_lookup(self.items)[block.as_grid()[1].ravel(), block.ticked] >= 0
+        weights = np.ones(np.count_nonzero(has_cell))
+        weights[~block.filled[has_cell]] = good
+        return weights
 
     def judge(self, block: Responses) -> Judgement:
+        blanks = None
+        if block.filled is not None:
+            blanks = block.without(~block.filled).answers(block.cell_lookup(self.items))
+            block = block.as_ticked()
         layout = block.names, block.keyings, block.ordered
         if (prepared := self._by_layout.get(layout)) is None:
             likelihood = Likelihood(self.items, self.attention, block)
@@ -122,7 +141,9 @@ class MixtureScorer:
         )
         log_odds = verdict.within_window(evidence.log_odds)
         scored_odds = log_odds if likelihood.formats.has_reversals else verdict.decisive(log_odds)
-        return Judgement(likelihood, tables, ticks, evidence, log_odds, scored_odds, discountable)
+        return Judgement(
+            likelihood, tables, ticks, evidence, log_odds, scored_odds, discountable, blanks
+        )
 
     def _scores(self, block: Responses, judged: Judgement) -> Columns:
         """A habit throughout says nothing of the traits: it widens a score, and never moves it."""
@@ -180,7 +201,7 @@ class MixtureScorer:
             behaviour[suspects], index = self._describe(judged, suspects)
             rows, index = suspects[index >= 0], index[index >= 0]
             lookup = block.cell_lookup(self.items)
-            onset[rows] = block.position(lookup, judged.ticks.answers, rows, index)
+            onset[rows] = block.as_ticked().position(lookup, judged.ticks.answers, rows, index)
         return {
             "p_aberrant": 1 / (1 + np.exp(np.minimum(-aberrance, 700))),
             "behaviour": behaviour,

@@ -43,9 +43,14 @@ class Formats:
         self.reversible: Bools = self.rating & falling & has_rising[trait]
         # By cell: a code for the trait and direction of a rating.
         self.content: Ints = np.where(self.rating, 2 * trait + falling, -1)[items.item_of_cell]
-        # By cell: its chance's share for one option. A keyed item's wrong options share equally.
-        n_wrong = (self.n_options - items.n_categories + 1)[items.item_of_cell]
-        self.option_share: Floats = np.where(items.category_of_cell == 0, 1 / n_wrong, 1.0)
+        # By cell: its chance's share for one option. A keyed item's wrong options share equally,
+        # and so do its right ones.
+        n_right = 1 + np.array([len(keying.also_right) for keying in own])
+        n_wrong = np.maximum(self.n_options - items.n_categories + 2 - n_right, 1)
+        item = items.item_of_cell
+        self.option_share: Floats = 1 / np.where(
+            items.category_of_cell, n_right[item], n_wrong[item]
+        )
 
     @property
     def has_reversals(self) -> bool:

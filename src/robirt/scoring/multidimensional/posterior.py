@@ -76,7 +76,7 @@ class JointPosterior:
 
     def likelihoods(self, answers: Answers) -> tuple[Floats, Floats]:
         """(rows, projections, nodes), and the log of the factor that each row still lacks."""
-        return _likelihoods(self.grid, *answers)
+        return row_likelihoods(self.grid, *answers)
 
     def moments(self, likelihoods: Floats) -> Moments:
         """By expectation propagation. It leaves the projections' posteriors in ``likelihoods``."""
@@ -116,7 +116,7 @@ class JointEAP(ClassicalScorer):
 
 
 @kernel
-def _likelihoods(grid: TraitGrid, starts: Ints, cells: Ints) -> tuple[Floats, Floats]:
+def row_likelihoods(grid: TraitGrid, starts: Ints, cells: Ints) -> tuple[Floats, Floats]:
     n_projections, n_nodes = grid.prior.shape
     likelihoods = np.ones((len(starts) - 1, n_projections, n_nodes))
     log_factors = np.zeros(len(starts) - 1)

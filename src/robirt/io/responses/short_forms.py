@@ -1,0 +1,47 @@
+"""Responses that hold only some of a table's items: a short form of a bank."""
+
+import re
+from collections.abc import Mapping
+from difflib import SequenceMatcher
+
+from robirt.errors import InputError, listing, log, warn
+from robirt.io.tables.table import Table, word
+from robirt.model.items import ItemTable
+
+_ALIKE = 0.75  # of the letters, as difflib reckons it
+
+
+def accept_short_form(table: Table, items: ItemTable, pairs: Mapping[str, str]) -> None:
+    """Say which items are absent, unless one seems to be there under a slightly different name."""
+    found = set(pairs.values())
+    absent = [name for name in items.names if name not in found]
+    others: dict[tuple[int, ...], list[str]] = {}
+    for column in table.names:
+        if column not in pairs:
+            others.setdefault(_numbers(column)[:1], []).append(column)
+    for name in absent:
+        for column in others.get(_numbers(name)[:1], [])[:100]:
+            if _resembles(column, name):
+                raise InputError(
+                    f"{table.origin} has no column for {name} of the item table, but has "
+                    f"{column[:60]!r}. If that is the item, correct its name or map it with "
+                    "--rename. If not, name the items that you have with --columns."
+                )
+    # A form that lacks only a few may be a whole test with columns lost.
+    (warn if len(absent) < len(found) else log.info)(
+        f"{table.origin} has {len(found):,} of the table's {len(items):,} items, and is scored on "
+        f"its metric as a short form. It has no column for {listing(absent)}."
+    )
+
+
+def _numbers(name: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d{1,18}", name)))
+
+
+def _resembles(column: str, item: str) -> bool:
+    """The same numbers, and letters that are nearly the same or have a short mark added."""
+    own, wanted = (re.sub(r"\d", "", word(name)) for name in (column, item))
+    if _numbers(column)[: len(_numbers(item))] != _numbers(item):
+        return False
+    marked = own.startswith(wanted) and len(own) <= len(wanted) + 1
+    return marked or SequenceMatcher(None, own, wanted).ratio() >= _ALIKE
