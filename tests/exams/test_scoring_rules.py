@@ -126,6 +126,17 @@ def test_a_blank_that_is_wrong_is_no_careless_tick():
     assert robirt.report(EXAM, ITEMS, **wrong).html
 
 
+def test_groups_are_compared_by_the_rule():
+    skips = np.arange(400) % 2 == 1
+    honest = robirt.simulate(ITEMS, 400, seed=5).to_polars().with_columns(skips=skips)
+    data = honest.with_columns(pl.when(~pl.col("skips")).then(pl.col(NAMES[::3])))
+    for rule, expected in [("ignore", 0), ("wrong", -1)]:
+        table = robirt.estimate(data, ITEMS, by="skips", omitted=rule).to_polars()
+        row = table.filter(quantity="difference").row(0, named=True)
+        assert row["estimate"] == pytest.approx(row["classical"], abs=0.05)
+        assert row["estimate"] == pytest.approx(expected, abs=0.35)
+
+
 @pytest.mark.parametrize("name", ["model.json", "items.csv"])
 def test_several_options_may_be_right(tmp_path, name):
     options = ITEMS["q1"].keying.categories

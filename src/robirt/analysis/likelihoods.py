@@ -72,7 +72,9 @@ class LapseReader:
 
         log_factors = np.log(np.maximum(states, 1e-300))
         log_factors[:, State.UNCORRECTED :] -= self.log_odds
-        likelihoods, log_marginal = self.plain.likelihoods(answers)
+        likelihoods, log_marginal = self.plain.likelihoods(
+            block.answers(block.cell_lookup(self.scorer.items))
+        )
         mean, sd = self.plain.mean, np.sqrt(np.diag(self.plain.covariance))
         log_marginal += to_posteriors(likelihoods, grid.nodes, np.tile(mean, (len(block), 1)), sd)
         log_factors[:, : State.LAPSED] -= log_marginal[:, None]
