@@ -78,3 +78,8 @@ def test_copies_of_a_row_count_once(read, likert):
     with pytest.warns(RobirtWarning, match=r"11 row\(s\) repeat an id and item, all identical"):
         responses = read(LONG + LONG.partition("\n")[2], likert, occasion="wave").responses
     assert responses.ticked.tolist() == CODED
+
+
+def test_an_id_typed_in_two_ways_is_pointed_out(read, likert):
+    with pytest.warns(RobirtWarning, match="differ only in spelling, such as 'ann' and 'Ann'"):
+        read("id,item,resp\nann,q1,5\nAnn,q2,1\nann,q3,1\n", likert)

@@ -20,7 +20,7 @@ from robirt.io.responses.evidence import Evidence
 from robirt.io.responses.other_rows import OtherRows
 from robirt.io.responses.per_answer import places_in
 from robirt.io.responses.presentation import presented_order
-from robirt.io.responses.repeats import check_repeated_answers
+from robirt.io.responses.repeats import check_repeated_answers, warn_of_similar_ids
 from robirt.io.responses.reserved import Reserved
 from robirt.io.responses.rows import Rows
 from robirt.io.responses.selection import select_items
@@ -210,6 +210,7 @@ class LongReader:
         values = self._read(people, others, vocabulary)
         assert people.ids is not None and people.keys is not None
         self._sort(values)
+        warn_of_similar_ids(people.keys, self.rows.table.origin)
         scheme, lookup = self.scheme.settled(vocabulary, self.rows.table.origin, self._place_of)
         values["item"] = (values["cell"] % n_items).astype(np.int32)
         values["person"] = (values.pop("cell") // n_items).astype(np.int32)

@@ -35,6 +35,7 @@ def open_rows(source: Any, request: Request) -> Rows:
     hints.check_items(as_saved.headings, as_saved.origin)
     upright = _upright(as_saved, request, names)
     table = _with_a_column_per_item(upright, request, hints)
+    hints.check_items(table.headings, table.origin)
     tags = occasion_tags(table, options.occasion)
     rows = Rows.of(table, replace(options, occasion=None) if tags else options, set(names))
     implied = _key_of(rows, request)
@@ -64,7 +65,7 @@ def _hints(request: Request, names: Sequence[str]) -> HeaderHints:
         rows=numbered_span(options.header, "--header", "2 or 1..3, or none"),
         items=names,
         span=span,
-        all_items=not names and options.columns is None and not options.transposed,
+        columns=None if names or options.transposed else list(map(str, as_list(options.columns))),
     )
 
 

@@ -69,6 +69,20 @@ def warn_of_repeated_ids(rows: Rows, keys: pl.Series) -> None:
     )
 
 
+def warn_of_similar_ids(ids: pl.Series, origin: str) -> None:
+    """Where rows are joined by their id, one that is typed in two ways splits a respondent."""
+    if ids.dtype != pl.String:
+        return
+    ids = ids.drop_nulls().unique(maintain_order=True)
+    plain = ids.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".0").str.strip_chars(".")
+    for text in plain.filter(plain.is_duplicated()).head(1):
+        warn(
+            f"{origin}: some ids differ only in spelling, such as "
+            f"{' and '.join(map(repr, ids.filter(plain == text)[:2]))}. They count as different "
+            "respondents; if they are one, spell them alike."
+        )
+
+
 def _is_new(group: pl.Series, columns: list[pl.Series]) -> pl.Series:
     """Whether no earlier row of its group has the same cells."""
     parts = pl.DataFrame([c.alias(str(k)) for k, c in enumerate([group, *columns])])

@@ -94,7 +94,7 @@ class Rows:
         head = self.table.head
         if self.table.typed and head.height > HEAD_RECORDS / 2:  # there may be more
             head = next(self.table.read(self.table.names, ())).frame
-        return list(key_rows(head).values())
+        return list(key_rows(head, self.id).values())
 
     def chunks(self, wanted: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Chunk]:
         """The wanted columns and the id. An empty row is a respondent only if nobody has an id."""
@@ -135,15 +135,13 @@ class Rows:
             others |= {row: frame[self.id][row] for row in self._has_summary_ids(frame).arg_true()}
         reasons = {row: f"{text[:40]!r} is a summary or a note" for row, text in others.items()}
         if self.answer_keys:
-            reasons |= dict.fromkeys(key_rows(frame), "it is the answer key")
+            reasons |= dict.fromkeys(key_rows(frame, self.id), "it is the answer key")
         for row, reason in sorted(reasons.items())[:8]:
             note = f"{chunk.origin}, row {chunk.rows[row]} is no respondent: {reason}."
             if note not in self._noted:
                 self._noted.add(note)
                 log.info(note)
-        if not reasons:
-            return chunk
-        return chunk.keep(pl.repeat(True, frame.height, eager=True).scatter(list(reasons), False))
+        return chunk.without(reasons)
 
     def place_of(self, column: str, code: Code, among: Filter = lambda chunk: chunk) -> str:
         """Where a column first holds a code. It reads the data again, to word an error."""

@@ -31,7 +31,7 @@ class HeaderHints(NamedTuple):
     rows: range | None = None  # those of the header, from 1, if the user named them
     items: Sequence[str] | None = None  # for responses, which can do without a header
     span: range | None = None  # the characters, from 1, of each line's string of answers
-    all_items: bool = False  # nothing says which columns are items, so all may be
+    columns: Sequence[str] | None = None  # names and ranges of the items; if empty, all may be
 
     def matches(self, record: Sequence[str]) -> int:
         return len({w for cell in set(record) if (w := word(cell)) and w in self.words})
@@ -44,13 +44,22 @@ class HeaderHints(NamedTuple):
 
     def check_items(self, headings: Sequence[str], origin: object) -> None:
         """Refuse too many items by the header alone, before any time goes into the rows."""
-        if self.all_items and len(headings) > MAX_ITEMS:
-            has_id = not headings[0] or word(headings[0]) in ID_WORDS
-            if (count := len(headings) - has_id) > MAX_ITEMS:
-                raise InputError(
-                    f"{origin} has {count:,} columns that may be items; the limit is "
-                    f"{MAX_ITEMS:,}. Name the items with --columns or --scales."
-                )
+        if len(headings) <= MAX_ITEMS or self.columns is None:
+            return
+        count = len(headings) - (not headings[0] or word(headings[0]) in ID_WORDS)
+        if self.columns:
+            place = {str(k): k for k in range(1, len(headings) + 1)}
+            place |= {heading: k for k, heading in enumerate(headings, 1)}
+            spans = (
+                [place.get(end, 0) for end in re.split(r"\.\.|:|-", entry)]
+                for entry in self.columns
+            )
+            count = sum(1 + abs(ends[-1] - ends[0]) * all(ends) for ends in spans)
+        if count > MAX_ITEMS:
+            raise InputError(
+                f"{origin} has {count:,} columns that may be items; the limit is {MAX_ITEMS:,}. "
+                "Name fewer with --columns or --scales."
+            )
 
 
 class Header(NamedTuple):

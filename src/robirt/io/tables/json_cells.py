@@ -11,6 +11,7 @@ import polars as pl
 
 from robirt.errors import InputError, listing, log, warn
 from robirt.io.tables.headings import ANSWER_WORDS, ID_WORDS, OCCASION_WORDS
+from robirt.io.tables.sources import without_empty_rows
 from robirt.io.tables.table import Chunk, Table, as_text, check_width, pick_columns, word
 
 _HEADINGS = (*ANSWER_WORDS, "responses", "answers", "data", "json", "survey", "results")
@@ -73,6 +74,7 @@ def _pages(table: Table, column: str) -> tuple[pl.DataFrame, Any, list[dict[str,
     """The rows with answers: their cells as text, their numbers, and what they answer."""
     frames, rows, answers = [], [], []
     for chunk in table.read(table.names, ()):
+        chunk = without_empty_rows(chunk, table.names[0])
         frame = pl.DataFrame([as_text(cells) for cells in chunk.frame])
         chunk = chunk._replace(frame=frame.with_columns(_file=pl.lit(Path(chunk.origin).stem)))
         # A row per trial has other trials too. With a row per respondent, all keep theirs.

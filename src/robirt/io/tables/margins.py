@@ -1,6 +1,7 @@
 """Rows above and below the respondents that are none: totals, notes and an answer key."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import polars as pl
@@ -64,7 +65,7 @@ def _cells(frame: pl.DataFrame, row: int) -> list[str]:
 
 
 def _text(cell: Any) -> str:
-    return "" if cell is None or cell != cell else str(as_code(cell) if cell != str(cell) else cell)
+    return "" if cell is None or cell != cell else str(cell).removesuffix(".0")
 
 
 def _near(frame: pl.DataFrame, row: int, column: int) -> list[str]:
@@ -76,9 +77,9 @@ def _near(frame: pl.DataFrame, row: int, column: int) -> list[str]:
 
 def _label(frame: pl.DataFrame, row: int, cells: list[str], beside_others: bool) -> str | None:
     """A summary has one word and otherwise numbers, where a person called Mean has more to say."""
-    words = [j for j, cell in enumerate(cells) if word(cell) and not _is_figure(cell)]
-    if not words or words[0] >= _LABEL_COLUMNS:
+    if (_SUMMARY_WORDS | _STATISTICS).isdisjoint(map(word, cells[:_LABEL_COLUMNS])):
         return None
+    words = [j for j, cell in enumerate(cells) if word(cell) and not _is_figure(cell)]
     label, before = cells[words[0]].strip(), zip(frame.columns, cells[: words[0]], strict=False)
     if any(cell.strip() and not name.startswith("(column") for name, cell in before):
         return None  # it has an id, and not just a row number
@@ -91,13 +92,18 @@ def _label(frame: pl.DataFrame, row: int, cells: list[str], beside_others: bool)
         return label if is_plain and " " in label else None
     if is_plain or beside_others or "%" in label:
         return label
-    figures = [j for j, cell in enumerate(cells) if _is_figure(cell)][-_COLUMNS_CHECKED:]
+    figures = _last_figures(cells)
     unseen = [
         as_code(cells[j]) not in set(map(as_code, _near(frame, row, j)[:-1] or [cells[j]]))
         for j in figures
     ]
     below_summary = row and word(_cells(frame, row - 1)[words[0]]) in _SUMMARY_WORDS | _STATISTICS
     return label if below_summary or (row >= 8 and 2 * sum(unseen) > len(unseen)) else None
+
+
+def _last_figures(cells: list[str]) -> list[int]:
+    places = (j for j in reversed(range(len(cells))) if cells[j] and _is_figure(cells[j]))
+    return list(islice(places, _COLUMNS_CHECKED))
 
 
 def _is_figure(cell: str) -> bool:
@@ -113,7 +119,7 @@ def _note(frame: pl.DataFrame, row: int, cells: list[str]) -> str | None:
 
 def _unlabelled(frame: pl.DataFrame, row: int, cells: list[str]) -> str | None:
     """In any language: the figures are the sums or the means of the columns above them."""
-    figures = [j for j, cell in enumerate(cells) if _is_figure(cell)][-_COLUMNS_CHECKED:]
+    figures = _last_figures(cells)
     if row < 4 or len(figures) < 3:
         return None
     misses, is_new = 0, False
@@ -138,17 +144,19 @@ def _numbers(column: pl.Series) -> pl.Series:
     return column.cast(pl.Float64, strict=False).fill_nan(None)
 
 
-def key_rows(frame: pl.DataFrame) -> dict[int, dict[str, Code]]:
+def key_rows(frame: pl.DataFrame, id_column: str | None) -> dict[int, dict[str, Code]]:
     """The rows at either end that are labelled as the key, with the right option by column."""
     found = {}
-    texts = [c.dtype == pl.String for c in frame.get_columns()[:_LABEL_COLUMNS]]
-    if frame.height < 2 or not any(texts):
+    places = {*range(min(frame.width, _LABEL_COLUMNS))}
+    places |= {frame.get_column_index(id_column)} if id_column else set()
+    texts = [j for j in sorted(places) if frame.to_series(j).dtype == pl.String]
+    if frame.height < 2 or not texts:
         return {}
     for row in {*range(min(frame.height, 4)), *range(max(frame.height - 2, 0), frame.height)}:
         labels = [
             j
-            for j, is_text in enumerate(texts)
-            if is_text and _is_key_label(frame.to_series(j)[row] or "")
+            for j in texts
+            if _is_key_label(frame.to_series(j)[row] or "")
             if sum(map(_is_key_label, _near(frame, row, j))) < min(4, frame.height / 4)
             if frame.height < 8 or len(set(_near(frame, row, j))) > 4
         ]

@@ -61,16 +61,15 @@ def _with_marks(table: Table, most: dict[str, float]) -> Table:
         return table
     marks = {name: {0.0, full} for name, full in most.items()}
     for chunk in table.read(table.names, ()):
-        frame = chunk.keep(_people(chunk)).frame
+        frame = _without_margins(chunk).frame
         for name, seen in marks.items():
             seen |= {n for cell in as_text(frame[name]).unique() if (n := as_number(cell))}
     levels = {name: tuple(map(as_code, sorted(seen))) for name, seen in marks.items() if most[name]}
     return replace(table, levels={**table.levels, **levels})
 
 
-def _people(chunk: Chunk) -> pl.Series:
-    wanted = pl.repeat(True, chunk.frame.height, eager=True)
-    return wanted.scatter(list(margin_rows(chunk.frame, True)), False)
+def _without_margins(chunk: Chunk) -> Chunk:
+    return chunk.without(margin_rows(chunk.frame, is_start=True))
 
 
 def with_branches_merged(table: Table) -> Table:
@@ -84,9 +83,9 @@ def with_branches_merged(table: Table) -> Table:
     for name, heading in zip(table.names, table.headings, strict=True):
         same[heading].append(name)
     groups = {names[0]: names for heading, names in same.items() if heading and len(names) > 1}
-    for chunk in table.read([n for names in groups.values() for n in names], ()) if groups else ():
+    for chunk in map(_without_margins, table.read(table.names, ()) if groups else ()):
         for first, names in list(groups.items()):
-            if (pl.DataFrame(_answers(chunk, names)).select(_differ())).to_series().any():
+            if pl.DataFrame(_answers(chunk, names)).select(_differ()).to_series().any():
                 del groups[first]
     if not groups:
         return table

@@ -311,8 +311,8 @@ def _series(name: str, values: Any) -> pl.Series:
 
 
 def without_empty_rows(chunk: Chunk, id_like: str) -> Chunk:
-    """Drop the rows that are blank in ``id_like`` and have nothing but dashes or NA elsewhere."""
-    wanted = as_text(chunk.frame.get_column(id_like)) != ""
+    """Drop the rows that are blank or a dash in ``id_like``, and that or NA elsewhere."""
+    wanted = ~as_text(chunk.frame.get_column(id_like)).is_in(["", "-"])
     if not wanted.all():
         for column in chunk.frame:
             wanted |= ~as_text(column).str.to_lowercase().is_in(list(USUAL_MISSING))

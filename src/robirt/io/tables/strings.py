@@ -123,6 +123,7 @@ def with_strings_spread(table: Table, hints: HeaderHints) -> Table:
     if hints.items and abs(len(hints.items) - length) > len(hints.items) - 2:
         return table  # it is one of few items
     names = hints.item_names(length)
+    hints.check_items(names, table.origin)
     log.info(
         f"{table.origin}: read {length:,} answers from each string, one per character, as "
         f"{names[0]} to {names[-1]}."

@@ -38,6 +38,11 @@ class Chunk(NamedTuple):
         rows = np.asarray(self.rows)[wanted.to_numpy()]
         return Chunk(self.frame.filter(wanted), rows, self.origin)
 
+    def without(self, places: Collection[int]) -> "Chunk":
+        if not places:
+            return self
+        return self.keep(pl.repeat(True, self.frame.height, eager=True).scatter([*places], False))
+
 
 # Takes the columns wanted, and those among them that may be given as numbers if they all are.
 Reader = Callable[[Sequence[str], Collection[str]], Iterator[Chunk]]
