@@ -2,6 +2,7 @@ from .analysis.dif import DIF as DIF
 from .analysis.estimates import Estimates as Estimates
 from .analysis.items import ItemAnalysis as ItemAnalysis
 from .analysis.sum_scores import SumScoreTable as SumScoreTable
+from .drafting.results import Inspection as Inspection
 from .errors import InputError as InputError
 from .errors import RobirtWarning as RobirtWarning
 from .fitting.results import Calibration as Calibration
@@ -70,6 +71,7 @@ from .tasks.dif import dif as dif
 from .tasks.estimate import estimate as estimate
 from .tasks.exams import preknowledge as preknowledge
 from .tasks.exams import similarity as similarity
+from .tasks.inspect import inspect as inspect
 from .tasks.items import item_analysis as item_analysis
 from .tasks.report import report as report
 from .tasks.score import Scorer as Scorer

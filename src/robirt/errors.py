@@ -5,11 +5,30 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 _quiet = ContextVar("quiet", default=False)
 
-log = logging.getLogger("robirt")
-log.addFilter(lambda _: not _quiet.get())
+_notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
+
+logger = logging.getLogger("robirt")
+
+
+class _Log(logging.LoggerAdapter[logging.Logger]):
+    """Passes facts to the logger, unless they are dropped or overheard."""
+
+    def log(self, level: int, msg: object, *args: object, **options: Any) -> None:
+        if not _is_kept_back(str(msg) if _notes.get() is not None else ""):
+            super().log(level, msg, *args, **options)
+
+
+log = _Log(logger)
+
+
+def _is_kept_back(message: str) -> bool:
+    if (notes := _notes.get()) is not None and not _quiet.get():
+        notes.append(message)
+    return notes is not None or _quiet.get()
 
 
 class InputError(ValueError):
@@ -25,7 +44,7 @@ class RobirtWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    if not _quiet.get():
+    if not _is_kept_back(f"Warning: {message}"):
         warnings.warn(message, RobirtWarning, stacklevel=2)
 
 
@@ -37,6 +56,17 @@ def quietly() -> Iterator[None]:
         yield
     finally:
         _quiet.reset(token)
+
+
+@contextmanager
+def overheard() -> Iterator[list[str]]:
+    """Gather the warnings and facts of this thread in a list, instead of showing them."""
+    notes: list[str] = []
+    token = _notes.set(notes)
+    try:
+        yield notes
+    finally:
+        _notes.reset(token)
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

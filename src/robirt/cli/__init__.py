@@ -13,6 +13,7 @@ from robirt.errors import InputError
 
 COMMANDS = {
     "demo": "Try it on a simulated survey: scores, flags and a report.",
+    "inspect": "Show what robirt sees in a file, with every doubt, and draft its codebook.",
     "score": "Score every respondent on every scale.",
     "calibrate": "Estimate item parameters, and save a model that scores new people.",
     "estimate": "Estimate differences, slopes and correlations that carelessness cannot fake.",

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any, TextIO
 
 from robirt import progress
-from robirt.errors import RobirtWarning, log
+from robirt.errors import RobirtWarning, log, logger
 
 _PATIENCE = 1.0  # seconds before a job is worth a progress bar
 _LINE_EVERY = 5.0  # seconds between lines of progress in a log file
@@ -43,9 +43,9 @@ class _Messages(logging.StreamHandler[TextIO]):
 
 @contextmanager
 def messages() -> Iterator[None]:
-    handler, level = _Messages(sys.stderr), log.level
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
+    handler, level = _Messages(sys.stderr), logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
     token = progress.display.set(_show_progress)
     try:
         with warnings.catch_warnings():
@@ -54,5 +54,5 @@ def messages() -> Iterator[None]:
             yield
     finally:
         progress.display.reset(token)
-        log.setLevel(level)
-        log.removeHandler(handler)
+        logger.setLevel(level)
+        logger.removeHandler(handler)

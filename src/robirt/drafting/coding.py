@@ -20,7 +20,7 @@ from robirt.drafting.column import ItemColumn
 from robirt.drafting.doubts import Doubt
 from robirt.drafting.missing import keep_true_categories
 from robirt.drafting.origins import check_declared_fits, settle_origin
-from robirt.drafting.ranges import settle_range
+from robirt.drafting.ranges import join_sparse_blocks, settle_range
 from robirt.drafting.strays import Finder, stray_doubts
 from robirt.errors import listing
 from robirt.model.items import Code
@@ -47,17 +47,24 @@ class Coding:
             numbers = (code for code in counts if not isinstance(code, str))
             lead[column.scale] += sum(counts[c] for c in labels) - sum(counts[c] for c in numbers)
         for column, counts in zip(self.columns, seen, strict=True):
-            column.in_words = lead[column.scale] > 0
+            column.among_labels = lead[column.scale] > 0
             column.answers = {c: n for c, n in counts.items() if not column.is_missing(c)}
         doubts += self._settle()
         lookup = np.full(vocabulary.counts.shape, UNKNOWN, np.int8)
         for j, column in enumerate(self.columns):
+            places = {code: self._place(column, code) for code in seen[j]}
             missing = column.missing | column.common_missing
-            column.keying = replace(column.keying, missing=tuple(sorted(missing, key=str)))
-            for code in (*missing, *(column.keying.categories or ()), *seen[j]):
-                lookup[j, vocabulary.token(j, code)] = self._place(column, code)
+            for code in (*missing, *(column.keying.categories or ())):
+                places.setdefault(code, self._place(column, code))
+            for code, place in places.items():
+                lookup[j, vocabulary.token(j, code)] = place
         lookup[:, OTHER], lookup[:, BLANK] = UNKNOWN, MISSING
-        return lookup, [*stray_doubts(self.columns, seen, self.find), *doubts]
+        doubts = [*stray_doubts(self.columns, seen, self.find), *doubts]
+        for column in self.columns:
+            strays = {comparable(code) for code, problem in column.strays.items() if problem}
+            missing = column.missing | column.common_missing | strays
+            column.keying = replace(column.keying, missing=tuple(sorted(missing, key=str)))
+        return lookup, doubts
 
     @staticmethod
     def _place(column: ItemColumn, code: Code) -> int:
@@ -81,7 +88,7 @@ class Coding:
             if self.declared:
                 check_declared_fits(calibrated, self.columns, self.declared)
             yield from settle_origin(calibrated, self.declared, self.origin)
-        for block in self._blocks():
+        for block in join_sparse_blocks(self._blocks()):
             settle_range(block, self.declared)
 
     def _open(self) -> list[ItemColumn]:
@@ -117,10 +124,13 @@ class Coding:
         wording.drop_non_answers(self._open())
         for column in self._open():
             wording.settle_listed(column)
+        by_scale: dict[str | None, list[ItemColumn]] = defaultdict(list)
         for block in self._blocks():
             wording.read_numbers_in_labels(block)
             wording.read_labelled_ends(block)
             worded = [column for column in block if wording.is_worded(column)]
             if 2 * len(worded) > len(block):  # an item that nobody answered is like the others
-                worded = [column for column in block if column in worded or not column.answers]
-            yield from wording.settle_worded(worded, stated[block[0].scale], self.origin)
+                worded += [column for column in block if not column.answers]
+            by_scale[block[0].scale] += worded
+        for scale, worded in by_scale.items():
+            yield from wording.settle_worded(worded, stated[scale], self.origin)

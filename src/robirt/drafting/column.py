@@ -26,7 +26,7 @@ class ItemColumn:
     answers: dict[Code, int] = field(default_factory=dict)  # counts, without the missing codes
     spellings: dict[Code, Code] = field(default_factory=dict)  # found for the codes in answers
     strays: dict[Code, str] = field(default_factory=dict)  # codes in doubt, and what is wrong
-    in_words: bool = False  # most answers on its scale are labels
+    among_labels: bool = False  # most answers on its scale are labels
     is_ordered: bool = True  # False if its categories are in no known order
 
     def settle(self, categories: Iterable[Code]) -> None:
@@ -34,6 +34,12 @@ class ItemColumn:
         known = dict.fromkeys((*self.spellings.items(), *self.declared.spellings))
         spellings = tuple(pair for pair in known if pair[1] in categories)
         self.keying = replace(self.keying, categories=categories, spellings=spellings)
+
+    @property
+    def is_in_words(self) -> bool:
+        """Whether its categories are labels or bands, or have labels."""
+        categories = self.keying.categories or ()
+        return bool(self.keying.spellings) or any(isinstance(code, str) for code in categories)
 
     def respell(self, meant: Mapping[Code, Code], *, keep: bool = True) -> None:
         """Count some answers as others. With ``keep`` they become spellings of those."""
@@ -61,7 +67,7 @@ class ItemColumn:
         listed = (*(known.categories or self.levels), *(other for other, _ in known.spellings))
         if plain == "none":  # Python's word for missing, but only where answers are numbers
             numbered = listed or (
-                self.n_categories and self.keying.key is None and not self.in_words
+                self.n_categories and self.keying.key is None and not self.among_labels
             )
             worded = any(isinstance(code, str) for code in listed)
             return bool(numbered) and (not worded or Bands.of(known.categories) is not None)

@@ -6,12 +6,29 @@ from collections.abc import Mapping, Sequence
 from robirt.data.categories import Bands
 from robirt.drafting import sliders
 from robirt.drafting.column import ItemColumn, pooled, whole_numbers
+from robirt.drafting.names import instrument
 from robirt.errors import listing, log
 from robirt.model.items import Code
 
 _FEW = 10  # answers; beside so few, a category may well go unchosen
 _MANY = 20  # answers; so many are never absent by chance
 _USUAL_TOPS = (3, 4, 5, 6, 7, 10)  # 8 and 9 are more often "don't know" and "refused"
+
+
+def join_sparse_blocks(blocks: Sequence[list[ItemColumn]]) -> list[list[ItemColumn]]:
+    """A part of an instrument, in which few went as high as they did, has the others' format."""
+    joined: list[tuple[object, set[Code], list[ItemColumn]]] = []
+    for block, counts in sorted(((b, pooled(b)) for b in blocks), key=lambda pair: -len(pair[1])):
+        name = block[0].scale, instrument(block[0].block or "")
+        run = main_run({code: n for code, n in counts.items() if isinstance(code, int)})
+        is_sparse = not run or counts[run[-1]] < _MANY
+        for other, codes, members in joined:
+            if other == name and is_sparse and counts.keys() <= codes:
+                members += block
+                break
+        else:
+            joined.append((name, set(counts), list(block)))
+    return [members for _, _, members in joined]
 
 
 def settle_range(columns: Sequence[ItemColumn], declared: tuple[Code, ...] | None) -> None:

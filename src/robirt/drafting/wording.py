@@ -1,7 +1,7 @@
 """Settle the categories of items that are answered in words, or whose codes have labels."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 
 from robirt.data.categories import TRUTH
 from robirt.data.codes import USUAL_MISSING, WORD_PAIRS, comparable
@@ -123,24 +123,23 @@ def settle_worded(
             column.settle(keying.categories or ())
         else:
             open_.append(column)
-    for group in _sharing_labels(open_):
-        yield from _settle_group(group, origin)
+    for group in sharing_labels([set(map(comparable, column.answers)) for column in open_]):
+        yield from _settle_group([open_[j] for j in group], origin)
 
 
-def _sharing_labels(columns: Sequence[ItemColumn]) -> list[list[ItemColumn]]:
-    """Groups of items with one set of labels. "Not at all" alone does not join two sets."""
-    groups: list[tuple[set[Code], list[ItemColumn]]] = []
-    for column in sorted(columns, key=lambda column: -len(column.answers)):
-        own = set(map(comparable, column.answers))
+def sharing_labels(answers: Sequence[Set[Code]]) -> list[list[int]]:
+    """Which of some items have one set of labels. "Not at all" alone does not join two sets."""
+    groups: list[tuple[set[Code], list[int]]] = []
+    for j in sorted(range(len(answers)), key=lambda j: -len(answers[j])):
         for known, members in groups:
-            if not own or 2 * len(own & known) > len(own) or len(own & known) > 1:
-                known |= own
-                members.append(column)
+            n_shared = len(answers[j] & known)
+            if 2 * n_shared > len(answers[j]) or n_shared > 1 or not answers[j]:
+                known |= answers[j]
+                members.append(j)
                 break
         else:
-            groups.append((own, [column]))
-    order = {column.name: j for j, column in enumerate(columns)}
-    return [sorted(members, key=lambda column: order[column.name]) for _, members in groups]
+            groups.append((set(answers[j]), [j]))
+    return [sorted(members) for _, members in groups]
 
 
 def _settle_group(columns: list[ItemColumn], origin: str) -> Iterator[Doubt]:

@@ -1,7 +1,7 @@
 """What the user has said about a calibration, and so which model each item gets."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
 from robirt.errors import InputError, listing
 from robirt.model.items import MODELS, Item, ItemTable, logistic
@@ -21,7 +21,8 @@ class Assumptions:
     fixed: ItemTable | None = None
     declared: bool = False  # the items of each scale belong together
     keyed: bool = False  # reversals or keys were given
-    order_given: bool = False  # of the categories
+    ordered: Collection[str] = ()  # the items whose categories are known to be in order
+    blocks: Mapping[str, str] = field(default_factory=dict)  # by the stems of the names
     robust: bool = False
     correlated: bool = False
 

@@ -87,7 +87,7 @@ def unordered_end_code(views: Views) -> tuple[Code, list[str]] | None:
 
     # A false end blurs the rest scores, and so can cast doubt on the true one opposite.
     end = min(suspects, key=extremity)
-    return end.code, [everyone.names[j] for j in np.flatnonzero(end.chosen(everyone).any(axis=0))]
+    return end.code, [everyone.names[j] for j in np.flatnonzero(end.tick >= 0)]
 
 
 def _is_unordered(scale: Components, end: _EndCode) -> bool:

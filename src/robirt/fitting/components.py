@@ -75,7 +75,7 @@ class Components:
         values, vectors = _components(self._pairwise(self.z.T @ self.z))
         if not self.answered.all():
             values, vectors = _components(self._allow_for_selection(_loadings(values, vectors)))
-        self.eigenvalues, self._eigenvectors = values[::-1], vectors[:, ::-1]
+        self.eigenvalues, self.eigenvectors = values[::-1], vectors[:, ::-1]
 
         self.loadings = _loadings(values, vectors)
         majority, tie_break = np.sign(self.loadings[self.salient]).sum(), 1e-3 * self.loadings.sum()
@@ -147,6 +147,11 @@ class Components:
         """A second opinion. Straight-liners alone can fake a second factor or a disordered code."""
         return Components(*self._source, runs=False)
 
+    def part(self, members: list[int]) -> "Components":
+        """Of some of its items, by their places in ``names``."""
+        sample, columns = self._source
+        return Components(sample, [columns[k] for k in members])
+
     def among(self, kept: Bools) -> "Components":
         sample, columns = self._source
         return Components(sample.take(np.flatnonzero(kept)), columns)
@@ -162,14 +167,14 @@ class Components:
         return np.abs(self.loadings) > min(0.1 + 2 / math.sqrt(self.n), 0.3)
 
     @property
-    def _chance_eigenvalue(self) -> float:
+    def chance_eigenvalue(self) -> float:
         """The largest eigenvalue that unrelated items would rarely pass."""
         others = len(self.names) - 1
         return 1 + 2 * math.sqrt(others / self.n) + others / self.n
 
     @property
     def unrelated(self) -> bool:
-        return self.overlapping and self.eigenvalues[0] < self._chance_eigenvalue
+        return self.overlapping and self.eigenvalues[0] < self.chance_eigenvalue
 
     @property
     def _has_difficulty_factor(self) -> bool:
@@ -177,9 +182,7 @@ class Components:
         if max(keying.n_categories for keying in self.keyings) != 2:
             return False
         easiness = self._means - self._means.mean()
-        return bool(
-            abs(self._eigenvectors[:, 1] @ easiness) > 0.85 * np.linalg.norm(easiness) > 0.1
-        )
+        return bool(abs(self.eigenvectors[:, 1] @ easiness) > 0.85 * np.linalg.norm(easiness) > 0.1)
 
     @property
     def several_traits(self) -> bool:
@@ -188,7 +191,7 @@ class Components:
             return False
         first, second = self.eigenvalues[:2]
         unique = float(np.median(self.eigenvalues))
-        is_real = second > 1.1 * self._chance_eigenvalue
+        is_real = second > 1.1 * self.chance_eigenvalue
         return bool(is_real and second - unique > _SECOND_TRAIT * (first - unique))
 
     @property

@@ -14,6 +14,7 @@ import numpy as np
 from robirt.arrays import Bools, Floats, Ints
 from robirt.data import MISSING, Responses
 from robirt.fitting.components import ROWS, Components
+from robirt.model.items import Code
 
 _LEAST_REPETITION = 0.75  # of the way from chance to a perfect pattern
 _CLASSES, _CYCLES = 6, 40
@@ -31,6 +32,7 @@ class Views:
     everyone: Components
     unpatterned: Components
     attentive: Components
+    other_codes: frozenset[Code] = frozenset()  # the categories of items with other lists of them
 
 
 class Sample:
@@ -49,8 +51,11 @@ class Sample:
 
     def views(self, columns: list[int]) -> Views:
         everyone = Components(self._responses, columns)
+        lists = {k.categories for k in self._responses.keyings}
+        lists -= {keying.categories for keying in everyone.keyings}
+        other_codes = frozenset(code for categories in lists for code in categories or ())
         if not self._keyed:
-            return Views(everyone, everyone, everyone)
+            return Views(everyone, everyone, everyone, other_codes)
         n_categories = np.array([keying.n_categories for keying in everyone.keyings])
         if 2 * len(columns) >= len(self._responses.names):
             # Any steady trait gives the same category throughout one scale.
@@ -63,7 +68,7 @@ class Sample:
         attentive = unpatterned = _without(everyone, patterned & everyone.answered.any(axis=1))
         if n_categories.min() > 2:
             attentive = _without(unpatterned, _at_random(unpatterned.categories, n_categories))
-        return Views(everyone, unpatterned, attentive)
+        return Views(everyone, unpatterned, attentive, other_codes)
 
 
 def _without(scale: Components, left_out: Bools) -> Components:

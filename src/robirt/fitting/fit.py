@@ -1,5 +1,6 @@
 """The one fit: from data and options to the model that scores, flags and the report all read."""
 
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -27,7 +28,7 @@ from robirt.options import DataOptions, FitOptions
 from robirt.scoring import plausibility
 
 # Larger data sets are represented by a sample of so many respondents.
-_PLAIN_ROWS, _ROBUST_ROWS, _MOST_SPARSE_ROWS = 1_000_000, 50_000, 300_000
+_PLAIN_ROWS, ROBUST_ROWS, _MOST_SPARSE_ROWS = 1_000_000, 50_000, 300_000
 
 
 class Source(Protocol):
@@ -94,20 +95,23 @@ def calibrate(
     """On at most ``rows`` respondents. Any items that the data came with stay fixed."""
     if robust:
         sparsity = source.sample(plausibility.ROWS).responses.sparsity
-        dataset = source.representative(rows or min(_ROBUST_ROWS * sparsity, _MOST_SPARSE_ROWS))
+        dataset = source.representative(rows or min(ROBUST_ROWS * sparsity, _MOST_SPARSE_ROWS))
     else:
         dataset = source.sample(rows or _PLAIN_ROWS)
-    assumed = Assumptions(
+    assumed = replace(assumptions(dataset, data), robust=robust, correlated=correlated)
+    return calibrate_items(dataset.responses.without_weightless(), assumed)
+
+
+def assumptions(dataset: Dataset, data: DataOptions) -> Assumptions:
+    return Assumptions(
         model=data.model,
         scales=dataset.scales,
         fixed=dataset.items,
         declared=dataset.declared or data.one_scale,
         keyed=dataset.keyed,
-        order_given=data.categories is not None,
-        robust=robust,
-        correlated=correlated,
+        ordered=dataset.draft.ordered,
+        blocks=dataset.draft.blocks,
     )
-    return calibrate_items(dataset.responses.without_weightless(), assumed)
 
 
 def completed(model: Model, source: Source) -> Model:

@@ -14,6 +14,7 @@ import numpy as np
 
 from robirt.arrays import Floats
 from robirt.data import Responses
+from robirt.drafting.doubts import Doubt, refuse
 from robirt.fitting import checks
 from robirt.fitting.assumptions import UNIT_SLOPE_MODELS, Assumptions
 from robirt.fitting.category_analysis import better_keys
@@ -48,10 +49,11 @@ def starting_values(responses: Responses, assumed: Assumptions) -> Start:
     tied: set[str] = set()
     fixed_slopes: set[str] = set()
     doubtful_keys: dict[str, Code] = {}
+    doubts: list[Doubt] = []
     for scale, columns in _columns_by_scale(responses, assumed, fixed, constant).items():
         names = [responses.names[j] for j in columns]
         anchors = [fixed[name] for name in names if name in fixed]
-        label = f"scale {scale}" if scale else "the scale"
+        label = checks.scale_label(scale)
         checks.check_identified(label, len(columns), anchors, counts)
         loadings: Floats = np.full(len(columns), _USUAL_LOADING)
         levels: Floats = np.zeros(len(columns))
@@ -59,7 +61,8 @@ def starting_values(responses: Responses, assumed: Assumptions) -> Start:
         if 1 < len(columns) <= MOST_ITEMS:
             views = sample.views(columns)
             components = views.attentive
-            checks.check_scale(label, views, counts, assumed, anchored=bool(anchors))
+            findings = checks.scale_findings(label, views, counts, assumed, bool(anchors))
+            doubts += [finding.doubt for finding in findings]
             components.loadings *= _direction(components, anchors)
             loadings = np.where(components.salient, components.loadings, abs(components.loadings))
             loadings[components.gates] = _USUAL_LOADING
@@ -83,6 +86,7 @@ def starting_values(responses: Responses, assumed: Assumptions) -> Start:
             shifted = np.array(item.intercepts) - item.slope * level
             items[name] = replace(item, intercepts=tuple(shifted.tolist()))
 
+    refuse(doubts, advise=not assumed.declared)
     table = ItemTable(tuple(items[name] for name in responses.names if name in items))
     if assumed.correlated:
         checks.check_correlations_identified(responses, table)

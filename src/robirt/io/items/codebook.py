@@ -13,6 +13,7 @@ from robirt.io.tables.headings import KEY_WORDS, NAME_WORDS, REVERSE_WORDS, SCAL
 from robirt.io.tables.small import SmallTable
 from robirt.io.tables.table import word
 from robirt.model.items import Code, Keying
+from robirt.tabular import Tabular
 
 UNORDERED = "?"  # begins a list of categories that the user has yet to put in order
 _ROLES = {
@@ -45,6 +46,8 @@ def read_codebook(source: Any) -> Codebook:
     """A table with a row per column, or a mapping with a scale per item or items per scale."""
     if source is None:
         return Codebook()
+    if isinstance(source, Tabular):
+        source = source.to_polars()
     if isinstance(source, Mapping) and not _holds_columns(source):
         pairs = list(_scale_pairs(source))
         source = {"item": [item for item, _ in pairs], "scale": [scale for _, scale in pairs]}

@@ -14,6 +14,8 @@ from robirt.data.tokens import Vocabulary
 from robirt.drafting.coding import Coding
 from robirt.drafting.column import ItemColumn
 from robirt.drafting.doubts import refuse
+from robirt.drafting.draft import Draft
+from robirt.drafting.scales import draft_blocks, draft_scales, occasion_doubts
 from robirt.drafting.sliders import banded
 from robirt.errors import InputError
 from robirt.io.items.declarations import Declarations
@@ -33,6 +35,7 @@ class Dataset:
     keyed: bool = False
     pretest: frozenset[str] = frozenset()  # among the responses only if the items are partial
     blanks: Blanks | None = None  # of all the rows that were read together
+    draft: Draft = field(default_factory=Draft)
 
     def with_blanks_told(self, is_part: bool = False) -> Self:
         tell_of(self.blanks, self.responses, is_part)
@@ -55,6 +58,7 @@ class Request:
     partial: bool = False  # the table holds only some of the items
     keep_names: bool = False  # unnamed items do not take the names of their columns
     times_are_own: bool = False  # --times names the responses themselves
+    lenient: bool = False  # the draft's doubts stop nothing, and its guesses stand
 
     @classmethod
     def of(cls, items: Any, options: DataOptions, *, partial: bool = False) -> Self:
@@ -74,7 +78,10 @@ class Request:
                 "--randomized says that all items were shuffled, and --shuffled-pages that only "
                 "whole pages were. Give one of them."
             )
-        return cls(items, options, Declarations.of(options), partial)
+        declarations = Declarations.of(options)
+        if options.id is None and declarations.roles.id:
+            options = replace(options, id=declarations.roles.id)
+        return cls(items, options, declarations, partial)
 
     @property
     def is_untimed(self) -> bool:
@@ -100,7 +107,9 @@ class Request:
         declared = declarations.scales is not None or self.options.columns is not None
         shuffled = self.options.shuffled_pages
         ordered = not (self.options.randomized or shuffled)
-        return CodingScheme(tuple(names), items, declarations, declared, ordered, shuffled)
+        scheme = CodingScheme(tuple(names), items, declarations, declared, ordered, shuffled)
+        is_grouped = declared or self.options.one_scale or items is not None
+        return replace(scheme, is_grouped=is_grouped, lenient=self.lenient)
 
     def _with_covariance(self, items: ItemTable) -> ItemTable:
         from robirt.io.items.lists import with_covariance
@@ -122,6 +131,9 @@ class CodingScheme:
     levels: Mapping[str, tuple[Code, ...]] = field(default_factory=dict)
     keyings: tuple[Keying, ...] = ()
     pretest: frozenset[str] = frozenset()
+    is_grouped: bool = True  # False leaves the scales to the draft
+    lenient: bool = False
+    draft: Draft = field(default_factory=Draft)
 
     @cached_property
     def pages(self) -> tuple[str, ...] | None:
@@ -157,14 +169,34 @@ class CodingScheme:
                 "column of --scales."
             )
         columns = [self._column(name) for name in self.names]
-        coding = Coding(self.declarations.categories, origin, find, columns)
-        lookup, doubts = coding.lookup(vocabulary)
-        refuse(doubts, advise=False)
+        declared, texts = self.declarations, self.draft.texts
+        new = [column for column in columns if column.n_categories is None]
+        listed = {c.name for c in columns if c.keying.categories or declared.categories}
+        blocks = draft_blocks([c.name for c in new], texts) if declared.scales is None else {}
+        for column in new:
+            column.block = blocks.get(column.name)
+        lookup, doubts = Coding(declared.categories, origin, find, columns).lookup(vocabulary)
+        if self.items is None:
+            stated = (declared.scales or {}) if self.is_grouped else None
+            doubts += occasion_doubts(self.names, texts, stated, origin)
+        if not self.is_grouped and not declared.items:
+            declared = replace(declared, scales=draft_scales(columns, texts))
+        draft = replace(
+            self.draft,
+            doubts=(*self.draft.doubts, *doubts),
+            blocks=blocks,
+            ordered=frozenset(listed | {c.name for c in columns if c.is_in_words}),
+            unordered=frozenset(c.name for c in columns if not c.is_ordered),
+        )
+        if not self.lenient:
+            refuse(draft.doubts, advise=self.items is None and not declared.rows)
         keyings = {column.name: column.keying for column in columns}
         items = self.items
         if items is not None and any(item.keying != keyings[item.name] for item in items):
             items = replace(items, items=tuple(replace(i, keying=keyings[i.name]) for i in items))
-        return replace(self, items=items, keyings=tuple(keyings.values())), lookup
+        return replace(
+            self, items=items, keyings=tuple(keyings.values()), declarations=declared, draft=draft
+        ), lookup
 
     def _column(self, name: str) -> ItemColumn:
         column = ItemColumn(
@@ -211,6 +243,7 @@ class CodingScheme:
             self.declarations.keyed,
             self.pretest,
             blanks,
+            self.draft,
         )
 
     @cached_property

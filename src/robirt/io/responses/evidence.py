@@ -12,6 +12,8 @@ from robirt.data.checks import NO_PLACE
 from robirt.errors import InputError, listing, log
 from robirt.io.responses.checks import CheckReader
 from robirt.io.responses.dataset import CodingScheme, Request
+from robirt.io.responses.display_order import DisplayOrder
+from robirt.io.responses.guessing import described
 from robirt.io.responses.per_answer import AnswerValues
 from robirt.io.responses.presentation import Presentation
 from robirt.io.responses.reserved import Reserved
@@ -55,6 +57,12 @@ class Evidence:
         self.scheme = replace(scheme, names=tuple(scheme.names[j] for j in self.shown.order))
         if self.timing:
             self.timing.reorder(self.shown.order)
+        self.display = DisplayOrder.of(table, request, self.scheme, self.answers, reserved)
+        if request.lenient:
+            order = self.display.columns if self.display else []
+            self.scheme = described(
+                self.scheme, table, rows, self.answers, reserved, self.timing, order
+            )
         self._checks = [
             CheckReader(c, check, missing | reserved.missing.get(c, set()), table.labels.get(c, {}))
             for c, check in reserved.checks.items()

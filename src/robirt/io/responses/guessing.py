@@ -1,170 +1,184 @@
-"""Tell item columns from the others when nothing says which they are."""
+"""Hand the columns of a table to ``drafting/``, and apply the roles that it drafts."""
 
-import re
-from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from robirt.data.codes import USUAL_MISSING, WORD_PAIRS, as_code, comparable, folded
+from robirt.data.categories import joined
+from robirt.data.codes import comparable
 from robirt.data.tokens import distinct
-from robirt.errors import InputError, listing, log
+from robirt.drafting import sliders
+from robirt.drafting.draft import OtherColumn
+from robirt.drafting.names import is_duration
+from robirt.drafting.profiles import Kind, Profile
+from robirt.drafting.roles import DraftedRoles, draft_roles
+from robirt.errors import InputError, listing, log, quietly
 from robirt.io.items.declarations import Declarations
+from robirt.io.responses.dataset import CodingScheme, Request
+from robirt.io.responses.reserved import Reserved
 from robirt.io.responses.rows import Rows
-from robirt.io.tables.table import word
+from robirt.io.responses.time_columns import time_columns_in_export
+from robirt.io.responses.timing import Timing
+from robirt.io.tables.table import Table
 from robirt.limits import MAX_CATEGORIES
-from robirt.model.items import Code
+from robirt.model.items import Keying
+from robirt.model.model import Model
 
 _ROWS_EXAMINED = 5_000
-_FAMILY = 3  # columns with a common stem that make a block of items
-_SMALL_CODES = range(-5, 12)
-_TIMING = ("firstclick", "lastclick", "pagesubmit", "clickcount")  # a Qualtrics timing question
-_BACKGROUND = re.compile(
-    r"(cov|demo|redcap|recipient|location|customdata).*|.*(complete|timestamp|total|sum|mean)"
-    r"|age|agegroup|sex|gender|male|female|race|ethnicity|edu|educ|education|income|grade|year"
-    r"|class|school|site|country|region|language|group|condition|cond|treat|treatment|arm|wave"
-    r"|form|version|booklet|cohort|batch|session|weight|score|theta|flag|flagged|consent|status"
-    r"|progress|finished|lastpage|seed|duration.*|collectorid|responseset|index|row"
-)
 
 
-@dataclass
-class ColumnProfile:
-    """A column's answers. ``codes`` leaves out rare strays such as -99, which are refused later."""
+class ColumnDraft:
+    """Chooses the item columns when it is called, and keeps in ``roles`` what it found."""
 
-    name: str
-    codes: frozenset[Code]
-    empty: bool
-    closed: bool = True  # its answers repeat, unlike free text or measurements
+    def __init__(self, rows: Rows, declared: Declarations, reserved: Collection[str]) -> None:
+        self._rows, self._declared, self._reserved = rows, declared, reserved
+        self.roles = DraftedRoles()
 
-    @classmethod
-    def of(cls, column: pl.Series, declared: Declarations) -> Self:
-        values, index = distinct(column)
-        if len(values) > MAX_CATEGORIES:
-            return cls(column.name, frozenset(), False, closed=False)
-        listed = set(map(comparable, declared.categories or ()))
-        counts: Counter[Code] = Counter()
-        for value, count in zip(values, np.bincount(index).tolist(), strict=True):
-            code = comparable(as_code(value))
-            if code in listed or not (code in USUAL_MISSING or code in declared.missing):
-                counts[code] += count
-        answers = Counter({code: n for code, n in counts.items() if not _is_sentinel(code)})
-        small = {code for code in answers if code in listed or code in _SMALL_CODES}
-        if 2 * sum(answers[code] for code in small) > answers.total() and len(answers) < 16:
-            return cls(column.name, frozenset(small), False)
-        worded = all(isinstance(code, str) for code in answers) and not listed
-        repeats = len(answers) <= 12 and len(answers) < answers.total()
-        codes = frozenset(answers if worded and repeats else ())
-        return cls(column.name, codes, not answers, repeats)
-
-    @property
-    def is_worded(self) -> bool:
-        """Labels other than yes and no, which could be right and wrong."""
-        return any(isinstance(code, str) for code in self.codes) and not any(
-            self.codes <= set(pair) for pair in WORD_PAIRS
+    def __call__(self, certain: Sequence[str]) -> list[str]:
+        rows, table = self._rows, self._rows.table
+        others = [n for n in table.names if n not in (rows.id, table.index, *self._reserved)]
+        frame = next(rows.chunks(others)).frame.head(_ROWS_EXAMINED)
+        if not frame.height and frame.width:
+            raise InputError(f"{table.origin} has a header but no responses. Export it again.")
+        profiles = [_profile(rows, frame.get_column(name), self._declared) for name in others]
+        self.roles = draft_roles(profiles, set(certain), bool(self._declared.keys), table.origin)
+        if not (items := self.roles.items):
+            raise InputError(
+                f"{table.origin}: none of the columns {listing(table.names, 20)} looks like an "
+                "item. Name the items with --columns or --scales."
+            )
+        left = [name[:40] for name in self.roles.left_out]
+        log.info(
+            f"Took {len(items):,} columns as items: {listing((c[:40] for c in items), 12)}."
+            + (f" Left out: {listing(left, 30)}." if left else "")
         )
+        return items
 
-    @property
-    def stem(self) -> str | None:
-        """What the names of a block share: ``q`` of q12, or the question over a grid."""
-        found = re.match(r"(.+?) ?\[.*\]$|(\D{0,24})\d", folded(self.name))
-        return (found[1] or found[2]) if found else None
-
-
-def _is_sentinel(code: Code) -> bool:
-    return isinstance(code, int) and abs(code) in (66, 77, 88, 97, 98, 99, 888, 998, 999, 9999)
+    def recorded_in(self, scheme: CodingScheme) -> CodingScheme:
+        others = {name: OtherColumn("ignore", why) for name, why in self.roles.left_out.items()}
+        others |= {n: OtherColumn("check", key=str(key)) for n, key in self.roles.checks.items()}
+        draft = replace(scheme.draft, doubts=tuple(self.roles.doubts), others=others)
+        return replace(scheme, draft=draft)
 
 
-def guess_item_columns(
-    rows: Rows, declared: Declarations, reserved: Collection[str], certain: Sequence[str]
-) -> list[str]:
-    """Blocks of numbered names are items. Without any, the columns that share their codes are."""
-    table = rows.table
-    others = [name for name in table.names if name not in (rows.id, table.index, *reserved)]
-    frame = next(rows.chunks(others)).frame.head(_ROWS_EXAMINED)
-    if not frame.height and frame.width:
-        raise InputError(f"{table.origin} has a header but no responses. Export it again.")
-    profiles = [
-        ColumnProfile.of(frame.get_column(name), declared)
-        for name in others
-        if name in certain or not _is_background(name, table.aliases.get(name, ""))
-    ]
-    taken = _in_blocks(profiles) | set(certain)
-    candidates = [p for p in profiles if p.codes]
-    if not taken:
-        usage = Counter(code for profile in candidates for code in profile.codes)
-        shared = {code for code, n in usage.items() if n >= max(2, len(candidates) / 4)}
-        listed = set(map(comparable, declared.categories or ()))
-        taken = {p.name for p in candidates if 2 * len(p.codes & (shared | listed)) > len(p.codes)}
-    _check_clear(table.origin, profiles, taken, certain, bool(declared.keys))
-    columns = [name for name in others if name in taken]
-    if not columns:
-        raise InputError(
-            f"{table.origin}: none of the columns {listing(table.names, 20)} looks like an item. "
-            "Name the items with --columns or --scales."
+def _profile(rows: Rows, column: pl.Series, declared: Declarations) -> Profile:
+    name, text = column.name, rows.table.aliases.get(column.name, "")
+    values, index = distinct(column)
+    counts = np.bincount(index, minlength=len(values)).tolist()
+    listed = {*map(comparable, (*(declared.categories or ()), *dict(declared.listed.spellings)))}
+    listed |= {code for code in rows.table.levels.get(name, ()) if not isinstance(code, str)}
+    if len(values) > MAX_CATEGORIES:  # the first values tell free text from numbers
+        first = Profile.of(
+            name, text, zip(values[:50], counts, strict=False), (), declared.missing, {}
         )
-    left = [name[:40] for name in others if name not in taken]
-    log.info(
-        f"Took {len(columns):,} columns as items: {listing((c[:40] for c in columns), 12)}."
-        + (f" Left out: {listing(left, 30)}." if left else "")
+        if first.kind is not Kind.SLIDER:
+            return Profile(name, text, Kind.OPEN)
+    cells = zip(values, counts, strict=True)
+    return Profile.of(name, text, cells, listed, declared.missing, rows.table.labels.get(name, {}))
+
+
+def with_slider_bands(rows: Rows, columns: Sequence[str], scheme: CodingScheme) -> CodingScheme:
+    """Sliders with decimals need their bands before they are read: they have too many values."""
+    declared, profiles = scheme.declarations, {}
+    for column, item in zip(columns, scheme.names, strict=True):
+        cells = rows.table.head.get_column(column).head(_ROWS_EXAMINED)
+        is_open = item not in declared.own_categories and not (
+            scheme.items and item in scheme.items.position
+        )
+        if is_open and not declared.categories and _has_decimals(cells):
+            profile = _profile(rows, cells, declared)
+            if profile.kind is Kind.SLIDER:
+                profiles[item] = profile
+    counts = {code: 1 for profile in profiles.values() for code in profile.counts}
+    if not (line := sliders.slider_line(counts)):
+        return scheme
+    bands = sliders.bands(*line, whole=False)
+    log.info(f"Cut {len(profiles):,} slider(s) into the bands {listing(bands)}.")
+    own = {**declared.own_categories, **dict.fromkeys(profiles, Keying(bands))}
+    return replace(scheme, declarations=replace(declared, own_categories=own))
+
+
+def _has_decimals(cells: pl.Series) -> bool:
+    if cells.dtype.is_float():
+        return bool((np.nan_to_num(cells.to_numpy()) % 1).any())
+    return cells.dtype == pl.String and bool(cells.str.contains(r"\d[.,]\d*[1-9]").any())
+
+
+def with_timers(
+    rows: Rows, request: Request, scheme: CodingScheme, columns: Sequence[str], reserved: Reserved
+) -> Reserved:
+    """An export's own timers, if it is clear what they time and in which unit.
+
+    They are part of the draft, so a codebook does without them unless it lists them. Given items
+    take them only if they have a model of times.
+    """
+    options, items, table = request.options, request.items, rows.table
+    described = options.times is not None or options.scales is not None
+    if described or (Model.of(items).times is None if items else options.columns is not None):
+        return reserved
+    found = time_columns_in_export(table, columns, ())
+    timers = [name for name in found if name not in reserved.columns and name not in columns]
+    if not timers:
+        return reserved
+    try:
+        with quietly():
+            trial = replace(reserved, times=timers)
+            timing = Timing.of(table, rows, request, scheme, columns, trial)
+            assert timing is not None
+            seconds = timing.reader(next(rows.chunks(timers)).holding)
+    except InputError as error:
+        log.info(f"Left out the times in {listing(timers, 3)}. {error}")
+        return reserved
+    if np.isnan(seconds[:, timing.layout.column_of_item]).all(axis=0).any():
+        log.info(f"Left out {listing(timers, 3)}, which time only some items. --times uses them.")
+        return reserved
+    log.info(f"Took the times in {listing(timers, 3)}; --times none does without.")
+    return trial
+
+
+def described(
+    scheme: CodingScheme,
+    table: Table,
+    rows: Rows,
+    answers: Sequence[str],
+    reserved: Reserved,
+    timing: Timing | None,
+    order: Sequence[str],
+) -> CodingScheme:
+    """With the codebook's row for every column of ``table`` that is not among the ``answers``."""
+    item_of, pages = dict(zip(answers, scheme.names, strict=True)), scheme.declarations.pages
+    others = {c: scheme.draft.others.get(c, OtherColumn("ignore")) for c in table.names}
+    for column in filter(is_duration, others):
+        note = "With the role duration it counts as evidence. It also covers all other questions."
+        others[column] = OtherColumn("ignore", note)
+    for column, check in reserved.checks.items():
+        role = "check" if check.has_place else "self_report"
+        key = joined(answer if answer != "" else "blank" for answer in check.answers)
+        others[column] = OtherColumn(role, key=key, page=reserved.pages.get(column, ""))
+    if timing and timing.source is None:
+        layout = timing.layout
+        for item, k in zip(scheme.names, layout.column_of_item.tolist(), strict=True):
+            is_paged = layout.timed_by == "page" or layout.pages
+            if timer := layout.columns[k]:
+                others[timer] = OtherColumn("time", page=pages.get(item, "") if is_paged else "")
+    others |= dict.fromkeys(order, OtherColumn("order"))
+    if reserved.duration:
+        others[reserved.duration] = OtherColumn("duration")
+    for column in reserved.used:
+        codes = scheme.declarations.missing | reserved.missing.get(column, frozenset())
+        others[column] = others[column]._replace(missing=joined(sorted(codes, key=str)))
+    for column in scheme.pretest & others.keys():
+        key = scheme.declarations.keying(column).written_key or ""
+        others[column] = OtherColumn("pretest", key=key, page=pages.get(column, ""))
+    if rows.id and rows.id in others and not rows.more_ids:
+        others[rows.id] = OtherColumn("id")
+    columns = [c for c in table.names if c != table.index or c in item_of]
+    draft = replace(
+        scheme.draft,
+        columns=tuple(item_of.get(column, column) for column in columns),
+        others={c: others[c] for c in columns if c not in item_of},
+        pages=pages,
     )
-    return columns
-
-
-def _is_background(name: str, alias: str) -> bool:
-    if re.fullmatch(r"[Vv]\d+", name):  # a legacy Qualtrics export names these in its second row
-        name = alias or name
-    if any(word(text).endswith(_TIMING) for text in (name, alias)):
-        return True
-    return len(name) < 30 and bool(_BACKGROUND.fullmatch(word(name)))
-
-
-def _in_blocks(profiles: list[ColumnProfile]) -> set[str]:
-    blocks: dict[str | None, list[ColumnProfile]] = defaultdict(list)
-    for profile in profiles:
-        blocks[profile.stem].append(profile)
-    blocks.pop(None, None)
-    sizes = {stem: sum(bool(p.codes) for p in block) for stem, block in blocks.items()}
-    least = _FAMILY if max(sizes.values(), default=0) >= _FAMILY else 2
-    return {
-        profile.name
-        for stem, block in blocks.items()
-        if sizes[stem] >= least
-        for profile in block
-        if profile.codes or (profile.empty and 2 * sizes[stem] > len(block))
-    }
-
-
-def _check_clear(
-    origin: str, profiles: list[ColumnProfile], taken: set[str], certain: Sequence[str], keyed: bool
-) -> None:
-    """Stop at a column that could as well be an item as not."""
-    candidates = [p for p in profiles if p.codes]
-    members = [p for p in candidates if p.name in taken]
-    codes = frozenset().union(*(p.codes for p in members))
-    two_valued = [p for p in members if p.codes in ({1, 2}, {0, 1})]
-    lone_pairs = two_valued if len(two_valued) < min(_FAMILY, len(members) / 2) else []
-    doubtful = [p for p in lone_pairs if len(codes) > 3 and (p.stem is None or 2 in p.codes)]
-    doubtful += [p for p in candidates if p.name not in taken and len(p.codes & codes) > 2]
-    if len(codes) <= 2:
-        doubtful += [p for p in candidates if p.name not in taken and p.codes == codes]
-    if len(worded := [p for p in members if p.is_worded]) < len(members) / 2:
-        doubtful += worded
-    doubtful += [  # odd answers in the midst of a block
-        p
-        for before, p, after in zip(profiles, profiles[1:], profiles[2:], strict=False)
-        if p.closed and p.name not in taken and {before.name, after.name} <= taken
-        if p.stem is not None and p.stem in (before.stem, after.stem)
-    ]
-    if keyed:  # its key may have been forgotten, and its options have no order
-        options = frozenset().union(*(p.codes for p in members if p.name in certain))
-        doubtful += [p for p in members if p.codes <= options and p.codes != {0, 1}]
-    if names := list(dict.fromkeys(p.name for p in doubtful if p.name not in certain)):
-        clear = (p.name[:40] for p in members if p.name not in names)
-        raise InputError(
-            f"{origin}: it is unclear whether {listing(name[:60] for name in names)} should count "
-            f"among the items, beside {listing(clear)}. Name the items with --columns or --scales."
-        )
+    return replace(scheme, draft=draft)

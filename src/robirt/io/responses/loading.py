@@ -62,11 +62,15 @@ def load_batches(
     extra: Sequence[str] = (),
     *,
     partial: bool = False,
+    lenient: bool = False,
 ) -> "Batches":
-    """Like ``load``, but a large file or folder is checked now and read again batch by batch."""
+    """Like ``load``, but a large file or folder is checked now and read again batch by batch.
+
+    With ``lenient`` the doubts stop nothing, and come with the datasets' ``draft``.
+    """
     from robirt.io.responses.batches import Batches, read_batches
 
-    request = Request.of(items, options, partial=partial)
+    request = replace(Request.of(items, options, partial=partial), lenient=lenient)
     if as_matrix(source) is None:
         return read_batches(source, request, extra, whole=False)
     dataset = _load(source, request, extra)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from robirt.data.codes import as_list, folded
+from robirt.drafting.names import is_display_order
 from robirt.errors import InputError, listing
 from robirt.io.items.roles import Check
 from robirt.io.responses.dataset import Request
@@ -27,6 +28,7 @@ class Reserved:
     ignored: list[str]
     pages: Mapping[str, str]
     missing: Mapping[str, frozenset[Code]]
+    order: list[str]  # those that may record the order of display
 
     @classmethod
     def of(cls, table: Table, request: Request) -> Self:
@@ -42,7 +44,8 @@ class Reserved:
         }
         duration = require(roles.duration, "--duration") if roles.duration else None
         stated = [require(name, "a time of --scales") for name in roles.times]
-        ignored = [column for name in roles.ignored if (column := locate(name))]
+        exact = set(table.names)  # which also finds one of two columns with the same heading
+        ignored = [c for name in roles.ignored if (c := name if name in exact else locate(name))]
         items = [*declared.items, *declared.keys, *(request.items.names if request.items else ())]
         times, source = _times(table, request, stated, items)
         times = [column for column in times if column not in ignored and column != duration]
@@ -65,8 +68,12 @@ class Reserved:
         own = {*checks, *times, duration} - {None}
         pages = {c: p for n, p in declared.pages.items() if own and (c := locate(n)) in own and c}
         missing = {c: m for n, m in declared.own_missing.items() if (c := locate(n)) in own and c}
+        order = [require(name, "the order of --scales") for name in roles.order]
+        order = order or [c for c in table.names if is_display_order(c) and c not in ignored]
         unused = [column for column in stated if column not in times]
-        return cls(checks, duration, weights, times, source, [*ignored, *unused], pages, missing)
+        return cls(
+            checks, duration, weights, times, source, [*ignored, *unused], pages, missing, order
+        )
 
     @property
     def used(self) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from robirt.data.codes import as_list, folded
+from robirt.drafting.draft import Draft
 from robirt.errors import InputError, listing, log
 from robirt.io.responses.dataset import CodingScheme, Request
 from robirt.io.responses.short_forms import accept_short_form
@@ -85,6 +86,7 @@ def select_items(
         pretest=frozenset(pairs.get(column, column) for column in pretest),
         labels={pairs[c]: labels for c, labels in table.labels.items() if c in pairs},
         levels={pairs[c]: levels for c, levels in table.levels.items() if c in pairs},
+        draft=Draft(texts={pairs.get(c, c): text for c, text in table.aliases.items()}),
     )
 
 

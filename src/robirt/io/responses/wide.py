@@ -14,7 +14,7 @@ from robirt.data.tokens import BLANK, UNKNOWN, recode
 from robirt.errors import InputError, log
 from robirt.io.responses.dataset import Dataset, Request
 from robirt.io.responses.evidence import Evidence
-from robirt.io.responses.guessing import guess_item_columns
+from robirt.io.responses.guessing import ColumnDraft, with_slider_bands, with_timers
 from robirt.io.responses.presentation import presented_order
 from robirt.io.responses.previews import Previews, named
 from robirt.io.responses.reserved import Reserved
@@ -69,7 +69,7 @@ class WideReader:
         self._previews = Previews.of(table)
         reserved = Reserved.of(table, request)
         reserved = replace(reserved, ignored=[*reserved.ignored, *rows.key_columns[1:]])
-        guess = partial(guess_item_columns, rows, request.declarations, reserved.columns)
+        guess = ColumnDraft(rows, request.declarations, reserved.columns)
         columns, scheme = select_items(
             table,
             request,
@@ -77,6 +77,8 @@ class WideReader:
             reserved.columns,
             id_column=rows.id,
         )
+        scheme = with_slider_bands(rows, columns, guess.recorded_in(scheme))
+        reserved = with_timers(rows, request, scheme, columns, reserved)
         rank = {name: float(k) for k, name in enumerate(table.names)}
         ranks = np.array([rank[column] for column in (*columns, *reserved.checks)])
         self.evidence = Evidence(table, rows, request, scheme, columns, reserved, ranks)
@@ -89,7 +91,9 @@ class WideReader:
     def batches(self) -> Iterator[RawBatch]:
         evidence = self.evidence
         own_times, own_positions = evidence.time_values(), evidence.shown.values()
-        wanted = list(dict.fromkeys([*self.columns, *self.extra.values(), *evidence.reserved.used]))
+        display = evidence.display
+        used = [*evidence.reserved.used, *(display.columns if display else ())]
+        wanted = list(dict.fromkeys([*self.columns, *self.extra.values(), *used]))
         self.rows.table.check_usable([*self.columns, *evidence.reserved.used])
         previews = self._previews
         wanted += [name for name in (previews.columns if previews else ()) if name not in wanted]
@@ -110,13 +114,14 @@ class WideReader:
                     )
             if evidence.timing:
                 evidence.timing.expect(np.count_nonzero(tokens != BLANK) / max(len(tokens), 1))
+            positions = own_positions.take(keys, len(tokens)) if own_positions else None
             yield RawBatch(
                 tokens,
                 ids,
                 keys,
                 pl.DataFrame(extra) if extra else None,
                 evidence.seconds(chunk.holding, own_times, keys, len(tokens)),
-                own_positions.take(keys, len(tokens)) if own_positions else None,
+                display(chunk.holding, evidence.shown.common) if display else positions,
                 evidence.failed(chunk.holding),
                 evidence.durations(chunk.holding),
                 evidence.weights(chunk.holding, ids),

@@ -1,0 +1,118 @@
+"""Amend the draft of a codebook by how the answers relate: end codes, scales and reversals.
+
+The checks are those that precede a calibration. There a finding stops the fit. Here it is applied,
+and the checks look again, so that one fault does not hide the next.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from robirt.data import MISSING, Responses
+from robirt.drafting.doubts import Doubt
+from robirt.drafting.draft import Draft
+from robirt.drafting.scales import scale_names
+from robirt.errors import InputError, listing, log, quietly
+from robirt.fitting import checks
+from robirt.fitting.assumptions import Assumptions
+from robirt.fitting.checks import Finding
+from robirt.fitting.components import MOST_ITEMS, ROWS
+from robirt.fitting.content_free import Sample, Views
+from robirt.model.items import Code
+
+_MOST_ROUNDS = 8
+_MOST_CELLS = 1 << 25
+
+
+@dataclass
+class Review:
+    """``responses`` is a sample, with the amended keyings. ``dropped`` are no items after all."""
+
+    responses: Responses
+    assumed: Assumptions
+    draft: Draft
+    scales: dict[str, str] = field(default_factory=dict)
+    dropped: set[str] = field(default_factory=set)
+    doubts: list[Doubt] = field(default_factory=list)
+    reversed: list[str] = field(default_factory=list)
+
+    def run(self) -> None:
+        self.scales = dict(self.assumed.scales or {})
+        sample = self.responses.sample(ROWS)
+        if self.assumed.fixed is not None or len(sample) * len(sample.names) > _MOST_CELLS:
+            return
+        try:
+            checks.check_sample_size(counts := self.responses.category_counts())
+        except InputError as error:
+            self.doubts.append(Doubt(str(error)))
+            return
+        self._unused = {*checks.constant_items(counts, ()), *self.draft.unordered}
+        is_ordered = sample.ordered and sample.is_fixed_form
+        ticked = sample.ticked_matrix().copy()
+        self.responses = Responses(sample.names, sample.keyings, ticked, ordered=is_ordered)
+        open_ = self._scales()
+        for _ in range(_MOST_ROUNDS):
+            amended = {name for columns in open_ for name in self._amend(columns)}
+            open_ = [js for js in self._scales() if self.responses.names[js[0]] in amended]
+
+    def _scales(self) -> list[list[int]]:
+        columns: dict[str | None, list[int]] = defaultdict(list)
+        for j, name in enumerate(self.responses.names):
+            if name not in self.dropped and name not in self._unused:
+                columns[self.scales.get(name)].append(j)
+        return [own for own in columns.values() if 1 < len(own) <= MOST_ITEMS]
+
+    def _amend(self, columns: list[int]) -> list[str]:
+        """Apply the scale's first finding, and return the items to look at again."""
+        views = Sample(self.responses, self.assumed.keyed).views(columns)
+        names, counts = views.everyone.names, self.responses.category_counts()
+        label = checks.scale_label(self.scales.get(names[0]))
+        with quietly():
+            found = next(checks.scale_findings(label, views, counts, self.assumed, False), None)
+        if found is not None:
+            self.doubts.append(found.doubt)
+            if self._apply(found, names):
+                return names
+        else:  # once more, for the warnings about what was declared
+            list(checks.scale_findings(label, views, counts, self.assumed, False))
+        if not self.assumed.keyed:
+            self._reverse(views)
+        return []
+
+    def _apply(self, found: Finding, names: list[str]) -> bool:
+        if found.missing is not None:
+            for name in found.doubt.columns:
+                self._read_as_missing(self.responses.names.index(name), found.missing)
+        elif len(found.scales) > 1:
+            blocks = self.draft.blocks
+            named = scale_names([[(n, blocks.get(n, "")) for n in own] for own in found.scales])
+            within = self.scales.get(names[0])
+            taken = set(self.scales.values()) - {within}
+            self.scales |= {n: f"{within}_{s}" if s in taken else s for n, s in named.items()}
+        elif found.are_no_items and len(found.doubt.columns) + len(self.dropped) + 1 < len(
+            self.responses.names
+        ):
+            self.dropped |= set(found.doubt.columns)
+        else:
+            return False
+        return True
+
+    def _read_as_missing(self, j: int, code: Code) -> None:
+        keyings, ticked = list(self.responses.keyings), self.responses.ticked.copy()
+        categories = keyings[j].categories or ()
+        k = categories.index(code)
+        ticked[:, j] = np.where(ticked[:, j] == k, MISSING, ticked[:, j] - (ticked[:, j] > k))
+        keyings[j] = replace(
+            keyings[j],
+            categories=categories[:k] + categories[k + 1 :],
+            missing=(*keyings[j].missing, code),
+        )
+        self.responses = replace(self.responses, keyings=tuple(keyings), ticked=ticked)
+
+    def _reverse(self, views: Views) -> None:
+        scale = views.attentive
+        keys = {name: keying.key for name, keying in zip(scale.names, scale.keyings, strict=True)}
+        if against := [name for name in scale.negative_items if keys[name] is None]:
+            self.reversed += against
+            log.info(f"Drafted {listing(against, 20)} as reversed: they run against their scale.")

@@ -1,0 +1,83 @@
+"""``inspect``: what robirt sees in a file, and a draft of its codebook."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from robirt.data.categories import joined, written_categories
+from robirt.drafting.doubts import Doubt
+from robirt.drafting.results import Entry, Inspection
+from robirt.errors import overheard
+from robirt.fitting.fit import ROBUST_ROWS, assumptions
+from robirt.fitting.review import Review
+from robirt.io import load_batches
+from robirt.io.items.codebook import UNORDERED
+from robirt.keywords import accepts, pick
+from robirt.options import DataOptions
+
+
+@accepts(DataOptions)
+def inspect(responses: Any, items: Any = None, **options: Any) -> Inspection:
+    """Show what robirt sees in the responses, with every doubt, and draft their codebook.
+
+    The draft has a row for each column: its role, scale, categories, missing codes, reversal, key
+    and page. Correct it, and give it as ``scales`` to any other function. What the options say is
+    written into the draft.
+
+    Parameters
+    ----------
+    responses, items
+        As for `score`.
+
+    Examples
+    --------
+    >>> import robirt
+    >>> survey = robirt.simulate(robirt.random_items(8, categories=4, seed=1), 400, seed=2)
+    >>> robirt.inspect(survey.to_polars()).to_polars()["categories"][-1]
+    '1|2|3|4'
+    """
+    data = pick(DataOptions, options)
+    with overheard() as notes:
+        batches = load_batches(responses, items, data, lenient=True)
+        dataset = batches.representative(ROBUST_ROWS)
+        review = Review(
+            dataset.responses.without_weightless(), assumptions(dataset, data), dataset.draft
+        )
+        review.run()
+    doubts = [*dataset.draft.doubts, *review.doubts]
+    messages = [doubt.message for doubt in doubts]
+    return Inspection(
+        [*_entries(review, doubts)], batches.n_rows, messages, [*dict.fromkeys(notes)]
+    )
+
+
+def _entries(review: Review, doubts: list[Doubt]) -> Iterator[Entry]:
+    draft, responses, given = review.draft, review.responses, review.assumed.fixed
+    keyings = dict(zip(responses.names, responses.keyings, strict=True))
+    notes: dict[str, list[str]] = defaultdict(list)
+    for doubt in doubts:
+        for column in doubt.columns:
+            notes[column].append(doubt.note)
+    scales = review.scales or {item.name: item.scale or "" for item in given or ()}
+    scale = next(iter(scales.values()), "")
+    for name in draft.columns or responses.names:
+        note, text = " ".join(notes[name]), draft.texts.get(name, "")
+        if other := draft.others.get(name):
+            known = other._replace(note=note or other.note)._asdict()
+            own = scales.get(name, scale) if other.role == "pretest" else ""
+            yield Entry(name, **known, scale=own, text=text)
+            continue
+        keying, scale = keyings[name], scales.get(name, scale)
+        is_open, is_guess = name in draft.unordered, name in review.reversed
+        yield Entry(
+            name,
+            "ignore" if name in review.dropped else "item",
+            "" if name in review.dropped else scale,
+            int(keying.reverse or is_guess),
+            f"{UNORDERED}|" * is_open + written_categories(keying),
+            joined(keying.missing),
+            keying.written_key or "",
+            draft.pages.get(name, ""),
+            f"{note} {'Runs against its scale.' * is_guess}".strip(),
+            text,
+        )
