@@ -133,7 +133,7 @@ def _is_no_scale(members: Block) -> str | None:
 def _last_resort(
     profiles: Sequence[Profile], purposes: dict[str, str | None], draft: DraftedRoles, origin: str
 ) -> Block:
-    """A checklist, a ranking, or questions with options of their own, where there is nothing else."""
+    """A checklist, a ranking, or questions with options of their own, if there is no more."""
     for kind in ("checkbox", "ranking"):
         found = [p for p in profiles if draft.left_out[p.name] == kind and len(p.counts) > 1]
         if len(found) >= BLOCK:
