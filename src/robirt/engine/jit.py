@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
@@ -15,6 +16,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be fused and regrouped, but NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
+
+# An index of this type is not checked for counting from the end, which is much of a tight loop.
+unsigned: Callable[[Any], int] = np.uint64  # type: ignore[assignment]
 
 
 def kernel(function: Function, **options: Any) -> Function:

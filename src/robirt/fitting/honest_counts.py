@@ -7,14 +7,8 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.engine.jit import kernel
 from robirt.engine.lanes import WIDTH, filled, load, store, total
-from robirt.scoring.mixture.styles import (
-    Departure,
-    Posterior,
-    StyleTables,
-    honest_terms,
-    new_posterior,
-    take_in,
-)
+from robirt.scoring.mixture.readings import Posterior, Readings, take_in
+from robirt.scoring.mixture.styles import Departure, StyleTables, honest_terms
 from robirt.scoring.mixture.ticks import Ticks
 
 _NEGLIGIBLE = 1e-4  # of a respondent
@@ -32,26 +26,30 @@ def honest_counts(
     tables: StyleTables, ticks: Ticks, departure: Departure, weights: Floats
 ) -> HonestCounts:
     kept = np.where(weights > _NEGLIGIBLE, weights, 0.0)
-    return HonestCounts(*_count(tables, ticks, departure, kept, new_posterior(tables)))
+    readings = Readings.of(tables, departure.mirrored, [departure] if departure.rate else [])
+    posterior = Posterior.empty(readings, ticks)
+    return HonestCounts(*_count(tables, ticks, departure, kept, readings, posterior))
 
 
 @kernel
 def _count(
-    tables: StyleTables, ticks: Ticks, departure: Departure, weights: Floats, posterior: Posterior
-) -> tuple[Floats, Floats, Floats]:
+    tables: StyleTables, ticks: Ticks, departure: Departure, weights: Floats, readings: Readings,
+    posterior: Posterior,
+) -> tuple[Floats, Floats, Floats]:  # fmt: skip
     people = np.zeros(tables.population.shape, np.float32)
-    chances = np.empty(len(ticks.cells), np.float32)
-    carried, departed = np.zeros(len(chances)), np.zeros(len(chances))
-    size = tables.population[0].size
+    carried, departed = np.zeros(len(ticks.cells)), np.zeros(len(ticks.cells))
+    size, slots = tables.population[0].size, readings.slots[-1]
     for row in range(len(weights)):
         if not weights[row]:
             continue
-        take_in(tables, ticks, row, departure, False, posterior, chances)
-        for trait in range(len(people)):  # from given the style, to joint with it
-            factor = load(posterior.styles, 0) / load(posterior.mass, trait * WIDTH)
-            for at in range(trait * size, (trait + 1) * size, WIDTH):
-                joint = (load(posterior.traits, at) + 1e-10) * (factor + 1e-10)
-                store(posterior.traits, at, joint)
+        take_in(tables, ticks, row, readings, False, False, posterior)
+        styles = load(posterior.styles, (len(readings.slots) - 1) * WIDTH)
+        for trait, slot in enumerate(slots):  # from given the style, to joint with it
+            factor = filled(1.0) / load(posterior.mass, slot * WIDTH)
+            for node in range(0, size, WIDTH):
+                joint = (load(posterior.traits, slot * size + node) * factor + 1e-12) * styles
+                store(posterior.traits, slot * size + node, joint)
+                at = trait * size + node
                 store(people, at, load(people, at) + joint * weights[row])
         for t in range(ticks.starts[row], ticks.starts[row + 1]):
             cell = ticks.cells[t]
@@ -61,7 +59,7 @@ def _count(
                 continue
             # The part of the answer's chance that belongs to the departure, and the honest part.
             by_habit, rate = departure.rate * departure.habit[t], departure.rate + mirrored
-            state, inverse, bad = tables.trait_of_cell[cell] * size, filled(0.0), filled(0.0)
+            state, inverse, bad = slots[tables.trait_of_cell[cell]] * size, filled(0.0), filled(0.0)
             for node in range(0, size, WIDTH):
                 opposite = load(tables.curves, tables.mirror[cell] * size + node)
                 otherwise = (opposite * keep + add) * mirrored + by_habit

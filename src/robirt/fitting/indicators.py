@@ -146,7 +146,7 @@ def _cost(
         value, prior_slopes = _rates_prior(rates)
         on_rates = counts @ (in_class * (checks.failed - rates[:, None])) + prior_slopes
 
-    value += counts @ log_total - (counts + allowance) @ probabilities(before.log_odds)[1]
+    value += float(counts @ log_total - (counts + allowance) @ probabilities(before.log_odds)[1])
     gradient = counts @ expected - (counts + allowance) @ _expected(before, features, rushing)
     z = (point[: len(_CENTRE)] - _CENTRE) / priors.LOG_ODDS_SD
     gradient = np.append(gradient, on_skimming) - z / priors.LOG_ODDS_SD

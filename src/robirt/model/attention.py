@@ -5,7 +5,7 @@ came from the habit. ``priors.py`` holds the values from which a fit starts.
 """
 
 import math
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Self
 
@@ -172,7 +172,7 @@ class Attention:
             *(sd for trait in self.traits for sd in trait.sds),
         ]
         others = [
-            *(value for one in classes for value in astuple(one) if isinstance(value, float)),
+            *(value for one in classes for value in vars(one).values() if isinstance(value, float)),
             *(mean for trait in self.traits for mean in trait.means),
         ]
         sizes = {len(values) for trait in self.traits for values in (trait.means, trait.sds)}

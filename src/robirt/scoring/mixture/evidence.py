@@ -14,15 +14,15 @@ import numpy as np
 
 from robirt.arrays import Floats, Ints
 from robirt.data import Responses
-from robirt.engine.jit import kernel
-from robirt.engine.lanes import WIDTH
-from robirt.engine.quadrature import node_spacing
+from robirt.engine.jit import kernel, unsigned
+from robirt.engine.lanes import TILE, WIDTH
 from robirt.model import priors
 from robirt.model.attention import SCATTERED_RATES, Attention, Hypothesis
 from robirt.model.items import ItemTable
 from robirt.scoring.mixture.habits import HabitTables, habit_chances
 from robirt.scoring.mixture.parameters import Parameters, style_levels
 from robirt.scoring.mixture.rapid_guessing import RapidGuessing
+from robirt.scoring.mixture.readings import Readings, read
 from robirt.scoring.mixture.stretches import (
     Side,
     before_contrast,
@@ -33,22 +33,22 @@ from robirt.scoring.mixture.stretches import (
 from robirt.scoring.mixture.styles import (
     Departure,
     StyleTables,
-    honest_chances,
-    new_posterior,
     stray_rates,
     style_curves,
 )
 from robirt.scoring.mixture.ticks import Formats, Ticks
 from robirt.scoring.multidimensional.projections import simple_structure
 
-_COARSENESS, _MOST_NODES = 2.0, 256  # odds need a few digits only, unlike scores
+# Odds need a few digits only, unlike scores. The nodes' spacing, in SDs of the narrowest posterior
+# that could lie there, and at most in SDs of the population:
+_SPACING, _WIDEST_SPACING, _MOST_NODES = 2.0, 1.2, 42 * TILE
 WITH_HABIT = [Hypothesis.THROUGHOUT, Hypothesis.LATE, Hypothesis.EARLY, *SCATTERED_RATES]
 
 
 class Tables(NamedTuple):
     parameters: Parameters
     styles: StyleTables
-    general: StyleTables  # for one extreme trait behind all scales
+    general: Floats | None  # the population of one extreme trait behind all scales, if allowed
     habits: HabitTables
     shares: Floats  # 0 for a hypothesis that these items or their order do not allow
     mirrored: Floats  # by cell, for someone who misses reversals
@@ -74,25 +74,34 @@ class Likelihood:
         self.items = items = simple_structure(items)
         self.formats = Formats(items, layout)
         self.parameters = Parameters.of(attention, items)
-        self.nodes = self._nodes()
+        self.nodes, self._spacing = self._nodes()
         self._curves = style_curves(items, self.formats.option_share, attention.styles, self.nodes)
         self.possible = np.ones(len(Hypothesis), bool)
         self.possible[[Hypothesis.FAILED_CHECKS, Hypothesis.SPED_UP]] = False
         self.possible[[Hypothesis.LATE, Hypothesis.EARLY]] = self.ordered
         self.possible[Hypothesis.MISSED_REVERSALS] = self.formats.has_reversals
 
-    def _nodes(self) -> Floats:
-        """From one SD beyond the lowest style's traits to one beyond the highest's."""
+    def _nodes(self) -> tuple[Floats, Floats]:
+        """From one SD beyond the lowest style's traits to one beyond the highest's, and closest
+        where the items tell most. Also their relative spacing."""
         extreme = style_levels(self.attention)[1]
         means, sds = self.parameters.means, self.parameters.sds
         if extreme.any():
             means, sds = means[:, extreme], sds[:, extreme]
-        low, high = (means - sds).min(), (means + sds).max()
-        sd = (high - low) / 12
-        scales = self.items.scales.values()
-        spacing = min(node_spacing(scale, sd, self.attention.length) for scale in scales)
-        n_nodes = math.ceil((high - low) / (_COARSENESS * spacing)) + 1
-        return np.linspace(low, high, min(n_nodes, _MOST_NODES))
+        z = np.linspace(0, 12, 49)
+        low, sd = (means - sds).min(), ((means + sds).max() - (means - sds).min()) / z[-1]
+        by_item, most = self.items.information(low + sd * z) * sd**2, self.attention.length or 0
+        information = [
+            np.sort(by_item[self.items.trait_of_item == trait], axis=0)[-most:].sum(axis=0)
+            for trait in range(len(self.items.traits))
+        ]
+        needed = np.sqrt(np.max(information, axis=0) / _SPACING**2 + _WIDEST_SPACING**-2)
+        # The sums are accurate only if the spacing changes gradually.
+        density = (needed * np.exp(-0.25 * (z[:, None] - z) ** 2)).max(axis=1)
+        number = np.append(0, np.cumsum((density[1:] + density[:-1]) / 2 * np.diff(z)))
+        n_nodes = min(TILE * math.ceil(number[-1] / TILE), _MOST_NODES)
+        chosen = np.interp((np.arange(n_nodes) + 0.5) / n_nodes * number[-1], number, z)
+        return low + sd * chosen, 1 / np.interp(chosen, z, density)
 
     def ticks(self, block: Responses) -> Ticks:
         return Ticks.of(block, self.items, self.formats, self.ordered)
@@ -103,39 +112,38 @@ class Likelihood:
         z = (self.nodes[:, None] - parameters.means[:, None]) / parameters.sds[:, None]
         density = np.ones((*z.shape[:2], WIDTH))
         density[:, :, : z.shape[2]] = np.exp(-0.5 * np.minimum(z**2, 80))
+        density *= self._spacing[:, None]
         styles = StyleTables(
             shares=np.pad(parameters.styles, (0, WIDTH - z.shape[2])).astype(np.float32),
             population=(density / density.sum(axis=1, keepdims=True)).astype(np.float32),
             curves=self._curves,
             stray=stray_rates(items, formats, attention.styles, chance),
             carry_over=np.append(0, parameters.carry_over).astype(np.float32),
-            trait_of_cell=items.trait_of_item[item].astype(np.int64),
+            trait_of_cell=items.trait_of_item[item].astype(np.uint32),
             is_rating=formats.rating[item],
             is_right=category == 1,
             mirror=items.first_cell[item] + items.n_categories[item] - 1 - category,
         )
         extreme = np.flatnonzero(style_levels(attention)[1])
         far_out = styles.population[:, :, extreme].sum(axis=(0, 2)) + 1e-20
-        general = styles._replace(
-            population=(far_out / far_out.sum())[None, :, None].repeat(WIDTH, axis=2),
-            trait_of_cell=0 * styles.trait_of_cell,
-        )
+        far_out = (far_out / far_out.sum())[None, :, None].repeat(WIDTH, axis=2)
+        general = None if formats.has_reversals else far_out
         habits = HabitTables.of(attention.habits, parameters.habits, chance, formats, self.ordered)
         shares = parameters.shares * self.possible
         mirrored = (parameters.missed * self.formats.reversible)[item].astype(np.float32)
         return Tables(parameters, styles, general, habits, shares / shares.sum(), mirrored)
 
     def __call__(self, tables: Tables, ticks: Ticks, times: RapidGuessing | None) -> Evidence:
-        rows = _Rows(tables, ticks, self.formats, times)
+        rows = _Rows(tables, ticks, self.formats, times, self.ordered)
         n_gaps = count_gaps(ticks.answers, self.attention.length)
         log_ratios = np.full((len(rows.attentive), len(Hypothesis)), -np.inf)
         log_ratios[:, Hypothesis.THROUGHOUT], blind = rows.throughout()
 
-        departures = rows.scattered(self.ordered)
+        departures = dict(rows.scattered)
+        log_ratios[:, list(departures)] = rows.log_scattered.T
         if self.possible[Hypothesis.MISSED_REVERSALS]:
             departures[Hypothesis.MISSED_REVERSALS] = rows.honest._replace(mirrored=tables.mirrored)
-        for hypothesis, departure in departures.items():
-            log_ratios[:, hypothesis] = rows.log_ratio(rows.chances(departure))
+            log_ratios[:, Hypothesis.MISSED_REVERSALS] = rows.mirroring()
 
         first_bad = last_bad = np.zeros_like(rows.habit)
         log_changed = np.full(len(log_ratios), -np.inf)
@@ -179,8 +187,8 @@ class Likelihood:
         with np.errstate(divide="ignore"):
             log_changed = log_changed + np.log(change)
         log_any = np.logaddexp(log_changed, np.log1p(-change * progress.clip(0)))
-        if not self.formats.has_reversals:
-            log_any = np.logaddexp(log_any, rows.general() + math.log(priors.GENERAL_EXTREME))
+        for log_general in rows.log_general:
+            log_any = np.logaddexp(log_any, log_general + math.log(priors.GENERAL_EXTREME))
         return log_any, np.exp(log_changed - log_any)
 
 
@@ -191,30 +199,36 @@ class _Rows:
     """
 
     def __init__(
-        self, tables: Tables, ticks: Ticks, formats: Formats, times: RapidGuessing | None
-    ) -> None:
-        self.tables, self.ticks, self._formats = tables, ticks, formats
-        self._workspace = new_posterior(tables.styles)
-        self._by_time = times.factors if times else np.float32(1)
-        self.habit = habit_chances(tables.habits, ticks, False) * self._by_time
-        self.random = tables.habits.random[ticks.options] * self._by_time
+        self, tables: Tables, ticks: Ticks, formats: Formats, times: RapidGuessing | None,
+        ordered: bool,
+    ) -> None:  # fmt: skip
+        self.tables, self.ticks, self._formats, self._times = tables, ticks, formats, times
+        self.habit = self._timed(habit_chances(tables.habits, ticks, False))
+        self.random = self._timed(tables.habits.random.take(ticks.options))
+        self._plain_start = self._before_contrast(backwards=False)
+        self.has_contrast = self._plain_start < ticks.answers.counts
         self.honest = Departure(0.0, self.habit, np.zeros_like(tables.mirrored))
-        self.forwards = self.chances(self.honest)
-        self.attentive = _log_products(ticks.starts, self.forwards)
-        self.has_contrast = self._before_contrast(False) < ticks.answers.counts
+        self.scattered = self._scattered(ordered)
+        departures = list(self.scattered.values())
+        readings = Readings.of(tables.styles, self.honest.mirrored, departures, tables.general)
+        logs, self.forwards = read(tables.styles, ticks, readings, stepwise=ordered)
+        self.attentive = logs[0]
+        self.log_scattered, self.log_general = np.split(logs[1:] - logs[0], [len(departures)])
 
-    def chances(self, departure: Departure, backwards: bool = False) -> Floats:
-        return honest_chances(self.tables.styles, self.ticks, departure, backwards, self._workspace)
+    def _timed(self, by_habit: Floats) -> Floats:
+        return by_habit * self._times.factors if self._times else by_habit
+
+    def mirroring(self) -> Floats:
+        readings = Readings.of(self.tables.styles, self.tables.mirrored)
+        return read(self.tables.styles, self.ticks, readings, stepwise=False)[0][0] - self.attentive
 
     def log_ratio(self, chances: Floats) -> Floats:
         return _log_products(self.ticks.starts, chances) - self.attentive
 
     def _before_contrast(self, backwards: bool) -> Ints:
+        if not self._formats.has_contrast:
+            return self.ticks.answers.counts
         return before_contrast(*self.ticks.answers, self._formats.content, backwards)
-
-    def general(self) -> Floats:
-        styles, ticks = self.tables.general, self.ticks
-        return self.log_ratio(honest_chances(styles, ticks, self.honest, False, self._workspace))
 
     def throughout(self) -> tuple[Floats, Floats]:
         """Also `Evidence.blind`: without contrast among the items, a steady tick may be true."""
@@ -224,10 +238,12 @@ class _Rows:
         at_random = np.exp(np.minimum(self.log_ratio(self.random) - by_habit, 0.0))
         return by_habit, np.where(self.has_contrast, 1.0, at_random)
 
-    def scattered(self, ordered: bool) -> dict[Hypothesis, Departure]:
+    def _scattered(self, ordered: bool) -> dict[Hypothesis, Departure]:
         """Where most ticks come from a habit, the earlier ones reveal it. A few cannot."""
         revealed = self.random
-        if ordered:
+        if ordered and self.has_contrast.all():
+            revealed = self.habit
+        elif ordered and self.has_contrast.any():
             shown = self.has_contrast.repeat(self.ticks.answers.counts)
             revealed = np.where(shown, self.habit, self.random)
         by_habit = {Hypothesis.SOME_SCATTERED: self.random, Hypothesis.MOST_SCATTERED: revealed}
@@ -241,10 +257,11 @@ class _Rows:
     ) -> tuple[tuple[Floats, Floats], tuple[Floats, Floats], Floats]:
         """A late lapse and an early one, each with where it would lie; and a change of level."""
         ticks, parameters = self.ticks, self.tables.parameters
-        habit_from_end = habit_chances(self.tables.habits, ticks, True) * self._by_time
-        backwards = self.chances(self.honest, backwards=True)
+        habit_from_end = self._timed(habit_chances(self.tables.habits, ticks, True))
+        honest = Readings.of(self.tables.styles, self.honest.mirrored)
+        _, backwards = read(self.tables.styles, ticks, honest, stepwise=True, backwards=True)
         late = Side(True, habit_from_end, self.random, self.forwards, self._before_contrast(True))
-        early = Side(False, self.habit, self.random, backwards, self._before_contrast(False))
+        early = Side(False, self.habit, self.random, backwards, self._plain_start)
         afresh = Side(True, backwards, self.random, self.forwards, 0 * ticks.answers.counts)
         return (
             weigh_stretches(ticks.starts, late, cumulative(parameters.late_onsets), n_gaps),
@@ -255,10 +272,24 @@ class _Rows:
 
 def probabilities(log_odds: Floats) -> tuple[Floats, Floats]:
     """Each row's posterior over the hypotheses, and the log of the sum of its odds."""
-    peak = log_odds.max(axis=1, keepdims=True)
-    odds = np.exp(log_odds - peak)
-    total = odds.sum(axis=1, keepdims=True)
-    return odds / total, (peak + np.log(total))[:, 0]
+    return _normalized(np.ascontiguousarray(log_odds, float))
+
+
+@kernel
+def _normalized(log_odds: Floats) -> tuple[Floats, Floats]:
+    chances, logs = np.zeros(log_odds.shape), np.empty(len(log_odds))
+    for i in range(len(logs)):
+        peak, summed = -np.inf, 0.0
+        for h in range(log_odds.shape[1]):
+            peak = max(peak, log_odds[i, h])
+        for h in range(log_odds.shape[1]):
+            if log_odds[i, h] != -np.inf:  # as most are, outside Occam's window
+                chances[i, h] = math.exp(log_odds[i, h] - peak)
+                summed += chances[i, h]
+        for h in range(log_odds.shape[1]):
+            chances[i, h] *= 1 / summed
+        logs[i] = peak + math.log(summed)
+    return chances, logs
 
 
 @kernel
@@ -266,7 +297,7 @@ def _log_products(starts: Ints, values: Floats) -> Floats:
     logs = np.zeros(len(starts) - 1)
     for i in range(len(logs)):
         product = 1.0
-        for t in range(starts[i], starts[i + 1]):
+        for t in range(unsigned(starts[i]), unsigned(starts[i + 1])):
             product *= values[t]
             if not 1e-200 < product < 1e200:
                 logs[i], product = logs[i] + math.log(product), 1.0

@@ -15,15 +15,15 @@ from typing import NamedTuple
 import numpy as np
 
 from robirt.arrays import Floats, Ints
-from robirt.engine.jit import helper, kernel
+from robirt.engine.jit import helper, kernel, unsigned
 from robirt.engine.lanes import WIDTH, filled, load, store, total
 from robirt.model import priors
 from robirt.model.attention import PATTERNS, Habit
 from robirt.scoring.mixture.ticks import Formats, Ticks
 
 _UNCHANGING = 1e9  # the weight of a prior that no tick can move
-_TINY = 1e-20  # keeps a posterior clear of subnormal numbers, which are slow
-_N_PATTERNS = len(PATTERNS)
+_FULL, _TINY = 1e18, 1e-25  # a posterior's sum and floor: subnormal numbers are slow
+_N_SETS = 2 ** len(PATTERNS)
 _NONE = np.zeros(0, np.float32)
 
 
@@ -33,7 +33,7 @@ class HabitTables(NamedTuple):
     shares: Floats
     alpha: Floats  # by option
     weight: Floats  # by format: the sum of ``alpha``
-    repetition: Floats  # by format and pattern
+    repetition: Floats  # by format and set of patterns, as bits: the sum of their rates
     first_option: Ints  # by format, and then the number of all options
     format_of_option: Ints
     random: Floats  # by option, without lanes: its chance as a random tick or guess
@@ -55,7 +55,8 @@ class HabitTables(NamedTuple):
             guess = np.outer(random[-1], np.full(WIDTH, _UNCHANGING))
             alpha.append(guess if scored else bell / bell.sum(axis=0) * concentration * size)
         by_pattern = [[h.repetition * (h.pattern == name) for h in lanes] for name in PATTERNS]
-        repetition = np.multiply.outer(~formats.is_scored & ordered, by_pattern)
+        in_set = np.arange(_N_SETS)[:, None] >> np.arange(len(PATTERNS)) & 1
+        repetition = np.multiply.outer(~formats.is_scored & ordered, in_set @ by_pattern)
         weight = [own.sum(axis=0) for own in alpha]
         return cls(
             np.pad(shares, (0, WIDTH - len(shares))).astype(np.float32),
@@ -63,13 +64,15 @@ class HabitTables(NamedTuple):
             np.array(weight, np.float32),
             repetition.astype(np.float32),
             np.append(0, formats.sizes.cumsum()),
-            formats.format_of_option,
+            formats.format_of_option.astype(np.uint32),
             np.concatenate(random).astype(np.float32),
         )
 
 
 def habit_chances(tables: HabitTables, ticks: Ticks, backwards: bool) -> Floats:
     """Each tick's chance, given those before it or, ``backwards``, those after it."""
+    if tables.weight.min() >= _UNCHANGING / 2:  # nothing but guesses
+        return tables.random.take(ticks.options)
     return _read(tables, ticks.starts, ticks.options, backwards, _NONE)[0]
 
 
@@ -82,12 +85,13 @@ def habit_posteriors(tables: HabitTables, ticks: Ticks, backwards: bool, ends: F
 
 
 @helper
-def _continuations(before: int, last: int, n_options: int) -> tuple[int, int, int, int]:
-    """The option, from 0, that would continue each of `PATTERNS` after these two."""
+def _continued(before: int, last: int, tick: int, n_options: int) -> int:
+    """The set of `PATTERNS` that these three options, from 0, follow."""
     onward = 2 * last - before
-    within = 0 <= onward < n_options
-    wrapped = onward + n_options if onward < 0 else onward - n_options
-    return last, before, onward if within else wrapped, onward if within else before
+    within = (onward >= 0) & (onward < n_options)
+    cycles = (tick == onward) | (tick == onward + n_options) | (tick == onward - n_options)
+    bounces = (tick == onward) | ((tick == before) & ~within)
+    return (tick == last) + 2 * (tick == before) + 4 * cycles + 8 * bounces
 
 
 @kernel
@@ -96,34 +100,39 @@ def _read(
 ) -> tuple[Floats, Floats]:
     chances = np.empty(len(options), np.float32)
     posteriors = np.zeros((len(starts) - 1, WIDTH), np.float32)
-    by_option, by_format = np.zeros(len(tables.alpha)), np.zeros(len(tables.weight))
+    by_option = np.zeros(len(tables.alpha), np.float32)
+    by_format = np.zeros(len(tables.weight), np.float32)
     for i in range(len(starts) - 1):
         first, stop = starts[i], starts[i + 1]
-        posterior, summed = load(tables.shares, 0), filled(0.0)
-        before, last, last_format, in_a_row = 0, 0, -1, 0
+        if len(ends) and not ends[first:stop].any():
+            continue
+        posterior, mass, summed = load(tables.shares, 0) * _FULL, np.float32(_FULL), filled(0.0)
+        before, last, last_format, open_patterns = 0, 0, -1, 0
         for step in range(stop - first):
-            t = stop - 1 - step if backwards else first + step
-            option = int(options[t])
-            own_format = tables.format_of_option[option]
+            t = unsigned(stop - 1 - step if backwards else first + step)
+            option = options[t]
+            own = tables.format_of_option[option]
             chance = (load(tables.alpha, option * WIDTH) + by_option[option]) / (
-                load(tables.weight, own_format * WIDTH) + by_format[own_format]
+                load(tables.weight, own * WIDTH) + by_format[own]
             )
-            origin = tables.first_option[own_format]
-            tick, n_options = option - origin, tables.first_option[own_format + 1] - origin
-            in_a_row = in_a_row + 1 if own_format == last_format else 0
-            for pattern, expected in enumerate(_continuations(before, last, n_options)):
-                if in_a_row > min(pattern, 1):  # repeating needs one earlier tick, the others two
-                    rate = load(tables.repetition, (own_format * _N_PATTERNS + pattern) * WIDTH)
-                    chance += (filled(1.0 if tick == expected else 0.0) - chance) * rate
-            posterior *= chance
-            chances[t] = total(posterior)
-            posterior = posterior / chances[t] + _TINY
+            origin = tables.first_option[own]
+            tick, n_options = option - origin, tables.first_option[unsigned(own + 1)] - origin
+            # Repeating needs one earlier tick in this format, and the other patterns need two.
+            open_patterns = (_N_SETS - 1 if open_patterns else 1) if own == last_format else 0
+            followed = open_patterns & _continued(before, last, tick, n_options)
+            chance -= chance * load(tables.repetition, (own * _N_SETS + open_patterns) * WIDTH)
+            chance += load(tables.repetition, (own * _N_SETS + followed) * WIDTH)
+            posterior = posterior * chance + _TINY
+            after = total(posterior)
+            chances[t], mass = after / mass, after
             if len(ends):
-                summed += posterior * ends[t]
+                summed += posterior * (ends[t] / mass)
+            if step % 4 == 3:
+                posterior, mass = posterior * (np.float32(_FULL) / mass), np.float32(_FULL)
             by_option[option] += 1
-            by_format[own_format] += 1
-            before, last, last_format = last, tick, own_format
-        store(posteriors, i * WIDTH, summed)
-        for t in range(first, stop):
-            by_option[options[t]] = by_format[tables.format_of_option[options[t]]] = 0
+            by_format[own] += 1
+            before, last, last_format = last, tick, own
+        if len(ends):
+            store(posteriors, i * WIDTH, summed)
+        by_option[:], by_format[:] = 0, 0
     return chances, posteriors

@@ -39,6 +39,7 @@ class Judgement(NamedTuple):
     ticks: Ticks
     evidence: Evidence
     log_odds: Floats
+    aberrance: Floats
     scored_odds: Floats  # those that may move a score
     discountable: Bools  # by answer: whether a scattered lapse may be held to have produced it
     blanks: Answers | None  # those that count as wrong, which are no ticks and are never discounted
@@ -46,7 +47,8 @@ class Judgement(NamedTuple):
     @property
     def p_blind(self) -> Floats:
         """Each respondent's chance that none of their ticks means anything."""
-        return probabilities(self.log_odds)[0][:, Hypothesis.THROUGHOUT] * self.evidence.blind
+        log_chance = self.log_odds[:, Hypothesis.THROUGHOUT] - np.logaddexp(0.0, self.aberrance)
+        return np.exp(log_chance) * self.evidence.blind
 
     def posteriors(self, grid: TraitGrid, rows: Ints, chances: Floats) -> tuple[Floats, Floats]:
         """Some rows' posteriors from their good answers, and each answer's chance of being bad.
@@ -140,9 +142,18 @@ class MixtureScorer:
             times.factors > 1 if times else False
         )
         log_odds = verdict.within_window(evidence.log_odds)
+        aberrance = verdict.aberrance(log_odds)
         scored_odds = log_odds if likelihood.formats.has_reversals else verdict.decisive(log_odds)
         return Judgement(
-            likelihood, tables, ticks, evidence, log_odds, scored_odds, discountable, blanks
+            likelihood,
+            tables,
+            ticks,
+            evidence,
+            log_odds,
+            aberrance,
+            scored_odds,
+            discountable,
+            blanks,
         )
 
     def _scores(self, block: Responses, judged: Judgement) -> Columns:
@@ -160,7 +171,7 @@ class MixtureScorer:
         variance += blind * (population + (theta - self.items.trait_mean) ** 2 - variance)
         mostly_bad = (good_share * (1 - blind) < priors.FEWEST_GOOD) & (n_answered > 0)
         unsupported = mostly_bad & (variance > priors.UNINFORMATIVE_VARIANCE * population)
-        surely_aberrant = verdict.aberrance(judged.log_odds) > np.log(priors.OCCAM_WINDOW)
+        surely_aberrant = judged.aberrance > np.log(priors.OCCAM_WINDOW)
         unsupported |= surely_aberrant[:, None] & (variance > population) & (n_answered > 0)
         status = np.zeros(theta.shape, np.uint8)
         estimate = confine(Estimate(theta, np.sqrt(variance), status), n_answered > 0, self.bounds)
@@ -195,7 +206,7 @@ class MixtureScorer:
 
     def _verdict(self, block: Responses, judged: Judgement) -> Columns:
         answered = judged.ticks.answers.counts > 0
-        aberrance = np.where(answered, verdict.aberrance(judged.log_odds), np.nan)
+        aberrance = np.where(answered, judged.aberrance, np.nan)
         behaviour, onset = np.zeros(len(block), np.uint8), np.full(len(block), np.nan, np.float32)
         if len(suspects := np.flatnonzero(aberrance > 0)):
             behaviour[suspects], index = self._describe(judged, suspects)
@@ -217,8 +228,6 @@ class MixtureScorer:
         stretches = Stretches.of(ticks, np.eye(len(Hypothesis))[hypothesis], first_bad, last_bad)
         straight_habits = np.flatnonzero([habit.straight for habit in self.attention.habits])
         p_straight = stretches.habits(judged.tables.habits, ticks)[:, straight_habits].sum(axis=1)
-        ends = stretches.from_start + stretches.from_end
-        likeliest = np.lexsort((-ends, ticks.answers.row_of_answer))[ticks.starts[:-1]]
         has_onset = np.isin(hypothesis, [Hypothesis.LATE, Hypothesis.EARLY])
-        index = np.where(has_onset, likeliest - ticks.starts[:-1], -1)
+        index = np.where(has_onset, stretches.likeliest_end(ticks), -1)
         return verdict.behaviour_codes(hypothesis, (p_straight > 0.5).astype(int)), index

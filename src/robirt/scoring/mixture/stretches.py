@@ -12,7 +12,7 @@ import numpy as np
 
 from robirt.arrays import Floats, Ints
 from robirt.data import Answers
-from robirt.engine.jit import helper, kernel
+from robirt.engine.jit import helper, kernel, unsigned
 from robirt.model.attention import Hypothesis
 from robirt.scoring.mixture.habits import HabitTables, habit_posteriors
 from robirt.scoring.mixture.ticks import Ticks
@@ -68,7 +68,7 @@ def _running_sums(starts: Ints, values: Floats, backwards: bool) -> Floats:
     for i in range(len(starts) - 1):
         total = 0.0
         for k in range(starts[i + 1] - starts[i]):
-            t = starts[i + 1] - 1 - k if backwards else starts[i] + k
+            t = unsigned(starts[i + 1] - 1 - k if backwards else starts[i] + k)
             total += values[t]
             sums[t] = total
     return sums
@@ -91,6 +91,14 @@ class Stretches(NamedTuple):
         """(rows, lanes): the chance of having had such a stretch, in each class of habit."""
         forwards = habit_posteriors(tables, ticks, False, self.from_start)
         return forwards + habit_posteriors(tables, ticks, True, self.from_end)
+
+    def likeliest_end(self, ticks: Ticks) -> Ints:
+        """By row: the answer, counted from 0, at which a stretch most likely stops."""
+        ends, first = self.from_start + self.from_end, ticks.starts[:-1]
+        peaks = np.flatnonzero(
+            ends == np.maximum.reduceat(ends, first).repeat(ticks.answers.counts)
+        )
+        return peaks[np.searchsorted(peaks, first)] - first
 
     def coverage(self, ticks: Ticks) -> Floats:
         """Each answer's chance of lying in a stretch."""
@@ -138,13 +146,13 @@ def weigh_stretches(starts: Ints, side: Side, prior: Floats, n_gaps: Ints) -> tu
         outermost, inwards = (starts[i + 1] - 1, -1) if side.backwards else (starts[i], 1)
         by_habit, at_random, summed, log_unit = 1.0, 1.0, 0.0, 0.0
         for k in range(n):
-            t = outermost + inwards * k
+            t = unsigned(outermost + inwards * k)
             by_habit = by_habit * (side.habit[t] / side.honest[t]) + 1e-250
             ratio = by_habit
             if k < side.plain[i]:
                 ratio = at_random = at_random * (side.random[t] / side.honest[t]) + 1e-250
                 by_habit = min(by_habit, 1e250)
-            terms[k] = ratio * gap_prior[n - 1 - k if side.backwards else k]
+            terms[k] = ratio * gap_prior[unsigned(n - 1 - k if side.backwards else k)]
             summed += terms[k]
             if ratio > 1e200:
                 log_unit += math.log(ratio)
@@ -152,7 +160,7 @@ def weigh_stretches(starts: Ints, side: Side, prior: Floats, n_gaps: Ints) -> tu
                     terms[shorter] /= ratio
                 by_habit, at_random, summed = by_habit / ratio, at_random / ratio, summed / ratio
         for k in range(n):
-            shares[outermost + inwards * k] = terms[k] / summed
+            shares[unsigned(outermost + inwards * k)] = terms[k] * (1 / summed)
         if n > 0:
             logs[i] = log_unit + math.log(summed)
     return logs, shares

@@ -15,14 +15,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from robirt.arrays import Bools, Floats, Ints, aligned_zeros
-from robirt.engine.jit import helper, kernel
-from robirt.engine.lanes import WIDTH, filled, load, store, total
+from robirt.engine.jit import helper, unsigned
+from robirt.engine.lanes import WIDTH, filled, load
 from robirt.model.attention import Style
 from robirt.model.items import ItemTable
 from robirt.scoring.mixture.ticks import Formats, Ticks
 
-LEAST_CHANCE = 1e-9  # of an answer; with the next, it keeps single precision within its range
-_TINY = 1e-20
+LEAST_CHANCE = 1e-9  # of an answer
 
 
 class StyleTables(NamedTuple):
@@ -45,14 +44,6 @@ class Departure(NamedTuple):
     rate: float  # of answers that come from a habit
     habit: Floats  # each answer's chance if it does
     mirrored: Floats  # by cell: the chance that the item is answered the other way round
-
-
-class Posterior(NamedTuple):
-    """One respondent's."""
-
-    traits: Floats  # (traits, nodes, lanes): given the style, after division by ``mass``
-    mass: Floats  # (traits, lanes)
-    styles: Floats
 
 
 def style_curves(
@@ -89,68 +80,13 @@ def stray_rates(
     return rates[items.item_of_cell]
 
 
-def new_posterior(tables: StyleTables) -> Posterior:
-    traits = aligned_zeros(tables.population.shape, np.float32)
-    return Posterior(traits, np.ones((len(traits), WIDTH), np.float32), tables.shares.copy())
-
-
 @helper
 def honest_terms(tables: StyleTables, ticks: Ticks, t: int) -> tuple[Any, Any, Any]:
     """The lanes ``keep`` and ``add`` for answer ``t``, and the carried-over part of ``add``."""
     cell = ticks.cells[t]
-    q = tables.carry_over[min(ticks.run[t], len(tables.carry_over) - 1)]
-    carried = q if ticks.repeats[t] else np.float32(0)
+    q = tables.carry_over[unsigned(min(ticks.run[t], len(tables.carry_over) - 1))]
+    carried = q * np.float32(ticks.repeats[t])
     target = ticks.favour[t] if tables.is_rating[cell] else np.float32(tables.is_right[cell])
     stray = load(tables.stray, cell * WIDTH)
-    return (filled(1.0) - stray) * (1 - q), stray * (target * (1 - q)) + carried, carried
-
-
-@helper
-def take_in(
-    tables: StyleTables, ticks: Ticks, row: int, departure: Departure, backwards: bool,
-    posterior: Posterior, chances: Floats,
-) -> None:  # fmt: skip
-    """Set the row's ``posterior``, and each answer's chance given those taken in before it."""
-    first, stop = ticks.starts[row], ticks.starts[row + 1]
-    n_traits, n_nodes, _ = tables.population.shape
-    size = n_nodes * WIDTH
-    for at in range(0, n_traits * size, WIDTH):
-        store(posterior.traits, at, load(tables.population, at))
-    for trait in range(n_traits):
-        store(posterior.mass, trait * WIDTH, filled(1.0))
-    styles = load(tables.shares, 0)
-    for step in range(stop - first):
-        t = stop - 1 - step if backwards else first + step
-        cell = ticks.cells[t]
-        trait = tables.trait_of_cell[cell]
-        keep, add, _ = honest_terms(tables, ticks, t)
-        if departure.rate:
-            keep *= 1 - departure.rate
-            add = add * (1 - departure.rate) + departure.rate * departure.habit[t]
-        rescale = filled(1.0) / load(posterior.mass, trait * WIDTH)
-        keep, add, mass = keep * rescale, add * rescale, filled(0.0)
-        own, opposite, state = cell * size, tables.mirror[cell] * size, trait * size
-        mirrored = departure.mirrored[cell]
-        for node in range(0, size, WIDTH):
-            curve = load(tables.curves, own + node)
-            if mirrored:
-                curve += (load(tables.curves, opposite + node) - curve) * mirrored
-            joint = load(posterior.traits, state + node) * (curve * keep + add) + _TINY
-            store(posterior.traits, state + node, joint)
-            mass += joint
-        store(posterior.mass, trait * WIDTH, mass)
-        styles *= mass
-        chances[t] = total(styles)
-        styles = styles / chances[t] + _TINY
-    store(posterior.styles, 0, styles)
-
-
-@kernel
-def honest_chances(
-    tables: StyleTables, ticks: Ticks, departure: Departure, backwards: bool, posterior: Posterior
-) -> Floats:
-    """Each answer's chance, given those before it or, ``backwards``, those after it."""
-    chances = np.empty(len(ticks.cells), np.float32)
-    for row in range(len(ticks.starts) - 1):
-        take_in(tables, ticks, row, departure, backwards, posterior, chances)
-    return chances
+    fresh = np.float32(1) - q
+    return (filled(1.0) - stray) * fresh, stray * (target * fresh) + carried, carried

@@ -6,7 +6,7 @@ import numpy as np
 
 from robirt.arrays import Bools, Floats, Ints
 from robirt.data import Answers, Responses
-from robirt.engine.jit import kernel
+from robirt.engine.jit import kernel, unsigned
 from robirt.model import priors
 from robirt.model.items import ItemTable
 
@@ -71,6 +71,7 @@ class Ticks(NamedTuple):
     favour: Floats  # the option's share of the person's other ticks in its format
     run: Ints  # equal ratings on this scale just before it; 0 after another scale's item
     repeats: Bools  # whether it continues that run
+    by_trait: Ints  # each row's answers, counted from 0, in the order of their traits
 
     @classmethod
     def of(cls, block: Responses, items: ItemTable, formats: Formats, ordered: bool) -> "Ticks":
@@ -90,7 +91,8 @@ class Ticks(NamedTuple):
         in_order = ordered or block.ordered_within_pages
         series = np.where(formats.rating & in_order, series, -1)[items.item_of_cell]
         run, repeats = _runs(starts, cells, series, items.level_of_cell)
-        return cls(starts, cells, options, favour, run, repeats)
+        by_trait = _by_trait(starts, cells, items.trait_of_item[items.item_of_cell])
+        return cls(starts, cells, options, favour, run, repeats, by_trait)
 
     @property
     def answers(self) -> Answers:
@@ -105,31 +107,51 @@ class Ticks(NamedTuple):
 
 @kernel
 def _favour(starts: Ints, options: Ints, format_of_option: Ints, prior_ticks: float) -> Floats:
-    favour = np.empty(len(options), np.float32)
-    n_formats = format_of_option[-1] + 1
-    prior_by_format = np.zeros(n_formats)
-    for own_format in format_of_option:
-        prior_by_format[own_format] += prior_ticks
-    by_option, by_format = np.zeros(len(format_of_option)), np.zeros(n_formats)
+    favour, shares = np.empty(len(options), np.float32), np.zeros(len(format_of_option))
+    by_format = np.zeros(format_of_option[-1] + 1)
     for i in range(len(starts) - 1):
-        for t in range(starts[i], starts[i + 1]):
-            by_option[options[t]] += 1
-            by_format[format_of_option[options[t]]] += 1
-        for t in range(starts[i], starts[i + 1]):
-            own_format = format_of_option[options[t]]
-            others = by_format[own_format] - 1 + prior_by_format[own_format]
-            favour[t] = (by_option[options[t]] - 1 + prior_ticks) / others
-        for t in range(starts[i], starts[i + 1]):
-            by_option[options[t]] = by_format[format_of_option[options[t]]] = 0
+        own = range(unsigned(starts[i]), unsigned(starts[i + 1]))
+        shares[:], by_format[:] = prior_ticks, -1.0
+        for t in own:
+            shares[options[t]] += 1
+        for option, own_format in enumerate(format_of_option):
+            by_format[own_format] += shares[option]
+        for option, own_format in enumerate(format_of_option):
+            shares[option] = (shares[option] - 1) / by_format[own_format]
+        for t in own:
+            favour[t] = shares[options[t]]
     return favour
 
 
 @kernel
 def _runs(starts: Ints, cells: Ints, series: Ints, level: Ints) -> tuple[Ints, Bools]:
-    run, repeats = np.zeros(len(cells), np.uint8), np.zeros(len(cells), np.bool_)
+    run, repeats = np.empty(len(cells), np.uint8), np.empty(len(cells), np.bool_)
     for i in range(len(starts) - 1):
-        for t in range(starts[i] + 1, starts[i + 1]):
-            if series[cells[t]] == series[cells[t - 1]] >= 0:
-                run[t] = min(run[t - 1] + 1, 255) if repeats[t - 1] else 1
-                repeats[t] = level[cells[t]] == level[cells[t - 1]]
+        last_series, last_level, length = -1, 0, 0
+        for t in range(unsigned(starts[i]), unsigned(starts[i + 1])):
+            own_series, own_level = series[cells[t]], level[cells[t]]
+            follows = (own_series == last_series) & (own_series >= 0)
+            run[t], repeats[t] = min(length, 255) * follows, follows & (own_level == last_level)
+            last_series, last_level, length = own_series, own_level, length * repeats[t] + 1
     return run, repeats
+
+
+@kernel
+def _by_trait(starts: Ints, cells: Ints, trait: Ints) -> Ints:
+    """A counting sort, which keeps the order within each trait."""
+    order, places = np.empty(len(cells), np.uint32), np.zeros(trait.max() + 2, np.int64)
+    for i in range(len(starts) - 1):
+        first, stop = unsigned(starts[i]), unsigned(starts[i + 1])
+        if len(places) == 2:
+            for t in range(first, stop):
+                order[t] = t - first
+            continue
+        places[:] = 0
+        for t in range(first, stop):
+            places[trait[cells[t]] + 1] += 1
+        for d in range(1, len(places)):
+            places[d] += places[d - 1]
+        for t in range(first, stop):
+            order[starts[i] + places[trait[cells[t]]]] = t - first
+            places[trait[cells[t]]] += 1
+    return order

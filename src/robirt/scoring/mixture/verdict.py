@@ -35,7 +35,6 @@ PARTIAL = [hypothesis for group in _PARTIAL for hypothesis in group]
 # Those under which the answers count as they stand.
 UNCORRECTED = [Hypothesis.ATTENTIVE, Hypothesis.FAILED_CHECKS, Hypothesis.SPED_UP]
 _DROPPABLE = [*_PARTIAL, [Hypothesis.SPED_UP]]
-_INATTENTIVE = list(Hypothesis)[1:]
 
 
 def within_window(log_odds: Floats) -> Floats:
@@ -49,15 +48,18 @@ def decisive(log_odds: Floats) -> Floats:
 
 
 def _without(log_odds: Floats, groups: list[list[Hypothesis]], least_odds: float) -> Floats:
-    kept, odds = log_odds.copy(), np.exp(np.minimum(log_odds, 100.0))
+    kept = log_odds.copy()
     for group in groups:
-        kept[np.ix_(odds[:, group].sum(axis=1) < least_odds, group)] = -np.inf
+        together = log_odds[:, group[0]] if len(group) == 1 else probabilities(kept[:, group])[1]
+        dropped = together < math.log(least_odds)
+        for hypothesis in group:
+            np.putmask(kept[:, hypothesis], dropped, -np.inf)
     return kept
 
 
 def aberrance(log_odds: Floats) -> Floats:
     """The log-odds of any inattention."""
-    return probabilities(np.maximum(log_odds[:, _INATTENTIVE], -1e300))[1]
+    return np.maximum(probabilities(log_odds[:, 1:])[1], -1e300)
 
 
 def likeliest_inattention(weights: Floats) -> Ints:
