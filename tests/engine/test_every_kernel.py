@@ -56,6 +56,8 @@ def test_every_kernel_runs_on_awkward_data():
         reverse=reverse,
         correlated=True,
     )
+    robirt.table(items)
+    robirt.score(awkward_answers(items), items, cut=0.5)
     items = robirt.random_items(25, 2, seed=1)
     sparse = robirt.simulate(items, 300, answered=9, missing=0.1)
     robirt.score(sparse.to_polars(), items).answers()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from robirt.arrays import Floats, Ints
+from robirt.engine.jit import kernel
 from robirt.engine.quadrature import node_spacing, normal_log_weights
 from robirt.model.items import ItemTable
 from robirt.scoring.results import t_score
@@ -41,35 +42,34 @@ def sum_scores(scale: ItemTable, lowest: int) -> SumScores:
     mean, sd = float(scale.trait_mean[0]), float(scale.trait_sd[0])
     reach = min(max(_REACH * sd, _REACH), 30.0)
     nodes = np.arange(mean - reach, mean + reach, node_spacing(scale, sd))
-    p = scale.tabulate(lambda at: at.p, nodes)
-    by_item = np.zeros((len(scale), len(nodes), scale.n_categories.max()))
-    by_item[scale.item_of_cell, :, scale.category_of_cell] = p
-    n_sums = scale.n_cells - len(scale) + 1
-    joint = _convolved(by_item)[:, :n_sums].T * np.exp(normal_log_weights(nodes, mean, sd))
-    share = joint.sum(axis=1)
-    with np.errstate(invalid="ignore"):  # a sum too unlikely to be reckoned with stays blank
-        theta = np.where(share > 0, joint @ nodes / share, np.nan)
-        variance = (joint * (nodes - theta[:, None]) ** 2).sum(axis=1) / share
-    return SumScores(lowest + np.arange(n_sums), theta, np.sqrt(variance), share)
+    p = np.ascontiguousarray(scale.tabulate(lambda at: at.p, nodes).T)
+    prior = np.exp(np.maximum(normal_log_weights(nodes, mean, sd), -100))
+    moments = np.array([prior, prior * nodes, prior * nodes**2])
+    share, first, second = moments @ _sum_chances(p, scale.n_categories)
+    theta = np.where(share > 1e10 * _LEAST, first / share, np.nan)  # or too unlikely to reckon
+    se = np.sqrt(second / share - theta**2)
+    return SumScores(lowest + np.arange(len(share)), theta, se, share)
 
 
-def _convolved(parts: Floats) -> Floats:
-    """The distribution of the sum of independent parts: (parts, nodes, values) to (nodes, sums).
-
-    Parts are joined in pairs, all at once. A Fourier transform would lose the rare sums.
-    """
-    while len(parts) > 1:
-        n_pairs, width = len(parts) // 2, parts.shape[2]
-        padded = np.zeros((n_pairs, parts.shape[1], 3 * width - 2))
-        padded[..., width - 1 : 2 * width - 1] = parts[:n_pairs]
-        windows = np.lib.stride_tricks.sliding_window_view(padded, width, axis=2)
-        others = np.ascontiguousarray(parts[n_pairs : 2 * n_pairs, :, ::-1])
-        joined = np.zeros((len(parts) - n_pairs, parts.shape[1], 2 * width - 1))
-        np.einsum("pnsv,pnv->pns", windows, others, out=joined[:n_pairs])
-        joined[n_pairs:, :, :width] = parts[2 * n_pairs :]
-        joined[joined < _LEAST] = 0.0
-        parts = joined
-    return parts[0]
+@kernel
+def _sum_chances(p: Floats, n_categories: Ints) -> Floats:
+    """(nodes, sums), from each cell's chance, (nodes, cells). A Fourier transform would lose the
+    rare sums."""
+    chances = np.zeros((len(p), p.shape[1] - len(n_categories) + 1))
+    before, after = np.empty(chances.shape[1]), np.empty(chances.shape[1])
+    for g in range(len(p)):
+        before[0], n_sums, cell = 1.0, 1, 0
+        for size in n_categories:
+            for s in range(n_sums + size - 1):
+                after[s] = _LEAST
+            for k in range(size):
+                chance, shifted = max(p[g, cell + k], _LEAST), after[k:]
+                for s in range(n_sums):
+                    shifted[s] += chance * before[s]
+            before, after, n_sums, cell = after, before, n_sums + size - 1, cell + size
+        for s in range(n_sums):
+            chances[g, s] = before[s]
+    return chances
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -2,19 +2,24 @@
 
 import operator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from robirt.arrays import Floats
 from robirt.data import Responses
+from robirt.engine import quadrature
 from robirt.engine.blocks import Columns
 from robirt.model.attention import Hypothesis
+from robirt.model.items import ItemTable, table_cache
 from robirt.model.model import Model
 from robirt.scoring.blocks import BlockScorer
+from robirt.scoring.estimate import DEFAULT_BOUNDS
 from robirt.scoring.mixture.evidence import probabilities
 from robirt.scoring.mixture.scorer import MixtureScorer
 from robirt.scoring.multidimensional.posterior import JointPosterior, trait_nodes
+from robirt.scoring.posterior import integration_range
 
 if TYPE_CHECKING:
     import polars as pl
@@ -24,6 +29,28 @@ _NEGLIGIBLE = 1e-4  # a chance of inattention that moves no chance by more than 
 _DECIMALS = 6  # the rest is quadrature error
 
 
+def _areas(nodes: Floats, cut: float) -> Floats:
+    """The share of each node's mass that lies above the cut.
+
+    A smooth density is the sum of a sinc function at each node, and these are their areas. Counting
+    whole nodes would be off by up to half of one.
+    """
+    from scipy.special import sici
+
+    return 0.5 + sici(np.pi * (nodes - cut) / (nodes[1] - nodes[0]))[0] / np.pi
+
+
+@table_cache(maxsize=32)
+def _area_grid(scale: ItemTable, cut: float) -> quadrature.Grid:
+    """With `_areas` in place of the nodes, so that a posterior mean is the area above the cut."""
+    mean, sd = float(scale.trait_mean[0]), float(scale.trait_sd[0])
+    spacing = _COARSENESS * quadrature.node_spacing(scale, sd)
+    nodes = quadrature.make_nodes(*integration_range(mean, sd, DEFAULT_BOUNDS), spacing)
+    log_p = scale.tabulate(lambda at: at.log_p, nodes)
+    grid = quadrature.tabulate_grid(log_p, nodes, quadrature.normal_log_weights(nodes, mean, sd))
+    return grid._replace(nodes=_areas(nodes, cut))
+
+
 class CutScorer:
     """A `BlockScorer` that adds ``p_above``: the posterior's mass above ``cut``, for each trait.
 
@@ -31,19 +58,19 @@ class CutScorer:
     """
 
     def __init__(self, scorer: BlockScorer, cut: float) -> None:
-        from scipy.special import sici
-
         self.scorer, self.cut = scorer, cut
         items = self.items = scorer.items
         self.method = scorer.method
         self.bounds, self.labels = scorer.bounds, scorer.labels
         attention = Model.of(items).attention
-        nodes = trait_nodes(items, attention.length if attention else None, _COARSENESS)
+        self._length = attention.length if attention else None
+
+    @cached_property
+    def _joint(self) -> JointPosterior:
+        items = self.items
+        nodes = trait_nodes(items, self._length, _COARSENESS)
         log_p = items.tabulate(lambda at: at.log_p, nodes)
-        self._joint = JointPosterior(items, nodes, log_p, items.trait_mean, items.trait_covariance)
-        # A smooth density is the sum of a sinc function at each node. This is each one's area
-        # above the cut, which is exact where counting whole nodes would be off by up to a half.
-        self._area = 0.5 + sici(np.pi * (nodes - cut) / (nodes[1] - nodes[0]))[0] / np.pi
+        return JointPosterior(items, nodes, log_p, items.trait_mean, items.trait_covariance)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.scorer, self.cut)
@@ -52,10 +79,8 @@ class CutScorer:
         return self.scorer.weights(block, theta)
 
     def __call__(self, block: Responses) -> Columns:
-        columns, joint = self.scorer(block), self._joint
-        lookup, p_above = block.cell_lookup(self.items), np.empty(columns["theta"].shape)
-        for rows in joint.chunks(len(block)) if len(block) else ():
-            p_above[rows] = self._above(joint.likelihoods(block.answers(lookup, rows))[0])
+        columns = self.scorer(block)
+        p_above = self._with_every_answer(block)
         if (
             isinstance(self.scorer, MixtureScorer)
             and (doubted := columns["p_aberrant"] > _NEGLIGIBLE).any()
@@ -65,6 +90,18 @@ class CutScorer:
             )
         p_above = np.round(p_above.clip(0, 1), _DECIMALS)
         return columns | {"p_above": np.where(np.isnan(columns["theta"]), np.nan, p_above)}
+
+    def _with_every_answer(self, block: Responses) -> Floats:
+        items, p_above = self.items, np.empty((len(block), len(self.items.traits)))
+        if items.is_separable and len(items.scales) == len(items.traits):
+            for t, scale in enumerate(items.scales.values()):
+                grid, answers = _area_grid(scale, self.cut), block.answers(block.cell_lookup(scale))
+                p_above[:, t] = quadrature.posterior_moments(grid, *answers)[0]
+            return p_above
+        for rows in self._joint.chunks(len(block)) if len(block) else ():
+            answers = block.answers(block.cell_lookup(items), rows)
+            p_above[rows] = self._above(self._joint.likelihoods(answers)[0])
+        return p_above
 
     def _with_inattention(self, scorer: MixtureScorer, block: Responses) -> Floats:
         """Lapses leave the good answers, and a habit throughout leaves the population."""
@@ -81,16 +118,15 @@ class CutScorer:
 
     def _above(self, likelihoods: Floats) -> Floats:
         """(rows, traits), from (rows, projections, nodes)."""
+        area = _areas(self._joint.grid.nodes, self.cut)
         if self.items.is_separable:
             prior = self._joint.grid.prior
-            above, total = (
-                np.einsum("rtn,tn->rt", likelihoods, w) for w in (prior * self._area, prior)
-            )
+            above, total = (np.einsum("rtn,tn->rt", likelihoods, w) for w in (prior * area, prior))
             return above / total
         moments = self._joint.moments(likelihoods)  # which turns them into posteriors
         if self.items.has_cross_loadings:  # no projection is a trait
             return self._normal_above(moments.mean, np.sqrt(moments.variance))
-        return likelihoods @ self._area
+        return likelihoods @ area
 
     def _normal_above(self, mean: Floats, sd: Floats) -> Floats:
         from scipy.special import ndtr

@@ -22,7 +22,7 @@ _CLEAR = 2.5  # standard errors
 _FAR_BETTER = 8.0  # in log-likelihood
 # The sample may come from any of these populations, in units of the table's own.
 _MEANS, _SDS = np.linspace(-2, 2, 13), np.geomspace(0.5, 2, 7)
-_RANDOM_SHARES = np.array([0.01, 0.1, 0.3, 0.6, 0.99])
+_RANDOM_SHARES = np.array([0.01, 0.1, 0.3, 0.6, 0.99], np.float32)
 
 
 class _Tables(NamedTuple):
@@ -50,7 +50,13 @@ def _tables(scale: ItemTable) -> _Tables:
     moments = (np.add.reduceat(level**k * p, scale.first_cell)[scale.item_of_cell] for k in (1, 2))
     held_out = np.stack([curve / p for curve in (1, z, *moments)], axis=1)
     ends = np.array([log_p[:, end] for end in _end_cells(scale)])
-    return _Tables(z, log_p, weights / weights.sum(axis=0), ends, held_out)
+    return _Tables(
+        z,
+        log_p,
+        np.maximum(weights / weights.sum(axis=0), 1e-15).astype(np.float32),
+        ends,
+        held_out,
+    )
 
 
 def _end_cells(scale: ItemTable) -> tuple[Bools, Bools]:
@@ -153,24 +159,29 @@ def _evidence(scale: ItemTable, chosen: Floats, log_likelihood: Floats) -> Float
     answered, log_likelihood = answered[telling], log_likelihood[:, telling]
     at_random = -answered @ np.log(scale.n_categories)
     at_random -= np.log1p(-2 * np.exp(at_random))
-    at_an_end = np.exp(np.maximum(answered @ _tables(scale).ends, -50)).sum(axis=0) @ populations
+    at_an_end = _chances(answered @ _tables(scale).ends).sum(axis=0) @ populations
     peak = np.maximum(log_likelihood.max(axis=(0, 2)), at_random)[:, None]
     honest = (
         np.exp(np.maximum(log_likelihood - peak, -200))
         @ populations
-        / np.maximum(1 - at_an_end, 1e-9)
+        / np.maximum(1 - at_an_end, 1e-5)
     )
-    random = np.exp(at_random[:, None] - peak)
+    random = _chances(at_random[:, None] - peak)
 
     def best(mixtures: Floats) -> Ints:
-        return np.log(mixtures + 1e-300).sum(axis=1).argmax(axis=1)
+        return np.log(mixtures).sum(axis=1).argmax(axis=1)
 
     # The population is chosen at a middling share, which is then chosen in its turn.
     factors, share = np.arange(len(_FACTORS)), _RANDOM_SHARES[1]
     honest = honest[factors, :, best((1 - share) * honest + share * random)][..., None]
     mixtures = (1 - _RANDOM_SHARES) * honest + _RANDOM_SHARES * random
-    evidence[:, telling] = np.log(mixtures[factors, :, best(mixtures)] + 1e-300) + peak.T
+    evidence[:, telling] = np.log(mixtures[factors, :, best(mixtures)]) + peak.T
     return evidence
+
+
+def _chances(log_chances: Floats) -> Floats:
+    """In single precision, which is far quicker, and clear of its subnormal numbers."""
+    return np.exp(np.maximum(log_chances, -45, dtype=np.float32))
 
 
 def _check_metric(evidence: Floats) -> None:
