@@ -89,6 +89,14 @@ def test_a_misspelt_item_is_not_taken_for_an_absent_one(spelling):
         robirt.score(answers, BANK, "eap")
 
 
+def test_another_bank_in_the_file_is_no_misspelling():
+    bank = {"item": [f"EDANX0{k}" for k in range(1, 7)], "a": [2.0] * 6, "b": [0.0] * 6}
+    answers = {name: [0, 1] for name in ("EDANX01", "EDANX02", "EDANG03")}
+    with pytest.raises(InputError, match="'EDANG03'"):
+        robirt.score(answers, bank)
+    assert len(robirt.score(answers | {"EDANG04": [0, 1]}, bank).items) == 2
+
+
 def test_the_promis_bank_gives_the_official_metric():
     folder = shared("real/promis_anxiety/bank.csv").parent
     scores = robirt.score(folder / "responses.csv", folder / "bank.csv", "eap", t_scores=True)

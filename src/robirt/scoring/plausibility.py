@@ -161,11 +161,7 @@ def _evidence(scale: ItemTable, chosen: Floats, log_likelihood: Floats) -> Float
     at_random -= np.log1p(-2 * np.exp(at_random))
     at_an_end = _chances(answered @ _tables(scale).ends).sum(axis=0) @ populations
     peak = np.maximum(log_likelihood.max(axis=(0, 2)), at_random)[:, None]
-    honest = (
-        np.exp(np.maximum(log_likelihood - peak, -200))
-        @ populations
-        / np.maximum(1 - at_an_end, 1e-5)
-    )
+    honest = _chances(log_likelihood - peak) @ populations / np.maximum(1 - at_an_end, 1e-5)
     random = _chances(at_random[:, None] - peak)
 
     def best(mixtures: Floats) -> Ints:

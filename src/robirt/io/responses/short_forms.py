@@ -1,6 +1,7 @@
 """Responses that hold only some of a table's items: a short form of a bank."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from difflib import SequenceMatcher
 
@@ -19,9 +20,10 @@ def accept_short_form(table: Table, items: ItemTable, pairs: Mapping[str, str]) 
     for column in table.names:
         if column not in pairs:
             others.setdefault(_numbers(column)[:1], []).append(column)
+    stems = Counter(_letters(column) for columns in others.values() for column in columns)
     for name in absent:
         for column in others.get(_numbers(name)[:1], [])[:100]:
-            if _resembles(column, name):
+            if _resembles(column, name, is_alone=stems[_letters(column)] == 1):
                 raise InputError(
                     f"{table.origin} has no column for {name} of the item table, but has "
                     f"{column[:60]!r}. If that is the item, correct its name or map it with "
@@ -38,10 +40,17 @@ def _numbers(name: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d{1,18}", name)))
 
 
-def _resembles(column: str, item: str) -> bool:
-    """The same numbers, and letters that are nearly the same or have a short mark added."""
-    own, wanted = (re.sub(r"\d", "", word(name)) for name in (column, item))
+def _letters(name: str) -> str:
+    return re.sub(r"\d", "", word(name))
+
+
+def _resembles(column: str, item: str, is_alone: bool) -> bool:
+    """The same numbers, and the same letters but for a short mark or a slip.
+
+    Letters that several columns share are no slip: EDANG is another bank than EDANX.
+    """
+    own, wanted = _letters(column), _letters(item)
     if _numbers(column)[: len(_numbers(item))] != _numbers(item):
         return False
     marked = own.startswith(wanted) and len(own) <= len(wanted) + 1
-    return marked or SequenceMatcher(None, own, wanted).ratio() >= _ALIKE
+    return marked or (is_alone and SequenceMatcher(None, own, wanted).ratio() >= _ALIKE)
