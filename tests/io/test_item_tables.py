@@ -65,6 +65,7 @@ def test_layouts_give_hand_worked_parameters(save, content, model, expected):
         ("item,model,a,cb1,cb2,NCAT\nx,GR,1,0,1,5", "2 thresholds"),
         ("1\tx\t1\t1\t2\t5\t1\t0\t2", "not a complete flexMIRT line"),
         ("item,a,b", "0 rows"),
+        ("item,a,b\nx,1,0\ny,2,1\nMean,1.5,0.5", "row 4.*summary row"),
     ],
 )
 def test_doubtful_tables_are_refused(save, content, message):

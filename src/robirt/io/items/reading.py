@@ -9,15 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from robirt.arrays import Floats
 from robirt.data.categories import keying_in_cell, with_key
 from robirt.data.codes import (
-    USUAL_MISSING,
     as_code,
     as_list,
     as_number,
     comparable,
-    folded,
 )
 from robirt.errors import InputError, listing, log
 from robirt.forks import require_polars_threads
@@ -25,6 +22,7 @@ from robirt.io.items.flexmirt import flexmirt_frame, is_flexmirt
 from robirt.io.items.layouts import LAYOUTS, PARAMETER_WORDS, ParameterColumns, ParameterRows
 from robirt.io.items.lists import with_covariance
 from robirt.io.items.options import given_models, model_name, with_options
+from robirt.io.items.population import lacks_variance, with_stated_population
 from robirt.io.items.unread import check_unread
 from robirt.io.model_file import read_model
 from robirt.io.tables.header import HeaderHints
@@ -39,7 +37,7 @@ from robirt.model.items.table import default_dimensions
 from robirt.model.model import Model
 
 _MODEL_WORDS = ("model", "itemmodel", "itemtype")
-_PRIOR_WORDS = ("priormean", "priorsd", "priorcovariance")
+_SUMMARIES = ("total", "totals", "average", "mean", "sd", "psd")
 _HEADER = "item,model,a,b1,b2,b3,b4"
 _HINTS = HeaderHints({*NAME_WORDS, *_MODEL_WORDS, *PARAMETER_WORDS}, (), _HEADER, plain=True)
 
@@ -89,7 +87,7 @@ def parse_items(source: Any, scaling: float | None, model: str | None) -> ItemTa
     result = ItemTable(items, default_dimensions(n_traits) if n_traits > 1 else None)
     if table.find_role(REVERSE_WORDS):
         result = Model.of(result).with_provenance(lists_reversal=True)
-    if _lacks_variance(result, parameters, stated, contents):
+    if lacks_variance(result, parameters, stated, contents):
         result = Model.of(result).with_provenance(lacks_variance=True)
     if len(constants := set(np.nan_to_num(columns.get("scaling", default=0)).tolist())) > 1:
         raise InputError(f"{table.origin}: the column 'scaling' must hold one value throughout.")
@@ -99,7 +97,7 @@ def parse_items(source: Any, scaling: float | None, model: str | None) -> ItemTa
         "the logistic metric (D = 1)" if scaling in (None, 1) else f"the metric D = {scaling:g}"
     )
     log.info(f"{table.origin}: {kinds} item(s) in {metric}; layout: {layout or parameters.layout}.")
-    return with_options(_with_population(result, contents), scaling, None)
+    return with_options(with_stated_population(result, contents), scaling, None)
 
 
 def _parameters(
@@ -115,25 +113,6 @@ def _parameters(
         f"{table.origin}: the columns {listing(table.names, 12)} are no known layout of item "
         f"parameters. Give it the header {_HEADER}, or item,a,b for right/wrong items."
     )
-
-
-def _lacks_variance(
-    items: ItemTable, rows: ParameterRows, stated: Sequence[str | None], contents: SmallTable
-) -> bool:
-    """Whether the trait's variance is a parameter, as with slopes of 1, that the table omits."""
-    if (
-        any(any(_optional_text(contents, role)) for role in _PRIOR_WORDS)
-        or items.has_cross_loadings
-    ):
-        return False
-    if rows.always_frees_variance or contents.table.find_role(["priorsd"]):  # there, but blank
-        return True
-
-    def sets_unit(item: Item, named: str | None) -> bool:
-        unnamed = named is None and (rows.frees_variance or item.model == "gpcm")
-        return abs(item.slope) == 1 and (item.model in ("rasch", "pcm") or unnamed)
-
-    return all(map(sets_unit, items, stated))
 
 
 def _open(source: Any) -> tuple[Table, str | None]:
@@ -210,10 +189,13 @@ def _items(
     given: Sequence[str | None],
 ) -> tuple[Item, ...]:
     contents, n = columns.contents, len(columns.contents)
-    names, keyings, scales = _names(contents), _keyings(contents), _optional_text(contents, "scale")
+    names, keyings, scales = _names(contents), _keyings(contents), contents.optional_text("scale")
     lower = np.nan_to_num(np.broadcast_to(parameters.lower, n), nan=0.0)
     upper = np.nan_to_num(np.broadcast_to(parameters.upper, n), nan=1.0)
     families = np.broadcast_to(np.array(parameters.families, object), n)
+    if word(names[-1]) in _SUMMARIES and len(names) > 1:
+        place = f"{contents.table.origin}, row {contents.chunk.rows[-1]}"
+        raise InputError(f"{place}: {names[-1]!r} looks like a summary row. Delete it.")
     sizes = columns.get("ncat", "cats")
     items = []
     for j, name in enumerate(names):
@@ -274,19 +256,13 @@ def _names(contents: SmallTable) -> list[str]:
     return numbered[1:]
 
 
-def _optional_text(contents: SmallTable, role: str) -> list[str]:
-    column = contents.table.find_role([role])
-    cells = contents.text(column) if column else [""] * len(contents)
-    return [""] * len(cells) if all(folded(cell) in USUAL_MISSING for cell in cells) else cells
-
-
 def _keyings(contents: SmallTable) -> list[Keying]:
     marks = contents.table.find_role(REVERSE_WORDS)
     reversals = contents.flags(marks) if marks else [False] * len(contents)
     column, keyings = contents.table.find_role(["key"]), []
     keys = contents.text(column) if column else [""] * len(contents)
-    no_answer = _optional_text(contents, "missing")
-    for row, cell in enumerate(_optional_text(contents, "categories")):
+    no_answer = contents.optional_text("missing")
+    for row, cell in enumerate(contents.optional_text("categories")):
         listed, key = Keying(), as_code(keys[row]) if keys[row] else None
         if cell and cell != "NA":
             listed = keying_in_cell(cell, contents.chunk.place(row, "categories"))
@@ -299,46 +275,3 @@ def _keyings(contents: SmallTable) -> list[Keying]:
             raise contents.refuse(row, "key", "the key is not among the categories. Correct it.")
         keyings.append(keyed)
     return keyings
-
-
-def _with_population(items: ItemTable, contents: SmallTable) -> ItemTable:
-    """``traits`` lists the traits that the prior describes; without it, each row has its own."""
-    n = len(items.traits)
-    if contents.table.find_role(["traits"]):
-        traits, mean, covariance = _listed_population(contents)
-        if items.dimensions and len(traits) == n:
-            items = replace(items, dimensions=tuple(traits))
-        if len(traits) == n == 1:
-            traits = list(items.traits)
-        if not set(items.traits) <= set(traits):
-            raise contents.refuse(0, "traits", f"it must list the traits {listing(items.traits)}.")
-        kept = [traits.index(trait) for trait in items.traits]
-        mean, covariance = mean[kept], covariance[kept][:, kept]
-    else:
-        mean, sd = np.zeros(n), np.ones(n)
-        for role, values in (("priormean", mean), ("priorsd", sd)):
-            if column := contents.table.find_role([role]):
-                cells = contents.numbers(column)
-                given = np.flatnonzero(~np.isnan(cells))
-                values[items.trait_of_item[given]] = cells[given]
-                for row in given[values[items.trait_of_item[given]] != cells[given]]:
-                    raise contents.refuse(row, column, "give one value for all items of a scale.")
-        covariance = np.diag(sd * np.abs(sd))
-    standard = not mean.any() and np.array_equal(covariance, np.eye(n))
-    return items if standard else items.with_population(mean, covariance)
-
-
-def _listed_population(contents: SmallTable) -> tuple[list[str], Floats, Floats]:
-    traits, means, triangle = (
-        as_list(_optional_text(contents, role)[0], "|")
-        for role in ("traits", "priormean", "priorcovariance")
-    )
-    n, numbers = len(traits), [as_number(cell) for cell in (*means, *triangle)]
-    if None in numbers or (len(means), len(triangle)) != (n, n * (n + 1) // 2):
-        raise InputError(
-            f"{contents.table.origin}: prior_mean needs a number per trait and prior_covariance "
-            "the lower triangle, row by row, separated by |."
-        )
-    covariance = np.zeros((n, n))
-    covariance[np.tril_indices(n)] = numbers[n:]
-    return traits, np.array(numbers[:n], float), covariance + np.tril(covariance, -1).T

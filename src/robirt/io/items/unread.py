@@ -41,7 +41,7 @@ def check_unread(contents: SmallTable, used: Collection[str]) -> None:
         for name, heading in zip(table.names, table.headings, strict=True)
         if name not in used
         and name != table.index
-        and (heading or name != table.names[0])  # R's row names
+        and (heading or not _are_row_names(contents, name))
         and word(name) not in _READ_ELSEWHERE
         and not _DESCRIPTIVE.fullmatch(re.sub(r"[\W_]+", "_", folded(name)).strip("_"))
         and _may_be_parameters(contents.text(name))
@@ -53,6 +53,10 @@ def check_unread(contents: SmallTable, used: Collection[str]) -> None:
             "a, b or b1, b2, ..., c, d and scaling; a model with others is not supported. If they "
             "only describe the items, delete them or begin their names with 'note'."
         )
+
+
+def _are_row_names(contents: SmallTable, column: str) -> bool:
+    return column == contents.table.names[0] or all(map(str.isdecimal, contents.text(column)))
 
 
 def _may_be_parameters(cells: list[str]) -> bool:

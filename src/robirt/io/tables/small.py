@@ -43,6 +43,12 @@ class SmallTable:
     def text(self, column: str) -> list[str]:
         return as_text(self.chunk.frame.get_column(column)).to_list()
 
+    def optional_text(self, role: str) -> list[str]:
+        """Blank throughout if there is no such column, or it holds nothing but NA or the like."""
+        column = self.table.find_role([role])
+        cells = self.text(column) if column else [""] * len(self)
+        return [""] * len(cells) if all(folded(cell) in USUAL_MISSING for cell in cells) else cells
+
     def role(self, words: Sequence[str]) -> str:
         return self.table.find_role(words) or self.table.require(words[0], "the items")
 
