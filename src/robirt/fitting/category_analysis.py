@@ -10,6 +10,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +19,9 @@ from robirt.fitting.components import Components
 from robirt.fitting.content_free import Views
 from robirt.model.items import Code
 
-_ENOUGH_TO_ADJUST = 10  # items
+_STANDARD_ERRORS = 2.5  # at worst, a true end is doubted about once in 160 times
+_FEWEST_CHOOSERS = 5
+_RARE, _COMMON = 0.1, 0.2  # of the answers: "don't know" is mostly the one, and seldom the other
 _NOWHERE = -2  # equal to no tick, nor to the mark of a blank
 
 
@@ -45,61 +48,55 @@ class _EndCode:
         return self.side * np.where([keying.reverse for keying in scale.keyings], -1, 1)
 
 
-@dataclass(frozen=True)
-class _Contrast:
-    """Mean rest scores, signed towards one end, and the standard error of their difference."""
+class _Contrast(NamedTuple):
+    """Mean rest scores, signed towards one end, with the average respondent at 0."""
 
     at_end: float
     beside: float
-    standard_error: float
+    error_at_end: float
+    error_of_gap: float
 
     @property
-    def is_on_its_side(self) -> bool:
-        """Those at the code are not average (0), and may well be more like those beside it."""
-        error = self.standard_error
-        return self.at_end > 2 * error and self.at_end + error > self.beside / 2
-
-    @property
-    def is_average(self) -> bool:
-        """Those at the code may well be average, and are beyond doubt unlike those beside it."""
-        error = self.standard_error
-        return abs(self.at_end) < 2 * error and self.beside - self.at_end > 8 * error
+    def falls_back(self) -> bool:
+        """Those at the code are milder than those beside it, and nearer the average than them."""
+        is_milder = self.beside - self.at_end > _STANDARD_ERRORS * self.error_of_gap
+        return is_milder and self.at_end < max(self.beside / 2, 2 * self.error_at_end)
 
 
 def unordered_end_code(views: Views) -> tuple[Code, list[str]] | None:
-    """An end code that does not mark the most extreme respondents, and its items.
-
-    It must be out of order both with and without those who seem to tick at random.
-    """
-    everyone, unpatterned, attentive = views.everyone, views.unpatterned, views.attentive
-    suspects = [
-        end
-        for end in _end_codes(everyone)
-        if _occurs_only_in_runs(everyone, end)
-        or (_is_unordered(unpatterned, end) and _is_unordered(attentive, end))
-    ]
-    if not suspects:
+    """An end code that does not mark the most extreme respondents, and its items."""
+    gaps: dict[int, float] = {}
+    ends = list(_end_codes(views.everyone))
+    for k, end in enumerate(ends):
+        if _occurs_only_in_runs(views.everyone, end):
+            gaps[k] = math.inf
+        elif found := _confirmed_fall(views, end):
+            gaps[k] = found.beside - found.at_end
+    if not gaps:
         return None
-
-    def extremity(end: _EndCode) -> float:
-        found = _inner_contrast(attentive, end)
-        return 0.0 if found is None else found.at_end
-
     # A false end blurs the rest scores, and so can cast doubt on the true one opposite.
-    end = min(suspects, key=extremity)
-    return end.code, [everyone.names[j] for j in np.flatnonzero(end.tick >= 0)]
+    end = ends[max(gaps, key=gaps.__getitem__)]
+    return end.code, [views.everyone.names[j] for j in np.flatnonzero(end.tick >= 0)]
 
 
-def _is_unordered(scale: Components, end: _EndCode) -> bool:
-    """The inner categories decide where they are clear, and otherwise all the answers do."""
-    inner = _inner_contrast(scale, end)
-    if inner is not None and inner.is_on_its_side:
-        return False
-    if inner is not None and inner.is_average:
-        again = _inner_contrast(scale.without_runs, end)
-        if again is not None and again.is_average:
-            return True
-    return _is_disordered(scale, end) and _is_disordered(scale.without_runs, end)
+def _confirmed_fall(views: Views, end: _EndCode) -> _Contrast | None:
+    """The rest score must fall back both with and without those who seem to tick at random.
+
+    Those who favour the ends give few inner answers, and untypical ones. So the more common the
+    code, the more firmly the rest score with the ends must agree.
+    """
+    scale = views.attentive
+    found = _contrast(scale, end)
+    if not (found and found.falls_back):
+        return None
+    again, whole = _contrast(views.unpatterned, end), _contrast(scale, end, with_ends=True)
+    if not (again and again.falls_back and whole):
+        return None
+    share = end.chosen(scale).sum() / scale.answered[:, end.tick >= 0].sum()
+    if share > _COMMON:
+        return found if whole.falls_back else None
+    is_plain = found.beside - found.at_end > 2 * _STANDARD_ERRORS * found.error_of_gap
+    return found if share < _RARE or is_plain or whole.at_end < whole.beside else None
 
 
 def _end_codes(scale: Components) -> Iterator[_EndCode]:
@@ -123,73 +120,47 @@ def _occurs_only_in_runs(scale: Components, end: _EndCode) -> bool:
     return bool(is_rare and n_respondents >= 2 and beside[outside_runs].mean() > 0.05)
 
 
-def _is_disordered(scale: Components, end: _EndCode) -> bool:
-    """Whether, by their other answers, those at the end code are milder than those beside it.
+def _contrast(scale: Components, end: _EndCode, with_ends: bool = False) -> _Contrast | None:
+    """The mean of the other answers, among those at the end code and those beside it.
 
-    With enough items it takes two looks. Other answers at the end first count as the code beside
-    it, and are then left out, so that people who give the code often cannot hide it.
+    The means are over pairs of answers, and leave out those at either end. If the categories are
+    ordered, such a mean cannot fall from one to the next, whatever else was left out. People with
+    an extreme style tick both ends, so the inner categories alone say on which side they are.
+    ``with_ends`` keeps all answers, and counts the end code as the one beside it.
     """
-    if len(scale.names) < _ENOUGH_TO_ADJUST:  # either would make a true end look disordered
-        return _is_milder(scale, end, scale.z, scale.answered, least_gap=0.25)
-    at_end = end.chosen(scale)
-    merged = scale.z - at_end * end.direction(scale) / scale.sd
-    if _is_milder(scale, end, merged, scale.answered, least_gap=0.15):
-        return True
-    return _is_milder(scale, end, merged, scale.answered & ~at_end, least_gap=0.4)
-
-
-def _is_milder(
-    scale: Components, end: _EndCode, z: Floats, usable: Bools, least_gap: float
-) -> bool:
-    """Compare the mean rest scores at the end code and beside it."""
-    rest, known = scale.rest_scores(z, usable)
-    if len(scale.names) >= _ENOUGH_TO_ADJUST:
-        # Careless respondents also tick rare end codes, so the least consistent third goes.
-        squared_error = ((z - rest * scale.loadings) ** 2 * usable).sum(axis=1)
-        misfit = squared_error / np.maximum(usable.sum(axis=1), 1)
-        known &= (misfit <= np.quantile(misfit, 0.67))[:, None]
-    found = _contrast(scale, end, rest, known)
-    if found is None:
-        return False
-    is_lower = found.at_end < found.beside - max(3.0 * found.standard_error, least_gap)
-    is_near_centre = found.at_end < max(found.beside / 2, 0.0) + 0.1
-    return is_lower and is_near_centre
-
-
-def _inner_contrast(scale: Components, end: _EndCode) -> _Contrast | None:
-    """The contrast in rest scores that use neither end, with the average respondent at 0.
-
-    People with an extreme style tick both ends, so their answers at the far end pull their rest
-    scores away from this one. The inner categories alone say on which side of the trait they are.
-    """
-    inner = scale.answered & ~end.chosen(scale) & ~end.opposite_chosen(scale)
-    z = _centred(scale.z, inner)
-    z /= np.sqrt((z**2).sum(axis=0) / np.maximum(inner.sum(axis=0), 1) + 1e-12)
-    rest, known = scale.rest_scores(z, inner)
-    return _contrast(scale, end, _centred(rest, known & scale.answered), known)
-
-
-def _centred(values: Floats, used: Bools) -> Floats:
-    """Each column less the mean of its ``used`` entries, and 0 elsewhere."""
-    return (values - (values * used).sum(axis=0) / np.maximum(used.sum(axis=0), 1)) * used
-
-
-def _contrast(scale: Components, end: _EndCode, rest: Floats, known: Bools) -> _Contrast | None:
-    """Pooled over the items. None if too few chose the end code, or the code beside it."""
-    extremity = rest * end.direction(scale) * np.sign(scale.loadings)
-    at_end, beside = end.chosen(scale) & known, end.neighbour_chosen(scale) & known
-    n_end, n_beside = at_end.sum(axis=0), beside.sum(axis=0)
-    precision = n_end * n_beside / np.maximum(n_end + n_beside, 1) * scale.salient
-    if precision.sum() < 5:
+    at_end, beside = end.chosen(scale), end.neighbour_chosen(scale)
+    has_inner_pair = np.array([keying.n_categories > 3 for keying in scale.keyings])
+    used = scale.answered & ~at_end & ~(end.opposite_chosen(scale) & has_inner_pair)
+    z = scale.z
+    if with_ends:
+        used, z = scale.answered, z - at_end * end.direction(scale) / scale.sd
+    counts = np.maximum(used.sum(axis=0), 1)
+    z = (z - (z * used).sum(axis=0) / counts) * used
+    z /= np.sqrt((z**2).sum(axis=0) / counts + 1e-12)
+    loadings = np.copysign(np.maximum(np.abs(scale.loadings), 0.05), scale.loadings)
+    terms, weights = z * loadings, used * loadings**2
+    rest = (terms.sum(axis=1, keepdims=True) - terms) * end.direction(scale) * np.sign(loadings)
+    rest_weights = weights.sum(axis=1, keepdims=True) - weights
+    n_end, n_beside = ((chosen * rest_weights).sum(axis=0) + 1e-12 for chosen in (at_end, beside))
+    precision = n_end * n_beside / (n_end + n_beside) * loadings**2
+    informative = (chosen & (rest_weights > 1e-9) for chosen in (at_end, beside))
+    if min(chosen.any(axis=1).sum() for chosen in informative) < _FEWEST_CHOOSERS:
         return None
+    precision /= precision.sum()
 
-    def mean_extremity(chosen: Bools) -> float:
-        by_item = (extremity * chosen).sum(axis=0) / np.maximum(chosen.sum(axis=0), 1)
-        return float(precision @ by_item / precision.sum())
+    def pooled_mean(chosen: Bools, n: Floats) -> tuple[float, Floats, float]:
+        """Over the items, with each respondent's influence, and its variance from noise alone."""
+        means = (rest * chosen).sum(axis=0) / n
+        influence = ((rest - means * rest_weights) * chosen / n) @ precision
+        noise = ((chosen * np.sqrt(rest_weights) / n) @ precision) ** 2
+        return float(precision @ means), influence, float(noise.sum())
 
-    effective_n = min(precision.sum(), 2.0 * at_end.any(axis=1).sum())
-    standard_error = float(extremity[known].std()) / math.sqrt(effective_n)
-    return _Contrast(mean_extremity(at_end), mean_extremity(beside), standard_error)
+    outer, on_outer, outer_noise = pooled_mean(at_end, n_end)
+    inner, on_inner, inner_noise = pooled_mean(beside, n_beside)
+    # A sandwich estimate is too small when it rests on a few respondents.
+    variance = max(float(on_outer @ on_outer), outer_noise)
+    of_gap = max(float(((on_outer - on_inner) ** 2).sum()), outer_noise + inner_noise)
+    return _Contrast(outer, inner, math.sqrt(variance), math.sqrt(of_gap))
 
 
 def better_keys(scale: Components) -> dict[str, Code]:
