@@ -122,7 +122,7 @@ def test_instructed_items():
     )
     np.testing.assert_array_equal(result.instructed, [0, 0, 2, 1, np.nan])
     assert result.flag.tolist() == [False, False, True, True, False]
-    assert result.reason[2] == "failed 2 check(s)"
+    assert result.reason[2] == "failed 2 of 2 attention checks (first, second)"
     assert "skipped" in result.reason[4]
 
 
@@ -154,8 +154,10 @@ def test_duration():
     seconds[:3] = 15, np.nan, 5000
     data = DATA.with_columns(seconds=seconds)
     result = robirt.screen(data, ITEMS, statistics="duration", duration="seconds")
+    n = (~np.isnan(SURVEY.to_numpy())).sum(axis=1)
+    usual = n[0] * np.nanmedian(seconds / n)
     assert result.reason[:3].tolist() == [
-        "much faster than the others",
+        f"much faster than the others: a total time of 15, against a usual {usual:.0f}",
         "no duration_p: the duration is missing",
         "",
     ]

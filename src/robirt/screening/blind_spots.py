@@ -62,7 +62,7 @@ class PersonFit(Statistic):
     """
 
     # Half the mixture's weight: that leaves the mixture a share of alpha that it seldom needs.
-    criteria = (Criterion("person_fit", "answers are unlikely for the score (lz*)", Null.OWN, 0.5),)
+    criteria = (Criterion("person_fit", "the pattern is unlikely for the score", Null.OWN, 0.5),)
 
     def __init__(self, context: ScreeningContext) -> None:
         self.null: EmpiricalNull | None = None
@@ -83,7 +83,7 @@ class PersonFit(Statistic):
 class LongRun(Statistic):
     """How many runs as long as the longest one to expect, at the respondent's own level."""
 
-    criteria = (Criterion("long_run", "{longstring} identical answers in a row", Null.OWN, 0.1),)
+    criteria = (Criterion("long_run", "", Null.OWN, 0.1),)
 
     def __call__(self, patterns: Patterns) -> Columns:
         p = np.exp(-np.maximum(patterns.once(run_surprise), 0.0))

@@ -21,7 +21,7 @@ _FEWEST_DURATIONS = 20
 class Instructed(Statistic):
     """How many checks were failed. If it is to flag, ``min_failed`` of them do, or else one."""
 
-    criteria = (Criterion("instructed", "failed {instructed} check(s)", Null.RULE),)
+    criteria = (Criterion("instructed", "", Null.RULE),)
     blank_because: Mapping[str, str] = {"instructed": "a check was skipped"}
     whole_numbers = ("instructed",)
 
@@ -54,9 +54,8 @@ class Duration(Statistic):
         why = "the duration is missing" if self.null.n else "too few durations to compare with"
         self.blank_because = {"duration_p": why}
         if self.least is not None:
-            self.criteria += (
-                Criterion("min_duration", f"took less than {self.least:g}", Null.RULE),
-            )
+            reason = f"a total time of {{duration:g}}, below the minimum of {self.least:g}"
+            self.criteria += (Criterion("min_duration", reason, Null.RULE),)
 
     def _bulk(self, context: ScreeningContext) -> EmpiricalNull:
         pace = self._pace(Patterns(context.pilot_sample, context.model))
@@ -105,7 +104,9 @@ class Duplicate(Statistic):
     others times the likelihood at its maximum. Common patterns are thus no evidence.
     """
 
-    criteria = (Criterion("duplicate", "same answers as row {duplicate_of}", Null.OWN, weight=0.1),)
+    criteria = (
+        Criterion("duplicate", "same answers as row {duplicate_of:.0f}", Null.OWN, weight=0.1),
+    )
     whole_numbers = ("duplicate", "duplicate_of")
 
     def __init__(self, context: ScreeningContext) -> None:

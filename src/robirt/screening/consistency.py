@@ -60,7 +60,11 @@ class Covariances(NamedTuple):
 class Mahalanobis(Statistic):
     """The squared distance from the means, on the answered items. Large values are unusual."""
 
-    criteria = (Criterion("mahalanobis", "far from the other respondents (Mahalanobis distance)"),)
+    criteria = (
+        Criterion(
+            "mahalanobis", "far from the others (squared Mahalanobis distance {mahalanobis:.0f})"
+        ),
+    )
 
     def __init__(self, context: ScreeningContext) -> None:
         self.moments = moments = context.once(Covariances.of)
@@ -158,14 +162,16 @@ class Synonyms(_ItemPairs):
     """Meade and Craig (2012). Low values mean carelessness."""
 
     name, sign = "psychsyn", 1
-    criteria = (Criterion(name, "similar items get different answers (psychsyn)"),)
+    criteria = (
+        Criterion(name, "similar items get different answers (correlation {psychsyn:.2f})"),
+    )
 
 
 class Antonyms(_ItemPairs):
     """Goldberg (2000), on the answers as ticked. High values mean carelessness."""
 
     name, sign = "psychant", -1
-    criteria = (Criterion(name, "opposite items get similar answers (psychant)"),)
+    criteria = (Criterion(name, "opposite items get similar answers (correlation {psychant:.2f})"),)
 
 
 class EvenOdd(Statistic):
@@ -174,7 +180,9 @@ class EvenOdd(Statistic):
     High values mean carelessness, as in the R package careless.
     """
 
-    criteria = (Criterion("even_odd", "the two halves of the scales disagree (even-odd)"),)
+    criteria = (
+        Criterion("even_odd", "the two halves of the scales disagree (even-odd {even_odd:.2f})"),
+    )
     blank_because: Mapping[str, str] = {
         "even_odd": f"it needs {_FEWEST_PAIRS} scales whose means differ"
     }

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from robirt.arrays import Floats, Ints
+from robirt.data import Responses
 from robirt.data.times import Times
 from robirt.engine.blocks import Columns, gather_blocks
 from robirt.fitting.times import fit_time_model
@@ -45,7 +47,7 @@ def _time_norms(context: ScreeningContext) -> tuple[TimeModel, TimeNorms]:
     )
 
 
-class _Timed(Statistic):
+class Timed(Statistic):
     """A test of each respondent's times against the norms."""
 
     def __init__(self, context: ScreeningContext) -> None:
@@ -58,7 +60,7 @@ class _Timed(Statistic):
         return replace(norms, times=self.norms)
 
 
-class Speed(_Timed):
+class Speed(Timed):
     """The ML speed in the lognormal model of times. Large values mean fast."""
 
     criteria = (Criterion("speed", "unusually fast", Null.OWN, weight=0.5),)
@@ -69,12 +71,10 @@ class Speed(_Timed):
         return {"speed": speed, "speed_p": p}
 
 
-class RapidGuesses(_Timed):
+class RapidGuesses(Timed):
     """How many times are far likelier for a rapid guess than for this respondent's own pace."""
 
-    criteria = (
-        Criterion("rapid_guesses", "{rapid_guesses} answers as quick as guesses", Null.OWN, 0.25),
-    )
+    criteria = (Criterion("rapid_guesses", "", Null.OWN, 0.25),)
     blank_because: Mapping[str, str] = {"rapid_guesses": _TOO_FEW_TIMES}
     whole_numbers = ("rapid_guesses",)
 
@@ -83,7 +83,7 @@ class RapidGuesses(_Timed):
         return {"rapid_guesses": count, "rapid_guesses_p": p}
 
 
-class TimeFit(_Timed):
+class TimeFit(Timed):
     """``l_t``, the squared residuals of the log times. Large values mean an uneven pace."""
 
     criteria = (Criterion("time_fit", "an unusually uneven pace", Null.OWN, weight=0.25),)
@@ -147,13 +147,22 @@ class Similarity(Statistic):
         n_partners = max(int(search.n_partners.max(initial=0)), 1)
         self.p = np.where(search.n_partners > 0, 1.0, np.nan)
         self.partner = np.zeros(len(everyone), np.uint32)
+        self.match = np.zeros((len(everyone), 3))
         for pairs in search.below(max(options.alpha, _GREATEST_SHOWN_P) / n_partners):
             own, other = np.append(pairs.first, pairs.second), np.append(pairs.second, pairs.first)
             p = np.tile(pairs.p * n_partners, 2)
             np.minimum.at(self.p, own, p)
             closest = p == self.p[own]
             self.partner[own[closest]] = other[closest] + 1
+            counts = np.column_stack([pairs.n_common, pairs.matches, pairs.expected])
+            self.match[own[closest]] = np.tile(counts, (2, 1))[closest]
+        self.matched = np.flatnonzero(self.partner)
+        self.partners = replace(everyone, extra=None).take(self.partner[self.matched] - 1)
         self.labels = {"similar_to": [None, *everyone.id_column().cast(str)]}
+
+    def closest(self, rows: Ints) -> tuple[Floats, Responses]:
+        """For matched rows: the common items, matches and expected matches; and the partners."""
+        return self.match[rows], self.partners.take(np.searchsorted(self.matched, rows))
 
     def __call__(self, patterns: Patterns) -> Columns:
         start = patterns.responses.first_row - 1

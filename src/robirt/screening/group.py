@@ -103,7 +103,7 @@ class _GroupBased(Statistic):
 class Guttman(_GroupBased):
     """Pairs of steps in which the easier is failed and the harder passed. Many mean misfit."""
 
-    criteria = (Criterion("guttman", "{guttman} Guttman errors"),)
+    criteria = (Criterion("guttman", "{guttman:.0f} Guttman errors"),)
     blank_because: Mapping[str, str] = {"guttman": _ONE_PATTERN}
     whole_numbers = ("guttman",)
 
@@ -117,7 +117,7 @@ class Guttman(_GroupBased):
 class U3(_GroupBased):
     """Van der Flier (1982), standardized too for right/wrong items. Large values mean misfit."""
 
-    criteria = (Criterion("u3", "passes hard steps and fails easy ones (U3)"),)
+    criteria = (Criterion("u3", "passes hard steps and fails easy ones (U3 {u3:.2f})"),)
     blank_because: Mapping[str, str] = {"u3": _ONE_PATTERN}
 
     def __call__(self, patterns: Patterns) -> Columns:
@@ -145,7 +145,9 @@ class U3(_GroupBased):
 class Caution(_GroupBased):
     """Sato's (1975) index, and Harnisch and Linn's (1981) modification. Large means misfit."""
 
-    criteria = (Criterion("caution", "passes hard steps and fails easy ones (caution index)"),)
+    criteria = (
+        Criterion("caution", "passes hard steps and fails easy ones (caution index {caution:.2f})"),
+    )
     blank_because: Mapping[str, str] = {"caution": _ONE_PATTERN}
 
     def __call__(self, patterns: Patterns) -> Columns:
@@ -165,7 +167,7 @@ class Ht(_GroupBased):
     Both sums over the others follow from the pass rates and the sorted totals, so no pairs are met.
     """
 
-    criteria = (Criterion("ht", "the pattern is unlike those of the others (Ht)"),)
+    criteria = (Criterion("ht", "the pattern is unlike those of the others (Ht {ht:.2f})"),)
     blank_because: Mapping[str, str] = {"ht": f"{_ONE_PATTERN}, or there is nobody to compare with"}
 
     def __call__(self, patterns: Patterns) -> Columns:

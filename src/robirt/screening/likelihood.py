@@ -83,7 +83,7 @@ def cornish_fisher(z: Floats, skewness: Floats) -> Floats:
 class Lz(Statistic):
     """Drasgow, Levine and Williams (1985); Snijders (2001). Negative values mean misfit."""
 
-    criteria = (Criterion("lz_star", "answers are unlikely for the score (lz*)"),)
+    criteria = (Criterion("lz_star", "the pattern is unlikely for the score (lz* {lz_star:.2f})"),)
     blank_because: Mapping[str, str] = {"lz_star": f"{AT_BOUND}, or the items do not differ"}
 
     def __call__(self, patterns: Patterns) -> Columns:

@@ -39,7 +39,9 @@ def _deviations(at: Curves) -> Floats:
 class Cusum(Statistic):
     """Van Krimpen-Stoop and Meijer (2001), on ``(x - E[X]) / n``. Large values mean misfit."""
 
-    criteria = (Criterion("cusum", "a stretch of answers is too high or too low (CUSUM)"),)
+    criteria = (
+        Criterion("cusum", "a stretch of answers is too high or too low (CUSUM {cusum:.2f})"),
+    )
 
     def __init__(self, context: ScreeningContext) -> None:
         self.blank_because = {"cusum": AT_BOUND if context.pilot_sample.ordered else _UNORDERED}
@@ -79,7 +81,7 @@ class ChangePoint(Statistic):
     """The greatest likelihood ratio for one change of trait (Shao, Li and Cheng, 2016)."""
 
     criteria = (
-        Criterion("change_point", "the level of the answers changes after item {change_point}"),
+        Criterion("change_point", "the level of the answers changes after item {change_point:.0f}"),
     )
     whole_numbers = ("change_point",)
 
@@ -99,7 +101,7 @@ class ChangePoint(Statistic):
 class BackRandom(Statistic):
     """The greatest likelihood ratio for uniformly random answers from some item to the end."""
 
-    criteria = (Criterion("back_random", "answers look random from item {back_random_onset}"),)
+    criteria = (Criterion("back_random", "answers look random from item {back_random_onset:.0f}"),)
     whole_numbers = ("back_random_onset",)
 
     def __init__(self, context: ScreeningContext) -> None:

@@ -121,14 +121,20 @@ class PersonTotal(_ProfileCorrelation):
     """Donlon and Fischer (1968); Curran (2016). Low values mean carelessness."""
 
     name = "person_total"
-    criteria = (Criterion(name, "answers do not follow the group's (person-total correlation)"),)
+    criteria = (
+        Criterion(name, "answers do not follow the group's (correlation {person_total:.2f})"),
+    )
 
 
 class Predictability(_ProfileCorrelation):
     """How well each tick follows from the respondent's others. Low values mean carelessness."""
 
     name = "predictability"
-    criteria = (Criterion(name, "answers do not follow from one another (predictability)"),)
+    criteria = (
+        Criterion(
+            name, "answers do not follow from one another (correlation {predictability:.2f})"
+        ),
+    )
 
     def __init__(self, context: ScreeningContext) -> None:
         super().__init__(context)

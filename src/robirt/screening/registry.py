@@ -121,7 +121,7 @@ def choose(context: ScreeningContext) -> Selection:
     shown, flagging = [], []
     with_defaults = any(group in names for group in _GROUPS)
     described = _USUALLY_SHOWN if with_defaults else _ALWAYS_SHOWN
-    described += ("longstring",) * ("long_run" in names)  # its reason quotes the run
+    described += ("longstring",) * ("long_run" in names)  # the run that it is about
     described += ("instructed",) * (pilot.checks is not None)
     for name, entry in STATISTICS.items():
         possible = entry.is_possible(context)

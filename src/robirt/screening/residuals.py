@@ -78,7 +78,7 @@ def _extended_caution(name: str, patterns: Patterns, easiness: Floats) -> Column
 class Eci2(Statistic):
     """Tatsuoka (1984), with each item's mean chance in the group. Large values mean misfit."""
 
-    criteria = (Criterion("eci2z", "does better on hard items than on easy ones (ECI2z)"),)
+    criteria = (Criterion("eci2z", "too good on hard items for the easy ones (ECI2z {eci2z:.2f})"),)
     blank_because: Mapping[str, str] = {"eci2z": f"{AT_BOUND}, or the items do not differ"}
 
     def __init__(self, context: ScreeningContext) -> None:
@@ -97,7 +97,7 @@ class Eci2(Statistic):
 class Eci4(Statistic):
     """Tatsuoka (1984), with the respondent's own chances. Large values mean misfit."""
 
-    criteria = (Criterion("eci4z", "does better on hard items than on easy ones (ECI4z)"),)
+    criteria = (Criterion("eci4z", "too good on hard items for the easy ones (ECI4z {eci4z:.2f})"),)
     blank_because: Mapping[str, str] = {"eci4z": f"{AT_BOUND}, or the items do not differ"}
 
     def __call__(self, patterns: Patterns) -> Columns:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from string import Formatter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,13 +11,15 @@ from numpy.typing import NDArray
 
 from robirt.arrays import Bools, Floats, Ints
 from robirt.data import Responses
-from robirt.engine.blocks import Columns
+from robirt.engine.blocks import Columns, map_blocks, row_blocks
 from robirt.errors import InputError, listing
 from robirt.fitting.caveats import Caveats
 from robirt.forks import require_polars_threads
 from robirt.model.items import ItemTable
 from robirt.screening.abias import shifts
 from robirt.screening.patterns import FEWEST_ANSWERS, Patterns, PatternStatus
+from robirt.screening.reasons.case import Case, is_exam
+from robirt.screening.reasons.explain import Reason, explain
 from robirt.screening.screener import Screener
 from robirt.tabular import Summary, Tabular
 
@@ -103,50 +104,52 @@ class Screening(Tabular):
             n: words for s in self.screener.statistics.values() for n, words in s.labels.items()
         }
 
-    def _series(self, name: str, rows: Ints | slice = slice(None)) -> "pl.Series":
+    def _series(self, name: str) -> "pl.Series":
         import polars as pl
 
-        values = self.columns[name][rows]
+        values = self.columns[name]
         if name in self._labels:
             return pl.Series(name, self._labels[name]).gather(values)
         series = pl.Series(name, values, nan_to_null=True)
         whole = any(name in s.whole_numbers for s in self.screener.statistics.values())
         return series.cast(pl.Int64) if whole else series
 
+    def explained(self) -> Iterator[Reason]:
+        """The reasons of the flagged, with the answers that they name. A row's come in order."""
+        owners = {c.name: s for s in self.screener.statistics.values() for c in s.criteria}
+        rows, exam = np.flatnonzero(self.flag), is_exam(self.responses)
+        bare = replace(self.responses, ids=None, extra=None, index=None)
+
+        def of_block(block: slice) -> list[Reason]:
+            found, raised = [], {name: who[rows[block]] for name, who in everyone.items()}
+            for criterion in self.screener.criteria:
+                if not len(own := rows[block][who := raised[criterion.name]]):
+                    continue
+                patterns = Patterns(bare.take(own), self.screener.model)
+                columns = {name: values[own] for name, values in self.columns.items()}
+                case = Case(patterns, columns, owners[criterion.name], exam)
+                reasons = explain(case, criterion, {n: r[who] for n, r in raised.items()})
+                found += [reason._replace(rows=own[reason.rows]) for reason in reasons]
+            return found
+
+        everyone = self.raised()
+        for reasons in map_blocks(of_block, row_blocks(len(rows), self.responses.row_size)):
+            yield from reasons
+
     @cached_property
     def _reasons(self) -> "pl.Series":
-        import polars as pl
-
-        reasons = self._doubts()
+        reasons = self.doubts()
         if not len(rows := np.flatnonzero(self.flag)):
             return reasons
         require_polars_threads()
-        flagged = {name: values[rows] for name, values in self.columns.items()}
-        owners = {c.name: s for s in self.screener.statistics.values() for c in s.criteria}
-        grounds = []
-        for criterion, raised in zip(self.screener.criteria, self.raised().values(), strict=True):
-            wordings = [
-                pl.when(pl.Series(suited)).then(self._filled(template, rows))
-                for suits, template in owners[criterion.name].reasons(criterion, flagged)
-                if (suited := raised[rows] & suits).any()
-            ]
-            grounds += [pl.coalesce(wordings)] if wordings else []
-        grounds.append(pl.lit(reasons.gather(rows).replace("", None)))
-        joined = pl.select(pl.concat_str(grounds, separator="; ", ignore_nulls=True))
-        return reasons.scatter(rows, joined.to_series())
+        parts: dict[int, list[str]] = {row: [] for row in rows.tolist()}
+        for reason in self.explained():
+            for row, text in zip(reason.rows.tolist(), reason.account.texts, strict=True):
+                parts[row].append(text)
+        texts = zip(parts.values(), reasons.gather(rows), strict=True)
+        return reasons.scatter(rows, ["; ".join(filter(None, [*own, rest])) for own, rest in texts])
 
-    def _filled(self, template: str, rows: Ints) -> "pl.Expr":
-        """``template`` for some rows, with their values in place of the names in braces."""
-        import polars as pl
-
-        parts = []
-        for text, name, _, _ in Formatter().parse(template):
-            parts.append(pl.lit(text))
-            if name:
-                parts.append(pl.lit(self._series(name, rows).cast(pl.String).fill_null("?")))
-        return pl.concat_str(parts)
-
-    def _doubts(self) -> "pl.Series":
+    def doubts(self) -> "pl.Series":
         """What could not be judged, and why."""
         import polars as pl
 

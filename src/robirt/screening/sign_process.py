@@ -109,7 +109,7 @@ class Abias(Statistic):
     """Large values mean misfit. With ``abias_rule`` it flags by one of the paper's rules."""
 
     criteria: tuple[Criterion, ...] = (
-        Criterion("abias", "single answers move the score too far (|ABIAS|)"),
+        Criterion("abias", "single answers move the score too far (|ABIAS| {abias:.3f})"),
     )
     blank_because: Mapping[str, str] = {"abias": AT_BOUND}
 
@@ -118,7 +118,7 @@ class Abias(Statistic):
         if self.rule:
             self.signs = SignProcess.simulate(context.model, 500, context.options.seed)
             self.signs.cutoff(0.0, self.rule)  # refuses an unknown rule before any work
-            reason = f"|ABIAS| is above the cut-off of the rule {self.rule}"
+            reason = f"|ABIAS| of {{abias:.3f}} is above the cut-off of the rule {self.rule}"
             self.criteria += (Criterion("abias_rule", reason, Null.RULE),)
 
     def __call__(self, patterns: Patterns) -> Columns:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robirt.arrays import Bools
 from robirt.data import Responses
 from robirt.engine.blocks import Columns
 from robirt.model.items import ItemTable
@@ -33,8 +32,9 @@ class Null(Enum):
 class Criterion(NamedTuple):
     """A ground for the flag.
 
-    ``reason`` may name columns in braces. Criteria with their own p-values share alpha by
-    ``weight``. The simulated ones are judged jointly, and together weigh 1.
+    ``reason`` may name columns in braces. It leads any account in ``reasons/explain.py``, and is
+    empty where that says it all. Criteria with their own p-values share alpha by ``weight``. The
+    simulated ones are judged jointly, and together weigh 1.
     """
 
     name: str
@@ -107,10 +107,6 @@ class Statistic(ABC):
     def with_norms(self, norms: Norms) -> Norms:
         """``norms``, with those that this statistic judges by."""
         return norms
-
-    def reasons(self, criterion: Criterion, columns: Columns) -> Iterator[tuple[Bools | bool, str]]:
-        """The wordings of a criterion, each with the rows of ``columns`` that it suits."""
-        yield True, criterion.reason
 
 
 def _never(_: ScreeningContext) -> bool:

@@ -41,7 +41,7 @@ def ticked_values(patterns: Patterns) -> Floats:
     return option_values(patterns.responses.keyings).ravel().take(patterns.options.cells)
 
 
-def _judged(patterns: Patterns) -> Bools:
+def judged_answers(patterns: Patterns) -> Bools:
     """For each of ``patterns.answers``, whether it is anything but a right answer."""
     items = patterns.items
     right = (items.n_categories[items.item_of_cell] == 2) & (items.category_of_cell == 1)
@@ -51,7 +51,9 @@ def _judged(patterns: Patterns) -> Bools:
 
 
 def _runs(patterns: Patterns) -> Floats:
-    return runs(patterns.answers.starts, patterns.once(ticked_values), patterns.once(_judged))
+    return runs(
+        patterns.answers.starts, patterns.once(ticked_values), patterns.once(judged_answers)
+    )
 
 
 def _log_chance_of_repeat(patterns: Patterns) -> Floats:
@@ -89,12 +91,11 @@ class Longstring(Statistic):
     one that is judged. ``longstring_judged`` is its length.
     """
 
+    criteria = (Criterion("longstring", ""),)
     whole_numbers = ("longstring", "longstring_judged")
 
     def __init__(self, context: ScreeningContext) -> None:
         self.judged_column = "longstring_judged" if _has_right_answers(context) else "longstring"
-        reason = f"{{{self.judged_column}}} identical answers in a row"
-        self.criteria = (Criterion("longstring", reason),)
 
     def __call__(self, patterns: Patterns) -> Columns:
         longest, number, _, judged_length = patterns.once(_runs)
@@ -106,14 +107,14 @@ class Longstring(Statistic):
 class Variability(Statistic):
     """The SD of a respondent's answers (Dunn and others, 2018). Low values suggest no effort."""
 
-    criteria = (Criterion("irv", "answers vary too little (irv)"),)
+    criteria = (Criterion("irv", "answers vary too little (SD {irv:.2f})"),)
 
     def __init__(self, context: ScreeningContext) -> None:
         if _has_right_answers(context):
             self.blank_because = {"irv_p": "fewer than two answers are wrong"}
 
     def __call__(self, patterns: Patterns) -> Columns:
-        judged = patterns.once(_judged)
+        judged = patterns.once(judged_answers)
         irv = _sd(patterns, np.ones_like(judged))
         return {"irv": irv, "_irv": -(irv if judged.all() else _sd(patterns, judged))}
 

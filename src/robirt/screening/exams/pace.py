@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from robirt.arrays import Floats, Ints
+from robirt.arrays import Bools, Floats, Ints
 from robirt.data.times import Times
 from robirt.model.norms import EmpiricalNull
 from robirt.model.times import TimeModel
@@ -96,5 +96,9 @@ class RapidTest:
         return counts, (expected / (1 + expected)) ** counts
 
 
+def is_rapid(model: TimeModel, times: Times) -> Bools:
+    return rapid_log_odds(model, times) > _RAPID_LOG_ODDS
+
+
 def _count_rapid(model: TimeModel, times: Times) -> Floats:
-    return times.row_sums(rapid_log_odds(model, times) > _RAPID_LOG_ODDS)
+    return times.row_sums(is_rapid(model, times))

@@ -1,0 +1,215 @@
+"""Accounts that rest on the answers: stretches, unlikely answers, runs, checks and pairs.
+
+Each sets a count beside the one that is usual for an attentive respondent at that level. They
+describe what a test found, and decide nothing.
+"""
+
+import numpy as np
+
+from robirt.arrays import Bools, Floats
+from robirt.data.checks import FAILED
+from robirt.errors import listing
+from robirt.scoring.mixture.ticks import Formats
+from robirt.screening.aberrance import Aberrance
+from robirt.screening.exam import Preknowledge, Similarity
+from robirt.screening.reasons.case import Account, Case, about, counted
+from robirt.screening.reasons.expected import Expected
+from robirt.screening.ticked import judged_answers, option_values, ticked_values
+
+_ONE_IN = (100, 20, 10, 5, 3, 2)  # the round chances by which an answer may be called unlikely
+_TELLING = 2.0  # standard errors
+
+
+def _excess(observed: Floats, expected: Floats, variance: Floats) -> Floats:
+    return (observed - expected) / np.sqrt(variance + 0.25)
+
+
+def unlikely_answers(case: Case) -> Account:
+    """The answers below the round chance at which their number stands out most."""
+    expected = Expected(case)
+    own, found = expected.of(expected.given), []
+    for one_in in _ONE_IN:
+        chance = (expected.chances * (expected.chances < 1 / one_in)).sum(axis=0)
+        found.append([case.sums(v) for v in (own < 1 / one_in, chance, chance * (1 - chance))])
+    observed, usual, variance = np.moveaxis(np.array(found), 1, 0)
+    best = np.where(observed > 0, _excess(observed, usual, variance), -np.inf).argmax(axis=0)
+    one_in = np.array(_ONE_IN)[best]
+    marked = own < 1 / case.spread(one_in)
+    texts = []
+    for n, n_right, odds, normal in zip(
+        case.counts(marked),
+        case.counts(marked & case.right),
+        one_in.tolist(),
+        usual[best, np.arange(len(case))].tolist(),
+        strict=True,
+    ):
+        kinds = [f"{counted(n - n_right, 'easy item')} wrong"] * (n > n_right)
+        kinds += [f"{counted(n_right, 'hard item')} right"] * (n_right > 0)
+        detail = f" ({' and '.join(kinds)})" if case.is_exam and n else ""
+        texts.append(
+            f"{counted(n, 'answer')} had less than a 1 in {odds} chance{detail}, "
+            f"against a usual {about(normal)}"
+        )
+    return Account(texts, marked, "unlikely answer")
+
+
+def number_right(case: Case, marked: Bools) -> list[str]:
+    usual = case.sums(Expected(case, marked).right * marked).tolist()
+    return [
+        f"{right} of {n} right, where the other answers predict {about(normal)}"
+        for right, n, normal in zip(
+            case.counts(case.right & marked), case.counts(marked), usual, strict=True
+        )
+    ]
+
+
+def easy_and_hard(case: Case) -> list[str]:
+    """How each candidate did on the easier and the harder half of their items."""
+    order = np.lexsort((Expected(case).right, case.answers.row_of_answer))
+    rank = np.argsort(order) - case.spread(case.answers.starts[:-1])
+    easy = rank >= case.spread(case.answers.counts // 2)
+    counts = map(case.counts, (easy & case.right, easy, ~easy & case.right, ~easy))
+    return [
+        "{} of the {} easier items right, and {} of the {} harder".format(*row)
+        for row in zip(*counts, strict=True)
+    ]
+
+
+def _favourite(case: Case, expected: Expected, marked: Bools) -> tuple[list[str], Floats]:
+    """The option that is ticked most among the marked answers, and how much that stands out."""
+    keyings, lookup = case.responses.keyings, case.patterns.lookup
+    codes = [[str(code) for code in keying.categories or ()] for keying in keyings]
+    labels = {label: k for k, label in enumerate(dict.fromkeys(c for own in codes for c in own))}
+    label_of = np.full((len(codes), max(map(len, codes))), -1)
+    for row, own in zip(label_of, codes, strict=True):
+        row[: len(own)] = [labels[code] for code in own]
+    column, tick = np.divmod(case.patterns.options.cells, lookup.shape[1])
+    label = label_of[column, tick]
+    pair = np.unique(case.answers.row_of_answer * len(labels) + label, return_inverse=True)[1]
+    favourite = label[case.greatest(np.bincount(pair, marked)[pair])]
+
+    offered = label_of[column] == case.spread(favourite)[:, None]
+    cell = lookup[column, offered.argmax(axis=1)]
+    share = Formats(case.items, case.responses).option_share[cell] * offered.any(axis=1) * marked
+    chance = expected.of(case.items.category_of_cell[cell]) * share
+    chosen, usual = case.sums(marked & (label == case.spread(favourite))), case.sums(chance)
+    names = list(labels)
+    texts = [
+        f"{n:.0f} of {size} are '{names[k]}', against a usual {about(normal)}"
+        for n, size, k, normal in zip(
+            chosen.tolist(), case.counts(marked), favourite.tolist(), usual.tolist(), strict=True
+        )
+    ]
+    return texts, _excess(chosen, usual, case.sums(chance * (1 - chance)))
+
+
+def _distance(case: Case, expected: Expected, marked: Bools) -> tuple[list[str], Floats]:
+    """How far the marked answers lie from the expected ones, and how much that stands out."""
+    gaps = np.abs(np.arange(len(expected.chances))[:, None] - expected.mean)
+    normal, square = ((expected.chances * gaps**power).sum(axis=0) for power in (1, 2))
+    own = np.abs(expected.given - expected.mean)
+    found, usual, variance = (case.sums(v * marked) for v in (own, normal, square - normal**2))
+    texts = [
+        f"{counted(n, 'answer')}, on average {far / max(n, 1):.1f} points from the expected, "
+        f"against a usual {near / max(n, 1):.1f}"
+        for n, far, near in zip(case.counts(marked), found.tolist(), usual.tolist(), strict=True)
+    ]
+    return texts, _excess(found, usual, variance)
+
+
+def _indifference(case: Case, expected: Expected, marked: Bools) -> tuple[list[str], Floats]:
+    """The mean tick where a high one is expected and where a low one is, and how alike they are."""
+    keyings, column = case.responses.keyings, case.patterns.options.cells // 256
+    values = np.zeros((len(expected.chances), len(keyings)))
+    for own, ticks, keying in zip(values.T, option_values(keyings), keyings, strict=True):
+        if keying.key is None and keying.n_categories <= len(own):
+            own[keying.scored()] = ticks[: keying.n_categories]
+    rated = marked & np.array([keying.key is None for keying in keyings])[column]
+    mean, square = ((expected.chances * values[:, column] ** k).sum(axis=0) for k in (1, 2))
+    tick = values[expected.given, column]
+
+    def average(of: Floats, among: Bools) -> Floats:
+        return case.sums(of * among) / np.maximum(case.sums(among), 1)
+
+    above = mean > case.spread(average(mean, rated))
+    high, low = rated & above, rated & ~above
+    figures = np.array([average(of, among) for among in (high, low) for of in (tick, mean)])
+    variance = sum(average(square - mean**2, a) / np.maximum(case.sums(a), 1) for a in (high, low))
+    texts = [
+        "they average {:.1f} where {:.1f} is expected, and {:.1f} where {:.1f} is".format(*row)
+        for row in figures.T.tolist()
+    ]
+    shortfall = (figures[1] - figures[0] + figures[2] - figures[3]) / np.sqrt(variance + 1e-3)
+    return texts, np.where((case.sums(high) > 1) & (case.sums(low) > 1), shortfall, -np.inf)
+
+
+def habit(case: Case, marked: Bools, straight: bool) -> list[str]:
+    """A favourite option, answers far from the expected, or answers that ignore what is expected.
+
+    Each row gets the one that stands out most, or else the mixture's own figure.
+    """
+    expected = Expected(case, None if marked.all() else marked)
+    ways = (_favourite,) if straight else (_favourite, _distance, _indifference)
+    texts, excess = zip(*(way(case, expected, marked) for way in ways), strict=True)
+    found = [texts[best][i] for i, best in enumerate(np.argmax(excess, axis=0).tolist())]
+    if isinstance(case.statistic, Aberrance) and not straight:
+        chance, n = np.minimum(case.columns["p_aberrant"], 0.99), case.counts(marked)
+        for i in np.flatnonzero(np.max(excess, axis=0) < _TELLING).tolist():
+            found[i] = (
+                f"no one feature of these {n[i]} stands out, but all the evidence together makes "
+                f"inattention {chance[i]:.0%} likely"
+            )
+    return found
+
+
+def missed_reversals(case: Case) -> Account:
+    reversible = Formats(case.items, case.responses).reversible[case.item]
+    expected = Expected(case, reversible)
+    mirrored = case.items.n_categories[case.item] - 1 - expected.given
+    marked = reversible & (expected.of(mirrored) > expected.of(expected.given))
+    texts = [
+        f"{n} of {size} fit the other answers better when mirrored"
+        for n, size in zip(case.counts(marked), case.counts(reversible), strict=True)
+    ]
+    return Account(texts, marked, "reversed item that looks misread")
+
+
+def run(case: Case) -> Account:
+    """The run that the tests judge: the one with most answers that are not right ones."""
+    values, row = ticked_values(case.patterns), case.answers.row_of_answer
+    number = np.cumsum(np.append(True, (values[1:] != values[:-1]) | (row[1:] != row[:-1])))
+    first = case.greatest(np.bincount(number, judged_answers(case.patterns))[number])
+    marked, position = number == case.spread(number[first]), case.position
+    texts = [
+        f"{n} identical answers in a row, from item {position[at]} to {position[at + n - 1]}"
+        for n, at in zip(case.counts(marked), first.tolist(), strict=True)
+    ]
+    return Account(texts, marked, "the run")
+
+
+def failed_checks(case: Case) -> Account:
+    if (checks := case.responses.checks) is None:
+        return Account([""] * len(case))
+    names, whole = np.array(checks.names), counted(len(checks.names), "attention check")
+    failed = (names[row].tolist() for row in checks.failed == FAILED)
+    return Account([f"failed {len(f)} of {whole} ({listing(f)})" if f else "" for f in failed])
+
+
+def compromised_items(case: Case) -> Account:
+    assert isinstance(case.statistic, Preknowledge)
+    marked = np.isin(case.items.names, [*case.statistic.test.compromised])[case.item]
+    return Account(number_right(case, marked), marked, "compromised item")
+
+
+def shared_answers(case: Case) -> Account:
+    assert isinstance(case.statistic, Similarity)
+    match, partners = case.statistic.closest(case.columns["_row"])
+    column, tick = np.divmod(case.patterns.options.cells, case.patterns.lookup.shape[1])
+    same = partners.ticked_matrix()[case.answers.row_of_answer, column] == tick
+    marked = same & ~case.right if case.is_exam else same
+    texts = [
+        f"{matches:.0f} of {common:.0f} are the same, against a usual {about(usual)}"
+        + f", and {n} of those are wrong" * case.is_exam
+        for (common, matches, usual), n in zip(match.tolist(), case.counts(marked), strict=True)
+    ]
+    return Account(texts, marked, "shared wrong answer" if case.is_exam else "shared answer")
