@@ -8,7 +8,6 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import careless
 import girth
 import mirt
 import numpy as np
@@ -99,18 +98,6 @@ def girth_eap(case, n):
 def girth_calibration(case, n):
     data = case.categories(n).T.copy()
     return lambda: (girth.twopl_mml if case.design == "right/wrong" else girth.grm_mml)(data)
-
-
-def careless_index(name):
-    def prepare(case, n):
-        data = case.categories(n).astype(float)
-        if name == "longstring":  # it takes one string per respondent
-            return lambda: careless.longstring(
-                ["".join(map(str, r)) for r in data.astype(int).tolist()]
-            )
-        return lambda: getattr(careless, name)(data)
-
-    return prepare
 
 
 def r_mirt_seconds(categories, setup, call):

@@ -13,10 +13,10 @@ import robirt
 
 import commands
 import peers
+import screening_speed
 from cases import Case, duration, peer_seconds, seconds, show
 
 MILLION = 1_000_000
-PERSON_FIT = "lz_star,infit"
 
 
 def scoring(method):
@@ -48,17 +48,11 @@ FEATURES = {
     "huber": (scoring("huber"), {"mirt ML": peers.mirt_scores("ML")}),
     "bisquare": (scoring("bisquare"), {"mirt ML": peers.mirt_scores("ML")}),
     "mixture": (scoring("mixture"), {"mirt ML": peers.mirt_scores("ML")}),
-    "person fit": (screening(PERSON_FIT), {"mirt": peers.mirt_person_fit}),
     "simulate": (simulating, {"mirt": peers.mirt_simulation}),
 }
 SCREENS = {
     "abias": (screening("abias"), {"mirt ML": peers.mirt_scores("ML")}),
     "change point": (screening("change_point"), {"mirt ML": peers.mirt_scores("ML")}),
-    "longstring": (screening("longstring"), {"careless": peers.careless_index("longstring")}),
-    "irv": (screening("irv"), {"careless": peers.careless_index("irv")}),
-    "mahalanobis": (screening("mahalanobis"), {"careless": peers.careless_index("mahad")}),
-    "guttman": (screening("guttman"), {"careless": peers.careless_index("guttman")}),
-    "default screen": (screening(None), {}),
 }
 
 
@@ -197,7 +191,16 @@ def growth():
     show(rows)
 
 
-PARTS = [headline, grid, calibration, correlated, growth, commands.commands, commands.large]
+PARTS = [
+    headline,
+    grid,
+    calibration,
+    correlated,
+    growth,
+    *screening_speed.PARTS,
+    commands.commands,
+    commands.large,
+]
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")

@@ -80,12 +80,15 @@ def test_change_point():
 
 
 @pytest.mark.parametrize("as_answered", [False, True])
-def test_careless_indices(as_answered):
+@pytest.mark.parametrize("with_items", [False, True])
+def test_careless_indices(as_answered, with_items):
+    names = reference_table("bfi2").columns[1:]
     result = robirt.screen(
         reference("bfi2_as_answered" if as_answered else "bfi2"),
-        reference("bfi2_5f_items"),
+        reference("bfi2_5f_items") if with_items else None,
+        scales=None if with_items else {name: name[0] for name in names},
         statistics="longstring,irv,mahalanobis,even_odd,psychsyn",
-        reverse=[i for i in reference_table("bfi2").columns if as_answered and i.endswith("R")],
+        reverse=[i for i in names if as_answered and i.endswith("R")],
     )
     table = reference_table("bfi2_careless")
     for name in ("longstring", "avgstring", "irv"):
@@ -93,3 +96,20 @@ def test_careless_indices(as_answered):
     for ours, theirs in {"mahalanobis": "mahad_d2", "even_odd": "evenodd"}.items():
         assert_matches(result[ours], table, theirs, 1e-7)
     assert_matches(result.psychsyn, table, "psychsyn", 1e-7)
+
+
+def test_an_inventory_needs_neither_scales_nor_keying():
+    result = robirt.screen(reference("bfi2_as_answered"), statistics="longstring,irv,mahalanobis")
+    table = reference_table("bfi2_careless")
+    assert_matches(result.longstring, table, "longstring_unreversed", 0)
+    assert_matches(result.irv, table, "irv_unreversed", 1e-7)
+    assert_matches(result.mahalanobis, table, "mahad_d2", 1e-7)
+
+
+def test_s_x2_pools_as_mirt_does():
+    """The values are those of mirt 1.46.1's itemfit, with omitted answers as wrong."""
+    answers = reference_table("sat12").drop("id").fill_null(0)
+    fit = robirt.calibrate(answers, robust=False).item_fit
+    assert fit["s_x2_df"][:12].to_list() == [18, 15, 17, 20, 18, 16, 17, 17, 18, 18, 3, 21]
+    in_mirt = [10.96, 13.21, 14.71, 30.8, 15.19, 16.75, 11.42, 24.51, 15.95, 14.8, 0.32, 19.75]
+    np.testing.assert_allclose(fit["s_x2"][:12], in_mirt, atol=0.02)

@@ -224,3 +224,25 @@ def test_the_command_writes_flags_and_the_data(tmp_path):
     assert_frame_equal(read("annotated").drop("screen_flag", "screen_reason"), read("data"))
     assert (read("annotated")["screen_flag"] == read("output")["flag"]).all()
     assert len(read("shifts")) == np.isfinite(SURVEY.to_numpy()).sum()
+
+
+def test_in_an_unknown_order_only_a_run_over_all_answers_counts():
+    items = robirt.random_items(20, 5, seed=1)
+    answers = robirt.simulate(items, 300, seed=2).to_numpy()
+    answers[0, :14], answers[1] = 2, 3
+    assert robirt.screen(answers, items).raised()["long_run"][:2].all()
+    data, names = (
+        pl.DataFrame(answers, list(items.names)),
+        np.random.default_rng(0).permutation(items.names),
+    )
+    one, other = (
+        robirt.screen(data.select(columns), items, randomized=True)
+        for columns in (items.names, list(names))
+    )
+    assert one.raised()["long_run"][:2].tolist() == [False, True]
+    np.testing.assert_array_equal(one.longstring[:2], [np.nan, 20])
+    for name in ("longstring", "avgstring", "long_run_p", "flag"):
+        np.testing.assert_allclose(one[name], other[name], err_msg=name)
+    named = robirt.screen(answers, statistics="longstring", randomized=True)
+    assert named.flag[:2].tolist() == [False, True]
+    assert named.reason[0] == "no longstring: the order of the items is unknown"

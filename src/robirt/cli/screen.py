@@ -64,7 +64,7 @@ def screen(
     options = keywords(carried, workers, screening, calibrating, data)
     counts: Counter[str] = Counter()
     kept: list[robirt.Screening] = []  # the first batch, or all if a file needs them
-    source, results = screened_batches(responses, items, options)
+    source, results = screened_batches(responses, items, options, bool(shifts or save_model))
 
     def tables() -> Iterator["pl.DataFrame"]:
         for result in results:
@@ -77,7 +77,10 @@ def screen(
     log.info("Screened: " + ", ".join(f"{n:,} {name}" for name, n in counts.items()) + ".")
     if kept:
         caveats = Caveats.of(
-            kept[0].items, kept[0].responses, counts["flagged"], counts["respondents"]
+            kept[0].screener.model.items,
+            kept[0].responses,
+            counts["flagged"],
+            counts["respondents"],
         )
         for sentence in caveats.sentences:
             log.info(sentence)

@@ -118,7 +118,7 @@ class Vocabulary:
         def read(rows: slice) -> Ints:
             counts = np.zeros(self.counts.shape, np.int32)
             tokens[rows] = tokens_in(rows)
-            _count(tokens[rows], counts)
+            count_bytes(tokens[rows], counts)
             return counts
 
         size = max(_CELLS_PER_BLOCK, 4 * self.counts.size)
@@ -253,7 +253,7 @@ def _transpose(by_column: Ints, by_row: Ints) -> None:
 
 
 @kernel
-def _count(tokens: Ints, counts: Ints) -> None:
+def count_bytes(tokens: Ints, counts: Ints) -> None:
     for i in range(tokens.shape[0]):
         for j in range(tokens.shape[1]):
             counts[j, tokens[i, j]] += 1

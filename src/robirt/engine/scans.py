@@ -7,31 +7,56 @@ from typing import NamedTuple
 import numpy as np
 
 from robirt.arrays import Bools, Floats, Ints
-from robirt.engine.jit import kernel
+from robirt.engine.jit import kernel, sum_rows_8
 
 
 @kernel
-def runs(starts: Ints, values: Floats, counted: Bools) -> Floats:
-    """(4, rows) on each row's runs of equal values; NaN for an empty row.
-
-    They are the length of the longest, the number of runs, the most ``counted`` values in one run,
-    and the length of the first run that has so many.
-    """
-    found = np.full((4, len(starts) - 1), np.nan)
+def cell_sums(terms: Floats, starts: Ints, cells: Ints) -> Floats:
+    """(terms, rows): each row's sums of up to eight ``terms``, which are (terms, cells)."""
+    table, total = np.zeros((terms.shape[1], 8)), np.empty(8)
+    for m in range(len(terms)):
+        for cell in range(len(table)):
+            table[cell, m] = terms[m, cell]
+    sums = np.empty((len(terms), len(starts) - 1))
     for i in range(len(starts) - 1):
-        if starts[i] == starts[i + 1]:
+        sum_rows_8(total, 0, table, 0, cells, starts[i], starts[i + 1])
+        for m in range(len(terms)):
+            sums[m, i] = total[m]
+    return sums
+
+
+@kernel
+def runs(values: Ints, counted: Bools, starts: Ints, cells: Ints) -> Floats:
+    """(4, rows) on each row's runs of cells with equal ``values``; NaN for an empty row.
+
+    They are the length of the longest, the number of runs, the most ``counted`` cells in one run,
+    and the length of the first run that has so many. Values must not be negative.
+    """
+    found, all_count = np.full((4, len(starts) - 1), np.nan), True
+    for counts in counted:
+        all_count &= counts
+    for i in range(len(starts) - 1):
+        first, stop = np.uint64(starts[i]), np.uint64(starts[i + 1])
+        if first == stop:
             continue
-        length, longest, number = 1, 1, 1
-        count = most = int(counted[starts[i]])
-        leading, its_length = 1, 1  # the number of the run that has the most
-        for k in range(np.uint64(starts[i] + 1), np.uint64(starts[i + 1])):
-            same = int(values[k] == values[k - np.uint64(1)])
-            length, count = length * same + 1, count * same + int(counted[k])
-            longest, number = max(longest, length), number + 1 - same
-            leading = number if count > most else leading
-            its_length = length if leading == number else its_length
-            most = max(most, count)
-        found[0, i], found[1, i], found[2, i], found[3, i] = longest, number, most, its_length
+        length, longest, repeats, last = 0, 0, 0, -1
+        if all_count:
+            for k in range(first, stop):
+                same, last = int(values[cells[k]] == last), values[cells[k]]
+                length = (length & -same) + 1
+                longest, repeats = max(longest, length), repeats + same
+            most = its_length = longest
+        else:
+            count, most, its_length, leads = 0, -1, 0, 0
+            for k in range(first, stop):
+                same, last = int(values[cells[k]] == last), values[cells[k]]
+                length, count = (length & -same) + 1, (count & -same) + int(counted[cells[k]])
+                longest, repeats = max(longest, length), repeats + same
+                leads = (leads & same) | int(count > most)  # this run has the most so far
+                its_length += (length - its_length) & -leads
+                most = max(most, count)
+        found[0, i], found[1, i] = longest, starts[i + 1] - starts[i] - repeats
+        found[2, i], found[3, i] = most, its_length
     return found
 
 

@@ -37,14 +37,14 @@ def step_sums(
     last_cell: Ints,
     starts: Ints,
     cells: Ints,
-    rows: Ints,
-) -> Floats:
+) -> tuple[Floats, Floats, Floats]:
     """(measures, 3, rows): the sum over the passed steps, and its greatest and least possible.
+
+    The greatest and the least follow for every total, (measures, totals), on the last row's items.
 
     ``weights``, (measures, cells), must not rise along ``order``, which lists the steps from easy
     to hard. One more measure comes last: minus each step's rank among those answered.
-    ``first_cell`` and ``last_cell`` are those of each cell's item. Rows are visited in the order of
-    ``rows``, and neighbours that answered every item share their ranges.
+    ``first_cell`` and ``last_cell`` are those of each cell's item.
     """
     n_measures = len(weights) + 1
     result = np.zeros((n_measures, 3, len(starts) - 1))
@@ -54,29 +54,26 @@ def step_sums(
             own[m, cell] = weights[m, cell]
     greatest, least = np.zeros((n_measures, len(order) + 1)), np.zeros((n_measures, len(order) + 1))
     spare, answered_by = np.empty(len(order) + 1), np.full(weights.shape[1], -1)
-    have_complete = False
-    for i in rows:
+    for i in range(len(starts) - 1):
         mine = cells[starts[i] : starts[i + 1]]
         total, n_steps = 0, 0
         for cell in mine:
             answered_by[first_cell[cell]] = i
             total += cell - first_cell[cell]
             n_steps += last_cell[cell] - first_cell[cell]
-        if not (have_complete and n_steps == len(order)):
-            rank = 0
-            for step in order:
-                if answered_by[first_cell[step]] == i:
-                    own[-1, step] = -rank
-                    for m in range(n_measures):
-                        greatest[m, rank + 1] = greatest[m, rank] + own[m, step]
-                    rank += 1
-            for m in range(n_measures):
-                if n_steps > len(mine):
-                    _least_sums(own[m], first_cell, last_cell, mine, least[m], spare)
-                else:  # single steps can be passed in any order
-                    for t in range(n_steps + 1):
-                        least[m, t] = greatest[m, n_steps] - greatest[m, n_steps - t]
-            have_complete = n_steps == len(order)
+        rank = 0
+        for step in order:
+            if answered_by[first_cell[step]] == i:
+                own[-1, step] = -rank
+                for m in range(n_measures):
+                    greatest[m, rank + 1] = greatest[m, rank] + own[m, step]
+                rank += 1
+        for m in range(n_measures):
+            if n_steps > len(mine):
+                _least_sums(own[m], first_cell, last_cell, mine, least[m], spare)
+            else:  # single steps can be passed in any order
+                for t in range(n_steps + 1):
+                    least[m, t] = greatest[m, n_steps] - greatest[m, n_steps - t]
         for m in range(n_measures):
             observed = 0.0
             for cell in mine:
@@ -84,4 +81,4 @@ def step_sums(
                     observed += own[m, step]
             result[m, 0, i], result[m, 1, i] = observed, greatest[m, total]
             result[m, 2, i] = least[m, total]
-    return result
+    return result, greatest, least

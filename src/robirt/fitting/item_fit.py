@@ -19,6 +19,7 @@ from robirt.model.items import Curves, ItemTable
 _FEWEST_COMPLETE = 50
 _MOST_TOTAL = 3000  # the highest summed score that S-X2 is worked out for
 _LEAST_EXPECTED = 1.0
+_SEVERAL = 1.5  # respondents, who may have weights
 
 
 def mean_squares(scale: ItemTable, nodes: Floats, counts: Floats) -> tuple[Floats, Floats]:
@@ -47,12 +48,11 @@ def s_x2(scale: ItemTable, responses: Responses, weights: Floats) -> tuple[Float
     if counts.sum() < _FEWEST_COMPLETE * len(scale):
         return statistic, cells
     joint = _joint_with_total(scale, n_totals)
-    inner = slice(1, -1)  # the lowest and highest totals leave no choice of category
     for j, first in enumerate(scale.first_cell):
         own = slice(first, first + scale.n_categories[j])
         observed, given_total = counts[own].T, (joint[own] / joint[own].sum(axis=0)).T
         expected = given_total * observed.sum(axis=1, keepdims=True)
-        statistic[j], cells[j] = _pooled_chi_square(observed[inner], expected[inner])
+        statistic[j], cells[j] = _pooled_chi_square(np.stack([observed, expected], axis=1))
     return statistic, cells
 
 
@@ -96,35 +96,47 @@ def _joint_with_total(scale: ItemTable, n_totals: int) -> Floats:
     return np.maximum(np.fft.irfft(joint, n_totals), 1e-17)
 
 
-def _pooled_chi_square(observed: Floats, expected: Floats) -> tuple[float, int]:
-    """Neighbouring categories, and failing that totals, are pooled until each cell expects 1."""
-    groups = [_pool_categories(group) for group in _pool_totals(observed, expected)]
-    statistic = sum((o - e) ** 2 / e for cells in groups for o, e in cells)
+def _pooled_chi_square(by_total: Floats) -> tuple[float, int]:
+    """From the observed and expected counts, (totals, 2, categories)."""
+    groups = [_pool_categories(group) for group in _pool_totals(by_total)]
+    statistic = sum((o - e) ** 2 / e for cells in groups for o, e in cells if e > 0)
     return statistic, sum(len(cells) - 1 for cells in groups)
 
 
-def _pool_totals(observed: Floats, expected: Floats) -> list[Floats]:
-    """Score groups that keep at least two cells: each is (observed and expected, categories)."""
+def _pool_totals(by_total: Floats) -> list[Floats]:
+    """Score groups that each keep at least two cells: (observed and expected, categories).
+
+    The lowest and highest totals leave no choice, and go. Those near them that rule a category out
+    join the first that does not (Kang and Chen, 2008). A lone respondent joins the next group, and
+    any group that is still too small its smaller neighbour, as in R's mirt.
+    """
+    inner = by_total[1:-1]
+    n_ruled_out = min(by_total.shape[2] - 2, (len(inner) - 1) // 2)
+    starts = [0, *range(n_ruled_out + 1, len(inner) - n_ruled_out)]
     groups: list[Floats] = []
-    pending = np.zeros((2, observed.shape[1]))
-    for at_total in np.stack([observed, expected], axis=1):
-        pending = pending + at_total
-        if len(_pool_categories(pending)) > 1:
-            groups.append(pending)
-            pending = np.zeros_like(pending)
-    if groups:
-        groups[-1] = groups[-1] + pending
+    for group in np.add.reduceat(inner, starts):
+        if groups and groups[-1][0].sum() < _SEVERAL:
+            groups[-1] = groups[-1] + group
+        elif group[0].any():
+            groups.append(group)
+    k = 0
+    while k < len(groups) > 1:
+        if min(e for _, e in _pool_categories(groups[k])) >= _LEAST_EXPECTED:
+            k += 1
+            continue
+        small = groups.pop(k)
+        k = min(max(k - 1, 0), min(k, len(groups) - 1), key=lambda j: groups[j][0].sum())
+        groups[k] = groups[k] + small
     return groups
 
 
 def _pool_categories(group: Floats) -> list[tuple[float, float]]:
-    """The observed and expected count of each pooled cell. What is left over joins the last."""
-    cells, observed, expected = [], 0.0, 0.0
-    for more_observed, more_expected in group.T.tolist():
-        observed, expected = observed + more_observed, expected + more_expected
-        if expected >= _LEAST_EXPECTED:
-            cells.append((observed, expected))
-            observed, expected = 0.0, 0.0
-    if cells:
-        cells[-1] = cells[-1][0] + observed, cells[-1][1] + expected
-    return cells
+    """Each cell's observed and expected count, after small ones joined their smaller neighbours."""
+    observed, expected = group.tolist()
+    while len(expected) > 2 and min(expected) < _LEAST_EXPECTED:
+        k = expected.index(min(expected))
+        more_observed, more_expected = observed.pop(k), expected.pop(k)
+        k = min(max(k - 1, 0), min(k, len(expected) - 1), key=expected.__getitem__)
+        observed[k] += more_observed
+        expected[k] += more_expected
+    return list(zip(observed, expected, strict=True))

@@ -22,7 +22,7 @@ from robirt.screening.ticked import run_surprise
 
 
 def lacks_contrast(context: ScreeningContext) -> bool:
-    return not Formats(context.items, context.pilot_sample).has_contrast
+    return not Formats(context.items, context.layout).has_contrast
 
 
 def _misfit(patterns: Patterns) -> tuple[Floats, Floats]:

@@ -8,17 +8,27 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from robirt.arrays import Floats, Ints
-from robirt.engine.scans import SortedGroups, count_below
+from robirt.engine.blocks import Columns
+from robirt.engine.scans import SortedGroups, cell_sums, count_below
 from robirt.screening.misfit import LocationScale
-from robirt.screening.patterns import Patterns
+from robirt.screening.patterns import Patterns, ratio
 
 _STRATUM = 500
 _TAIL = 20  # the greatest values of a stratum, which set the decay beyond them
 
 
-def matching_variable(patterns: Patterns) -> Floats:
-    """What the null is conditional on: the ML estimate, or with several traits their agreement."""
-    return patterns.theta[:, 0] if len(patterns.items.traits) == 1 else patterns.agreement
+def matched_on(patterns: Patterns) -> Columns:
+    """What the null is conditional on: ``_status``, ``_counts`` of answers, and ``_matching``.
+
+    That is the ML estimate; with several traits, their agreement; without a model, the mean answer.
+    """
+    if not patterns.model.is_fitted:
+        items = patterns.items
+        share = items.category_of_cell / (items.n_categories[items.item_of_cell] - 1)
+        matching = ratio(cell_sums(share[None], *patterns.answers)[0], patterns.answers.counts)
+    else:
+        matching = patterns.theta[:, 0] if len(patterns.items.traits) == 1 else patterns.agreement
+    return {"_status": patterns.status, "_counts": patterns.answers.counts, "_matching": matching}
 
 
 def _edges(values: Floats | Ints, n_groups: int) -> Floats:
@@ -32,7 +42,7 @@ def _edges(values: Floats | Ints, n_groups: int) -> Floats:
 
 
 class Strata(NamedTuple):
-    """Groups by number of answers, each cut by ``matching_variable``."""
+    """Groups by number of answers, each cut by ``_matching``."""
 
     count_edges: Floats
     edges: SortedGroups
@@ -82,7 +92,8 @@ class Distribution(NamedTuple):
         values = np.subtract(values, 1e-7, dtype=float)  # equal patterns tie despite rounding
         if not simulated and self.rescaling != LocationScale():
             centre, (shift, scale) = self.centre[stratum], self.rescaling
-            values = centre + (values - centre - shift * self.spread[stratum]) / scale
+            stretched = centre + (values - centre - shift * self.spread[stratum]) / scale
+            values = np.minimum(values, stretched)  # a stratum may hold only a few, tied values
         size = np.diff(starts).take(stratum)
         others = size - count_below(self.ordered, stratum, values) - simulated  # as great or more
         p = (others + 1) / (size + 1.0)

@@ -11,93 +11,99 @@ has its own order and total, and the scales are pooled by adding numerators and 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from robirt.arrays import Floats, Ints
 from robirt.data import Answers
-from robirt.engine.blocks import Columns
+from robirt.engine.blocks import Columns, gather_blocks
+from robirt.engine.scans import SortedGroups, cell_sums, count_below
 from robirt.engine.steps import step_sums
-from robirt.model.items import ItemTable
-from robirt.screening.patterns import Patterns, ratio, row_sums
+from robirt.screening.patterns import Patterns, pooled, ratio
+from robirt.screening.slots import Slots
 from robirt.screening.statistic import Criterion, ScreeningContext, Statistic
 
 _ONE_PATTERN = "every pattern with this total is alike"
+_RATE, _LOGIT, _RANK = range(3)  # the weights, in the order of `step_sums`
 
 
 class _Sums(NamedTuple):
-    """Per trait and row. ``rate``, ``logit`` and ``rank`` stack observed, greatest and least."""
+    """One weight's W, W_max and W_min, and the steps passed and met. Each is (traits, rows)."""
 
-    rate: Floats
-    logit: Floats
-    rank: Floats
+    observed: Floats
+    greatest: Floats
+    least: Floats
     total: Floats
     n_steps: Floats
-    mean_rate: Floats
+    sum_of_rates: Floats  # over the steps met
 
 
-def _totals(items: ItemTable, answers: Answers) -> Floats:
-    """The steps passed and the steps met."""
-    by_cell = np.stack([items.category_of_cell, items.n_categories[items.item_of_cell] - 1.0])
-    return row_sums(by_cell.take(answers.cells, axis=1), answers)
-
-
-@dataclass(frozen=True, eq=False)
 class StepNorms:
-    """Each step's pass rate, by cell, and for each trait the group's shares of steps passed."""
+    """Each step's pass rate in the group, by cell, and what follows for a complete row."""
 
-    rate: Floats
-    logit: Floats
-    shares: list[Floats]  # in rising order
+    def __init__(self, context: ScreeningContext) -> None:
+        items, group = context.items, context.norm_group
+        item, slots = items.item_of_cell, Slots.of(group, items)
+        self.first = first = items.first_cell[item]
+        self.last = last = first + items.n_categories[item] - 1
+        counts = np.bincount(slots.cell, slots.counts(group), items.n_cells)
+        up_to = np.append(0, counts.cumsum())
+        passed, answered = up_to[last + 1] - up_to[:-1], up_to[last + 1] - up_to[first]
+        self.rate = np.where(answered > 0, passed / np.maximum(answered, 1), 0.5)
+        inner = self.rate.clip(0.5 / (len(group) + 1), 1 - 0.5 / (len(group) + 1))
+        self.logit = np.log(inner / (1 - inner))
+        self.weights = np.array([self.rate, self.logit])
 
-    @classmethod
-    def of(cls, context: ScreeningContext) -> Self:
-        items, group = context.items, Patterns(context.norm_group, context.model)
-        item, counts = items.item_of_cell, np.bincount(group.answers.cells, minlength=items.n_cells)
-        answered = np.add.reduceat(counts, items.first_cell)[item]
-        before = np.cumsum(counts) - counts
-        passed = answered - (before - before[items.first_cell][item])
-        rate = np.nan_to_num(ratio(passed, answered), nan=0.5)
-        inner = np.clip(rate, 0.5 / (len(group) + 1), 1 - 0.5 / (len(group) + 1))
-        shares = [ratio(*_totals(items, answers)) for answers in group.by_trait]
-        return cls(rate, np.log(inner / (1 - inner)), [np.sort(f[~np.isnan(f)]) for f in shares])
+        by_ease, rank = np.argsort(-self.rate, kind="stable"), np.zeros(items.n_cells)
+        steps = by_ease[items.category_of_cell[by_ease] > 0]
+        self.orders, self.ranges = [], []
+        for trait in range(len(items.traits)):
+            order = steps[items.trait_of_item[item[steps]] == trait]
+            rank[order] = -np.arange(len(order))
+            lowest = items.first_cell[items.trait_of_item == trait].astype(np.uint32)
+            self.orders.append(order)
+            self.ranges.append(
+                self._step_sums(order, Answers(np.array([0, len(lowest)]), lowest))[1:]
+            )
+        running = np.array([self.rate, self.logit, rank]).cumsum(axis=1)
+        passed_weights = running - running[:, first]
+        others = [items.category_of_cell, last - first, passed_weights[_RATE, last]]
+        self.terms = [np.array([own, *others]) for own in passed_weights]
 
-    def sums(self, patterns: Patterns) -> _Sums:
-        items, item = patterns.items, patterns.items.item_of_cell
-        first = items.first_cell[item]
-        last = first + items.n_categories[item] - 1
-        is_step = items.category_of_cell > 0
-        item_rates = np.add.reduceat(self.rate * is_step, items.first_cell)[item]
-        weights, parts = np.stack([self.rate, self.logit]), []
-        for trait, answers in enumerate(patterns.by_trait):
-            steps: Ints = np.flatnonzero(is_step & (items.trait_of_item[item] == trait))
-            order = steps[np.argsort(-self.rate[steps], kind="stable")]
-            sums = step_sums(weights, order, first, last, *answers, np.argsort(answers.counts))
-            total, n_steps = _totals(items, answers)
-            mean_rate = row_sums(item_rates.take(answers.cells), answers) / np.maximum(n_steps, 1)
-            parts.append((*sums, total, n_steps, mean_rate))
-        return _Sums(*(np.stack(part, axis=-2) for part in zip(*parts, strict=True)))
+    def _step_sums(self, order: Ints, answers: Answers) -> tuple[Floats, Floats, Floats]:
+        return step_sums(self.weights, order, self.first, self.last, *answers)
+
+    def sums(self, patterns: Patterns, weight: int) -> _Sums:
+        """Complete rows share their ranges. A row with gaps has ranges and ranks of its own."""
+        parts = []
+        for answers, order, ranges in zip(patterns.by_trait, self.orders, self.ranges, strict=True):
+            observed, total, n_steps, sum_of_rates = cell_sums(self.terms[weight], *answers)
+            whole_total = total.astype(np.intp)
+            greatest, least = (extreme[weight].take(whole_total) for extreme in ranges)
+            if len(rows := np.flatnonzero(n_steps < len(order))):
+                own = self._step_sums(order, answers.take(rows))[0][weight]
+                observed[rows], greatest[rows], least[rows] = own
+            parts.append((observed, greatest, least, total, n_steps, sum_of_rates))
+        if len(parts) == 1:
+            return _Sums(*(values[None] for values in parts[0]))
+        return _Sums(*map(np.array, zip(*parts, strict=True)))
 
 
 def _pooled(above: Floats, below: Floats) -> Floats:
-    below = below.sum(axis=0)
-    return above.sum(axis=0) / np.where(below > 1e-9, below, np.nan)
+    below = pooled(below)
+    return pooled(above) / np.where(below > 1e-9, below, np.nan)
 
 
-def _within_range(sums: Floats) -> Floats:
+def _within_range(sums: _Sums) -> Floats:
     """0 for the likeliest pattern with that total, and 1 for the least likely."""
-    observed, greatest, least = sums
-    return _pooled(greatest - observed, greatest - least)
+    shortfall = np.maximum(sums.greatest - sums.observed, 0.0)
+    return _pooled(shortfall, sums.greatest - sums.least)
 
 
 class _GroupBased(Statistic):
     def __init__(self, context: ScreeningContext) -> None:
-        self.norms = context.once(StepNorms.of)
-
-    def sums(self, patterns: Patterns) -> _Sums:
-        return patterns.once(self.norms.sums)
+        self.norms = context.once(StepNorms)
 
 
 class Guttman(_GroupBased):
@@ -108,9 +114,9 @@ class Guttman(_GroupBased):
     whole_numbers = ("guttman",)
 
     def __call__(self, patterns: Patterns) -> Columns:
-        rank = self.sums(patterns).rank
-        normed = _within_range(rank)
-        errors = np.where(np.isnan(normed), np.nan, (rank[1] - rank[0]).sum(axis=0))
+        sums = self.norms.sums(patterns, _RANK)
+        normed = _within_range(sums)
+        errors = np.where(np.isnan(normed), np.nan, pooled(sums.greatest - sums.observed))
         return {"guttman": errors, "guttman_normed": normed, "_guttman": normed}
 
 
@@ -121,23 +127,21 @@ class U3(_GroupBased):
     blank_because: Mapping[str, str] = {"u3": _ONE_PATTERN}
 
     def __call__(self, patterns: Patterns) -> Columns:
-        sums = self.sums(patterns)
-        u3 = _within_range(sums.logit)
-        columns = {"u3": u3, "_u3": u3}
+        sums = self.norms.sums(patterns, _LOGIT)
+        u3 = _within_range(sums)
+        columns = {"u3": u3}
         if patterns.items.n_categories.max() == 2:
             columns["zu3"] = np.where(np.isnan(u3), np.nan, self._standardized(patterns, sums))
-        return columns
+        return columns | {"_u3": u3}
 
     def _standardized(self, patterns: Patterns, sums: _Sums) -> Floats:
         step = patterns.items.first_cell[patterns.items.item_of_cell] + 1
         p, u = self.norms.rate[step], self.norms.logit[step]
         terms = np.stack([p, p * u, *(p * (1 - p) * u**power for power in range(3))])
-        by_trait = [
-            row_sums(terms.take(answers.cells, axis=1), answers) for answers in patterns.by_trait
-        ]
+        by_trait = [cell_sums(terms, *answers) for answers in patterns.by_trait]
         sum_p, sum_pu, q, qu, quu = np.stack(by_trait, axis=1)
         slope, varies = qu / np.maximum(q, 1e-300), (sums.total > 0) & (sums.total < sums.n_steps)
-        shortfall = (sum_pu + slope * (sums.total - sum_p) - sums.logit[0]) * varies
+        shortfall = (sum_pu + slope * (sums.total - sum_p) - sums.observed) * varies
         variance = ((quu - slope * qu) * varies).sum(axis=0)
         return shortfall.sum(axis=0) / np.sqrt(np.where(variance > 1e-9, variance, np.nan))
 
@@ -151,12 +155,12 @@ class Caution(_GroupBased):
     blank_because: Mapping[str, str] = {"caution": _ONE_PATTERN}
 
     def __call__(self, patterns: Patterns) -> Columns:
-        sums = self.sums(patterns)
-        observed, greatest, _ = sums.rate
-        caution = _pooled(greatest - observed, greatest - sums.total * sums.mean_rate)
+        sums = self.norms.sums(patterns, _RATE)
+        by_chance = sums.total * sums.sum_of_rates / np.maximum(sums.n_steps, 1)
+        caution = _pooled(sums.greatest - sums.observed, sums.greatest - by_chance)
         return {
             "caution": caution,
-            "caution_modified": _within_range(sums.rate),
+            "caution_modified": _within_range(sums),
             "_caution": caution,
         }
 
@@ -170,16 +174,31 @@ class Ht(_GroupBased):
     criteria = (Criterion("ht", "the pattern is unlike those of the others (Ht {ht:.2f})"),)
     blank_because: Mapping[str, str] = {"ht": f"{_ONE_PATTERN}, or there is nobody to compare with"}
 
+    def __init__(self, context: ScreeningContext) -> None:
+        super().__init__(context)
+        group, counting = context.norm_group, self.norms.terms[_RATE][1:3]
+
+        def shares_passed(rows: slice) -> Columns:
+            by_trait = Patterns(group.take(rows), context.model).by_trait
+            return {"shares": np.array([ratio(*cell_sums(counting, *a)) for a in by_trait]).T}
+
+        # For each trait: the different shares of steps passed, and how many lie below each.
+        self.shares = []
+        for shares in gather_blocks(shares_passed, group.blocks())["shares"].T:
+            values, counts = np.unique(shares[~np.isnan(shares)], return_counts=True)
+            below = np.append(0, counts.cumsum()), np.append(0, (values * counts).cumsum())
+            self.shares.append((SortedGroups.of([values]), *below))
+
     def __call__(self, patterns: Patterns) -> Columns:
-        sums = self.sums(patterns)
+        sums, one_group = self.norms.sums(patterns, _RATE), np.zeros(len(patterns), np.int64)
         n_steps = np.maximum(sums.n_steps, 1)
         f = sums.total / n_steps
-        covariance, greatest = sums.rate[0] / n_steps - f * sums.mean_rate, np.empty_like(f)
-        for trait, shares in enumerate(self.norms.shares):
-            running, below = np.append(0.0, shares.cumsum()), np.searchsorted(shares, f[trait])
-            overlap = running[below] + f[trait] * (len(shares) - below)
-            greatest[trait] = overlap - f[trait] * running[-1]
-            covariance[trait] *= len(shares)
+        covariance, greatest = (sums.observed - f * sums.sum_of_rates) / n_steps, np.empty_like(f)
+        for trait, (values, n_below, sum_below) in enumerate(self.shares):
+            place = count_below(values, one_group, f[trait])
+            overlap = sum_below[place] + f[trait] * (n_below[-1] - n_below[place])
+            greatest[trait] = overlap - f[trait] * sum_below[-1]
+            covariance[trait] *= n_below[-1]
         own = f * (1 - f)  # the respondent is one of the group
         ht = _pooled(covariance - own, greatest - own)
         return {"ht": ht, "_ht": -ht}

@@ -10,7 +10,8 @@ from robirt.arrays import Floats
 from robirt.engine.blocks import Columns, gather_blocks, row_blocks
 from robirt.screening import misfit
 from robirt.screening.bootstrap import ParametricBootstrap
-from robirt.screening.distribution import Distribution, Strata, matching_variable
+from robirt.screening.copula import CopulaBootstrap
+from robirt.screening.distribution import Distribution, Strata, matched_on
 from robirt.screening.patterns import Patterns, PatternStatus
 from robirt.screening.statistic import Null, ScreeningContext, Statistic
 from robirt.screening.ticked import run_surprise
@@ -22,7 +23,7 @@ _ANSWERS_AT_ONCE = 1 << 17
 class SimulatedNull(NamedTuple):
     strata: Strata
     conditional: dict[str, Distribution]  # each criterion's, by stratum
-    widened: bool = False  # whether they allow for misfit
+    widened: bool = False  # whether they allow for the item model's misfit
 
 
 def simulate_null(
@@ -37,20 +38,20 @@ def simulate_null(
         for statistic, own in simulated.items():
             columns = statistic(patterns) if own else {}
             evidence |= {c.name: columns[f"_{c.name}"] for c in own}
-        return evidence | {
-            "_judged": patterns.status == PatternStatus.JUDGED,
-            "_straight": patterns.once(run_surprise) > misfit.SURPRISING_RUN,
-            "_counts": patterns.answers.counts,
-            "_matching": matching_variable(patterns),
-        }
+        if context.model.is_fitted:
+            evidence["_straight"] = patterns.once(run_surprise) > misfit.SURPRISING_RUN
+        return evidence | matched_on(patterns)
 
+    if not criteria:
+        return SimulatedNull(Strata.of(np.zeros(0, int), np.zeros(0)), {}), {}
     pilot = Patterns(replace(context.pilot_sample, ids=None, extra=None), context.model)
     originals = pilot.responses.take(np.flatnonzero(pilot.status == PatternStatus.JUDGED))
     real = drawn = gather_blocks(
         lambda rows: measure(Patterns(originals.take(rows), context.model)), originals.blocks()
     )
     if len(originals):
-        bootstrap, seed = ParametricBootstrap(context, originals), context.options.seed
+        kind = ParametricBootstrap if context.model.is_fitted else CopulaBootstrap
+        bootstrap, seed = kind(context, originals), context.options.seed
         n_replicates = max(_FEWEST_REPLICATES, min(5 * len(pilot), _MOST_REPLICATES))
         drawn = gather_blocks(
             lambda rows: measure(
@@ -58,7 +59,8 @@ def simulate_null(
             ),
             row_blocks(n_replicates, originals.row_size, _ANSWERS_AT_ONCE),
         )
-        drawn = {name: values[drawn["_judged"]] for name, values in drawn.items()}
+        judged = drawn["_status"] == PatternStatus.JUDGED
+        drawn = {name: values[judged] for name, values in drawn.items()}
 
     strata = Strata.of(drawn["_counts"], drawn["_matching"])
     for group in (real, drawn):
@@ -71,22 +73,28 @@ def simulate_null(
 
 
 def _allow_for_misfit(null: SimulatedNull, real: Columns, drawn: Columns) -> SimulatedNull:
-    """Rescale the nulls to the sample, if lz* shows that too many respondents fit well."""
+    """Rescale the nulls to the sample, if lz* shows that too many respondents fit well.
+
+    Without a model there is no lz* to ask, and they are always rescaled.
+    """
 
     def standardized(name: str) -> list[Floats]:
         """Straight-liners are left out, except for the statistic that is about them."""
         return [
             null.conditional[name].standardized(
-                np.where(group["_straight"] & (name != "longstring"), np.nan, group[name]),
+                np.where(
+                    group.get("_straight", False) & (name != "longstring"), np.nan, group[name]
+                ),
                 group["_stratum"],
             )
             for group in (real, drawn)
         ]
 
-    if not misfit.too_many_fit_well(*standardized("lz_star")):
+    has_model = "lz_star" in null.conditional
+    if has_model and not misfit.too_many_fit_well(*standardized("lz_star")):
         return null
     rescaled = {
         name: one._replace(rescaling=misfit.fit_location_scale(*standardized(name)))
         for name, one in null.conditional.items()
     }
-    return SimulatedNull(null.strata, rescaled, widened=True)
+    return SimulatedNull(null.strata, rescaled, widened=has_model)

@@ -44,7 +44,7 @@ class Cusum(Statistic):
     )
 
     def __init__(self, context: ScreeningContext) -> None:
-        self.blank_because = {"cusum": AT_BOUND if context.pilot_sample.ordered else _UNORDERED}
+        self.blank_because = {"cusum": AT_BOUND if context.layout.ordered else _UNORDERED}
 
     def __call__(self, patterns: Patterns) -> Columns:
         answers = patterns.answers
@@ -63,7 +63,7 @@ class Cusum(Statistic):
 def _why_no_split(context: ScreeningContext) -> str:
     if context.model.joint is not None:
         return "it is not defined with cross-loadings"
-    return "too few answers" if context.pilot_sample.ordered else _UNORDERED
+    return "too few answers" if context.layout.ordered else _UNORDERED
 
 
 def _splits(patterns: Patterns) -> Floats:

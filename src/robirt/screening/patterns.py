@@ -1,8 +1,9 @@
 """Response patterns with what several statistics need of them, each worked out once."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -11,10 +12,12 @@ from robirt.arrays import Bools, Floats, Ints
 from robirt.data import Answers, Responses
 from robirt.engine.pieces import Pieces, tabulate_pieces
 from robirt.engine.roots import each_at, sum_at
-from robirt.model.items import CurveFunction, Curves, ItemTable, table_cache
+from robirt.engine.scans import cell_sums
+from robirt.model.items import CurveFunction, Curves, Item, ItemTable, Keying, table_cache
 from robirt.scoring.blocks import BlockScorer
 from robirt.scoring.estimate import Bounds
 from robirt.scoring.estimators import ml_estimator
+from robirt.screening.slots import Slots
 
 Value = TypeVar("Value")
 
@@ -32,11 +35,22 @@ class PatternStatus(IntEnum):
 
 @dataclass(frozen=True)
 class MeasurementModel:
-    """The items, and with cross-loadings the scorer that finds their joint ML estimate."""
+    """The items, and with cross-loadings the scorer that finds their joint ML estimate.
+
+    Unless ``is_fitted``, the items have names, categories and scales, but no parameters to use.
+    """
 
     items: ItemTable
     bounds: Bounds
     joint: BlockScorer | None = None
+    is_fitted: bool = True
+
+    @classmethod
+    def unfitted(cls, layout: Responses, scales: Mapping[str, str] | None, bounds: Bounds) -> Self:
+        scale_of_item = tuple(map((scales or {}).get, layout.names))
+        return cls(
+            _unfitted_items(layout.names, layout.keyings, scale_of_item), bounds, None, False
+        )
 
     @property
     def item_bounds(self) -> Bounds:
@@ -45,6 +59,19 @@ class MeasurementModel:
             return self.bounds
         reach = 2 * max(map(abs, self.bounds))
         return -reach, reach
+
+
+@lru_cache(maxsize=8)
+def _unfitted_items(
+    names: tuple[str, ...], keyings: tuple[Keying, ...], scales: tuple[str | None, ...]
+) -> ItemTable:
+    items = []
+    for name, keying, scale in zip(names, keyings, scales, strict=True):
+        if keying.n_categories < 2:  # everyone gave the same answer, or none
+            keying = Keying()
+        steps = (0.0,) * max(keying.n_categories - 1, 1)
+        items.append(Item(name, "gpcm", (1.0,), steps, scale=scale, keying=keying))
+    return ItemTable(tuple(items))
 
 
 @table_cache(maxsize=32)
@@ -128,10 +155,22 @@ class Patterns(Memoized):
 
     def __init__(self, responses: Responses, model: MeasurementModel) -> None:
         self.responses, self.model, self.items = responses, model, model.items
-        self.lookup = responses.cell_lookup(model.items)
 
     def __len__(self) -> int:
         return len(self.responses)
+
+    @property
+    def lookup(self) -> Ints:
+        return self.once(_lookup)
+
+    @property
+    def slots(self) -> Slots:
+        return self.once(_slots)
+
+    @property
+    def ticks(self) -> Answers:
+        """``answers`` with ``slots`` in place of cells."""
+        return self.once(_ticks)
 
     @property
     def answers(self) -> Answers:
@@ -230,6 +269,18 @@ class Patterns(Memoized):
         return found
 
 
+def _lookup(patterns: Patterns) -> Ints:
+    return patterns.responses.cell_lookup(patterns.items)
+
+
+def _slots(patterns: Patterns) -> Slots:
+    return Slots.of(patterns.responses, patterns.items)
+
+
+def _ticks(patterns: Patterns) -> Answers:
+    return patterns.slots.ticks(patterns.responses)
+
+
 def _answers(patterns: Patterns) -> Answers:
     return patterns.responses.answers(patterns.lookup)
 
@@ -240,15 +291,24 @@ def _options(patterns: Patterns) -> Answers:
 
 
 def _by_trait(patterns: Patterns) -> list[Answers]:
-    items, (starts, cells) = patterns.items, patterns.answers
+    items, responses = patterns.items, patterns.responses
     if len(items.traits) == 1:
         return [patterns.answers]
+    if responses.is_fixed_form:
+        lookup = patterns.lookup
+        of_column = items.trait_of_item[items.item_of_cell[lookup[:, 0]]]
+        own = (np.flatnonzero(of_column == t) for t in range(len(items.traits)))
+        return [
+            replace(responses, ticked=responses.ticked.take(j, 1)).answers(lookup[j]) for j in own
+        ]
+    starts, cells = patterns.answers
     trait = items.trait_of_item[items.item_of_cell].astype(np.int32)[cells]
     places = (np.flatnonzero(trait == t) for t in range(len(items.traits)))
     return [Answers(np.searchsorted(mine, starts), cells[mine]) for mine in places]
 
 
 def _theta(patterns: Patterns) -> Floats:
+    assert patterns.model.is_fitted
     if patterns.model.joint is not None:
         return patterns.model.joint(patterns.responses)["theta"]
     # A cell's curves do not depend on its trait, so one table serves every scale.
@@ -261,11 +321,11 @@ def _inside(patterns: Patterns) -> Bools:
 
 
 def _status(patterns: Patterns) -> Ints:
-    at_one_end = ~patterns.estimated
-    if len(rows := np.flatnonzero(at_one_end)):
-        for answers in (answers.take(rows) for answers in patterns.by_trait):
-            total = row_sums(_ends(patterns.items)[answers.cells].astype(float), answers)
-            at_one_end[rows] &= np.abs(total) == answers.counts
+    at_one_end = ~patterns.estimated if patterns.model.is_fitted else np.ones(len(patterns), bool)
+    if at_one_end.any():
+        ends = _ends(patterns.items)[None].astype(float)
+        for answers in patterns.by_trait:
+            at_one_end &= np.abs(cell_sums(ends, *answers)[0]) == answers.counts
     status, counts = at_one_end.astype(np.uint8), patterns.answers.counts
     status[counts < FEWEST_ANSWERS] = PatternStatus.TOO_FEW
     status[counts == 0] = PatternStatus.NO_ANSWERS

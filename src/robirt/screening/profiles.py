@@ -10,6 +10,7 @@ group's means m and covariances S, a respondent's x is correlated, over the answ
 Both ignore the scales and the keying. A skipped item stands at its mean among the other items.
 """
 
+from abc import abstractmethod
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,7 +18,9 @@ import numpy as np
 from robirt.arrays import Bools, Floats, Ints
 from robirt.data import MISSING, Responses
 from robirt.engine.blocks import Columns, row_blocks
-from robirt.screening.patterns import FEWEST_ANSWERS, Patterns, ratio
+from robirt.engine.scans import cell_sums
+from robirt.screening.patterns import FEWEST_ANSWERS, Patterns
+from robirt.screening.slots import Slots
 from robirt.screening.statistic import Criterion, ScreeningContext, Statistic
 
 _MOST_VALUES = 2_000  # the covariance matrix grows with the square
@@ -28,28 +31,33 @@ _NO_VARIANCE = 1e-12
 class TickCoding(NamedTuple):
     """How ticks become the values x. The values of one item lie side by side."""
 
+    slots: Slots
     column: Ints  # each value's column in the responses
-    by_tick: Floats  # (values, 256): the value for each option ticked, and 0 for ``MISSING``
+    value: Ints  # for each slot: the one value that it sets, while the item's others are 0
+    x: Floats  # for each slot: what it sets that value to
 
     @classmethod
     def of(cls, context: ScreeningContext) -> Self:
-        sample, columns, tables = context.pilot_sample, [], []
-        for column, (name, keying) in enumerate(zip(sample.names, sample.keyings, strict=True)):
-            if name in context.items.position:
-                n_options = len(keying.categories or ())
-                rating = np.linspace(0, 1, n_options)[None]
-                table = rating if keying.key is None else np.eye(n_options)
-                columns += [column] * len(table)
-                tables.append(np.pad(table, ((0, 0), (0, 256 - n_options))))
-        return cls(np.array(columns), np.concatenate(tables))
+        slots = Slots.of(context.layout, context.items)
+        keyed = np.array([keying.key is not None for keying in context.layout.keyings])[
+            slots.column
+        ]
+        starts_value = keyed | (slots.tick == 0)
+        top = np.maximum(np.bincount(slots.column) - 1, 1)[slots.column]
+        x = np.where(keyed, 1.0, slots.tick / top)
+        return cls(slots, slots.column[starts_value], starts_value.cumsum() - 1, x)
 
     def blocks(self, responses: Responses) -> list[slice]:
         return row_blocks(len(responses), max(len(self.column), len(responses.names)))
 
     def values(self, responses: Responses) -> tuple[Floats, Bools]:
         """(rows, values): x, with 0 for no answer, and which were answered."""
-        ticked = responses.ticked_matrix()[:, self.column]
-        return self.by_tick[np.arange(len(self.column)), ticked], ticked != MISSING
+        ticks, x = (
+            self.slots.ticks(responses),
+            np.zeros((len(responses), len(self.column))),
+        )
+        x[ticks.row_of_answer, self.value[ticks.cells]] = self.x[ticks.cells]
+        return x, responses.ticked_matrix()[:, self.column] != MISSING
 
 
 class GroupProfile(NamedTuple):
@@ -63,11 +71,10 @@ class GroupProfile(NamedTuple):
         coding, group = TickCoding.of(context), context.norm_group
         if len(coding.column) > _MOST_VALUES:
             return None
-        total, count = np.zeros((2, len(coding.column)))
-        for rows in coding.blocks(group):
-            x, answered = coding.values(group.take(rows))
-            total, count = total + x.sum(axis=0), count + answered.sum(axis=0)
-        return cls(coding, np.nan_to_num(ratio(total, count), nan=0.5))
+        counts = coding.slots.counts(group)
+        total = np.bincount(coding.value, counts * coding.x)
+        answered = np.bincount(coding.slots.column, counts)[coding.column]
+        return cls(coding, np.where(answered > 0, total / np.maximum(answered, 1), 0.5))
 
     def regression(self, group: Responses) -> Floats:
         """(values, values): column j predicts the deviation of value j from the other items'."""
@@ -98,22 +105,20 @@ def _row_correlations(x: Floats, y: Floats, among: Bools) -> Floats:
 
 class _ProfileCorrelation(Statistic):
     name: str
-    slopes: Floats | None = None  # without them, the group's means are expected of everyone
 
     def __init__(self, context: ScreeningContext) -> None:
         self.profile = context.once(GroupProfile.of)
         too_many = f"it is limited to {_MOST_VALUES:,} items, or options of multiple-choice items"
         self.blank_because = {self.name: "too few answers" if self.profile else too_many}
 
+    @abstractmethod
+    def correlations(self, profile: GroupProfile, patterns: Patterns) -> Floats: ...
+
     def __call__(self, patterns: Patterns) -> Columns:
         correlation = np.full(len(patterns), np.nan)
         if self.profile:
-            coding, mean = self.profile
-            for rows in coding.blocks(patterns.responses):
-                x, answered = coding.values(patterns.responses.take(rows))
-                shift = 0.0 if self.slopes is None else ((x - mean) * answered) @ self.slopes
-                correlation[rows] = _row_correlations(x, mean + shift, answered)
-        correlation[patterns.answers.counts < FEWEST_ANSWERS] = np.nan
+            correlation = self.correlations(self.profile, patterns)
+            correlation[patterns.ticks.counts < FEWEST_ANSWERS] = np.nan
         return {self.name: correlation, f"_{self.name}": -correlation}
 
 
@@ -124,6 +129,15 @@ class PersonTotal(_ProfileCorrelation):
     criteria = (
         Criterion(name, "answers do not follow the group's (correlation {person_total:.2f})"),
     )
+
+    def correlations(self, profile: GroupProfile, patterns: Patterns) -> Floats:
+        coding, mean = profile
+        of_item = [np.bincount(coding.column, mean**k)[coding.slots.column] for k in range(3)]
+        terms = np.array([*of_item, coding.x, coding.x**2, coding.x * mean[coding.value]])
+        n, m, mm, x, xx, xm = cell_sums(terms, *patterns.ticks)
+        xx, mm, xm = n * xx - x * x, n * mm - m * m, n * xm - x * m
+        varies = np.minimum(xx, mm) > _NO_VARIANCE * n * n
+        return (xm / np.sqrt(np.where(varies, xx * mm, np.inf))).clip(-1, 1)
 
 
 class Predictability(_ProfileCorrelation):
@@ -140,3 +154,11 @@ class Predictability(_ProfileCorrelation):
         super().__init__(context)
         if self.profile:
             self.slopes = self.profile.regression(context.norm_group)
+
+    def correlations(self, profile: GroupProfile, patterns: Patterns) -> Floats:
+        (coding, mean), parts = profile, []
+        for rows in coding.blocks(patterns.responses):
+            x, answered = coding.values(patterns.responses.take(rows))
+            predicted = mean + ((x - mean) * answered) @ self.slopes
+            parts.append(_row_correlations(x, predicted, answered))
+        return np.concatenate(parts)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from robirt.errors import InputError, listing, log
 from robirt.model.norms import Norms
 from robirt.screening.blind_spots import lacks_contrast
+from robirt.screening.options import ScreenOptions
 from robirt.screening.statistic import Entry, ScreeningContext, Statistic
 
 
@@ -15,9 +16,7 @@ def _always(_: ScreeningContext) -> bool:
 
 
 def _timed_by(*grains: str) -> Callable[[ScreeningContext], bool]:
-    return lambda context: (
-        context.pilot_sample.times is not None and context.pilot_sample.timed_by in grains
-    )
+    return lambda context: context.layout.times is not None and context.layout.timed_by in grains
 
 
 def _is_long_exam(context: ScreeningContext) -> bool:
@@ -33,9 +32,9 @@ def _is_moderate_exam(context: ScreeningContext) -> bool:
 
 _CHECKS = (
     "--instructed or checks in --scales",
-    lambda context: context.pilot_sample.checks is not None,
+    lambda context: context.layout.checks is not None,
 )
-_DURATION = "--duration", lambda context: context.pilot_sample.durations is not None
+_DURATION = "--duration", lambda context: context.layout.durations is not None
 _TIMES = "--times per item or page", _timed_by("item", "page")
 _ITEM_TIMES = "--times per item", _timed_by("item")
 _COMPROMISED = "--compromised", lambda context: context.options.compromised is not None
@@ -44,7 +43,7 @@ STATISTICS: dict[str, Entry] = {
     "lz_star": Entry("screening.likelihood:Lz", ("lz", "lz*", "lzstar", "lz_star_cf")),
     "mixture": Entry("screening.aberrance:Aberrance", ("aberrance", "p_aberrant"), _always),
     "abias": Entry("screening.sign_process:Abias"),
-    "longstring": Entry("screening.ticked:Longstring", ("avgstring",)),
+    "longstring": Entry("screening.ticked:Longstring", ("avgstring",), needs_model=False),
     "person_fit": Entry("screening.blind_spots:PersonFit", (), _always, has_norms=True),
     "long_run": Entry("screening.blind_spots:LongRun", (), lacks_contrast),
     "infit": Entry("screening.residuals:MeanSquares", ("outfit",)),
@@ -53,29 +52,33 @@ STATISTICS: dict[str, Entry] = {
     "cusum": Entry("screening.order:Cusum"),
     "change_point": Entry("screening.order:ChangePoint", ("changepoint", "change_point_lr")),
     "back_random": Entry("screening.order:BackRandom"),
-    "guttman": Entry("screening.group:Guttman", ("guttman_normed",)),
-    "u3": Entry("screening.group:U3", ("zu3",)),
-    "ht": Entry("screening.group:Ht"),
-    "caution": Entry("screening.group:Caution", ("caution_modified",)),
-    "irv": Entry("screening.ticked:Variability"),
-    "mahalanobis": Entry("screening.consistency:Mahalanobis"),
-    "even_odd": Entry("screening.consistency:EvenOdd", ("evenodd",)),
-    "psychsyn": Entry("screening.consistency:Synonyms"),
-    "psychant": Entry("screening.consistency:Antonyms"),
-    "person_total": Entry("screening.profiles:PersonTotal"),
-    "predictability": Entry("screening.profiles:Predictability", ("yardstick",)),
+    "guttman": Entry("screening.group:Guttman", ("guttman_normed",), needs_model=False),
+    "u3": Entry("screening.group:U3", ("zu3",), needs_model=False),
+    "ht": Entry("screening.group:Ht", needs_model=False),
+    "caution": Entry("screening.group:Caution", ("caution_modified",), needs_model=False),
+    "irv": Entry("screening.ticked:Variability", needs_model=False),
+    "mahalanobis": Entry("screening.mahalanobis:Mahalanobis", needs_model=False),
+    "even_odd": Entry("screening.consistency:EvenOdd", ("evenodd",), needs_model=False),
+    "psychsyn": Entry("screening.consistency:Synonyms", needs_model=False),
+    "psychant": Entry("screening.consistency:Antonyms", needs_model=False),
+    "person_total": Entry("screening.profiles:PersonTotal", needs_model=False),
+    "predictability": Entry("screening.profiles:Predictability", ("yardstick",), needs_model=False),
     "duplicate": Entry("screening.checks:Duplicate", ("duplicates",)),
-    "instructed": Entry("screening.checks:Instructed", needs=_CHECKS),
-    "duration": Entry("screening.checks:Duration", needs=_DURATION, has_norms=True),
+    "instructed": Entry("screening.checks:Instructed", needs=_CHECKS, needs_model=False),
+    "duration": Entry(
+        "screening.checks:Duration", needs=_DURATION, has_norms=True, needs_model=False
+    ),
     "speed": Entry("screening.exam:Speed", (), _always, _TIMES, has_norms=True),
     "rapid_guesses": Entry("screening.exam:RapidGuesses", ("rapid",), _always, _ITEM_TIMES),
     "time_fit": Entry("screening.exam:TimeFit", ("l_t",), needs=_ITEM_TIMES),
     "preknowledge": Entry("screening.exam:Preknowledge", needs=_COMPROMISED, has_norms=True),
     "similarity": Entry("screening.exam:Similarity", ("similar_to",), _is_moderate_exam),
 }
-_ALWAYS_SHOWN: tuple[str, ...] = ("lz_star",)
+_SHOWN_WITH_A_MODEL: tuple[str, ...] = ("lz_star",)
 _USUALLY_SHOWN = ("lz_star", "abias", "longstring")  # beside the default flag, without a say in it
 _GROUPS = ("default", "all")
+_KNOWN = {alias: name for name, entry in STATISTICS.items() for alias in (name, *entry.aliases)}
+_KNOWN |= {group: group for group in _GROUPS}
 
 
 class Selection(NamedTuple):
@@ -91,13 +94,17 @@ def statistic_names(given: Any) -> list[str]:
     words = given.split(",") if isinstance(given, str) else given
     if not isinstance(words, Iterable):
         raise InputError(f"--statistics takes names such as abias,cusum, not {given!r}.")
-    known = {alias: name for name, entry in STATISTICS.items() for alias in (name, *entry.aliases)}
-    known |= {group: group for group in _GROUPS}
     spelled = [str(word).strip().lower().replace("-", "_") for word in words]
-    if unknown := [repr(word) for word in spelled if word and word not in known]:
-        choices = listing([*_GROUPS, *STATISTICS], len(known))
+    if unknown := [repr(word) for word in spelled if word and word not in _KNOWN]:
+        choices = listing([*_GROUPS, *STATISTICS], len(_KNOWN))
         raise InputError(f"Unknown statistic {listing(unknown)}. Use any of {choices}.")
-    return [known[word] for word in spelled if word] or ["default"]
+    return [_KNOWN[word] for word in spelled if word] or ["default"]
+
+
+def needs_model(options: ScreenOptions) -> bool:
+    named = (STATISTICS.get(name) for name in statistic_names(options.statistics))
+    implied = options.abias_rule or options.compromised is not None
+    return bool(implied) or any(entry is None or entry.needs_model for entry in named)
 
 
 def uses_mixture(given: Any) -> bool:
@@ -107,22 +114,22 @@ def uses_mixture(given: Any) -> bool:
 def choose(context: ScreeningContext) -> Selection:
     """Named statistics flag. ``all`` shows the others too, but flags as ``default`` does."""
     names = statistic_names(context.options.statistics)
-    options, pilot = context.options, context.pilot_sample
-    if options.min_failed is not None and pilot.checks is None:
+    options, layout = context.options, context.layout
+    if options.min_failed is not None and layout.checks is None:
         raise InputError(f"--min-failed needs {_CHECKS[0]}.")
-    if pilot.checks and (options.min_failed or 0) > (n_checks := len(pilot.checks.names)):
+    if layout.checks and (options.min_failed or 0) > (n_checks := len(layout.checks.names)):
         raise InputError(f"--min-failed is more than the {n_checks} check(s). Lower it.")
-    if options.min_duration is not None and pilot.durations is None:
+    if options.min_duration is not None and layout.durations is None:
         raise InputError("--min-duration needs the column --duration.")
     names += ["instructed"] if options.min_failed is not None else []
-    names += ["duration"] if pilot.durations is not None else []
+    names += ["duration"] if layout.durations is not None else []
     names += ["preknowledge"] if context.options.compromised is not None else []
     names += ["abias"] if context.options.abias_rule else []
     shown, flagging = [], []
     with_defaults = any(group in names for group in _GROUPS)
-    described = _USUALLY_SHOWN if with_defaults else _ALWAYS_SHOWN
+    described = _USUALLY_SHOWN if with_defaults else _SHOWN_WITH_A_MODEL * context.model.is_fitted
     described += ("longstring",) * ("long_run" in names)  # the run that it is about
-    described += ("instructed",) * (pilot.checks is not None)
+    described += ("instructed",) * (layout.checks is not None)
     for name, entry in STATISTICS.items():
         possible = entry.is_possible(context)
         if name in names and entry.needs and not possible:

@@ -38,13 +38,20 @@ class Screening(Tabular):
     """One row per respondent, in input order.
 
     Every column of the table is also an array: ``result.lz_star`` or ``result["lz_star"]``.
+    Where the flag rests on named statistics alone, it is worked out when first used.
     """
 
-    columns: Columns
+    measured: Columns  # with the flag, or still without it
     responses: Responses
     screener: Screener
     carried: tuple[str, ...]
     original: Callable[[], "pl.DataFrame"]  # reads the data as typed
+
+    @cached_property
+    def columns(self) -> Columns:
+        if "flag_p" in self.measured:
+            return self.measured
+        return self.screener.judge(self.responses, self.measured)
 
     def __len__(self) -> int:
         return len(self.responses)
@@ -52,14 +59,21 @@ class Screening(Tabular):
     def __getitem__(self, name: str) -> NDArray[Any]:
         if name in ("flag", "reason"):
             return getattr(self, name)
-        if name not in self.names:
+        if not self._has(name):
             raise KeyError(f"No column {name!r}. Ask for it in statistics, or use {self.names}.")
-        return self._series(name).to_numpy() if name in self._labels else self.columns[name]
+        if name in self._labels:
+            return self._series(name).to_numpy()
+        return (self.measured if name in self.measured else self.columns)[name]
 
     def __getattr__(self, name: str) -> NDArray[Any]:
-        if name.startswith("_") or name not in vars(self).get("columns", ()):
+        if not self._has(name):
             raise AttributeError(f"This screening has no {name!r}. Ask for it in statistics.")
         return self[name]
+
+    def _has(self, name: str) -> bool:
+        if name.startswith("_") or "measured" not in vars(self):
+            return False
+        return name in self.measured or (name.endswith("_p") and name in self.columns)
 
     @property
     def names(self) -> list[str]:
@@ -68,7 +82,15 @@ class Screening(Tabular):
 
     @property
     def items(self) -> ItemTable:
+        self._require_model()
         return self.screener.model.items
+
+    def _require_model(self) -> None:
+        if not self.screener.model.is_fitted:
+            raise InputError(
+                "These statistics need no item model, so none was fitted. For the items, theta or "
+                "the shifts, screen again with items or with robust=True."
+            )
 
     @property
     def ids(self) -> "pl.Series":
@@ -81,7 +103,8 @@ class Screening(Tabular):
     @property
     def theta(self) -> Floats:
         """The ML estimates that the statistics use: (respondents,) or (respondents, traits)."""
-        theta = self.columns["_theta"]
+        self._require_model()
+        theta = self.measured["_theta"]
         return theta[:, 0] if theta.shape[1] == 1 else theta
 
     @property
@@ -212,6 +235,7 @@ class Screening(Tabular):
         return self.original()[self.columns["_row"][~self.flag]]
 
     def _shifts_by_block(self) -> Iterator[tuple[Patterns, Floats]]:
+        self._require_model()
         for rows in self.responses.blocks():
             patterns = Patterns(self.responses.take(rows), self.screener.model)
             defined = patterns.estimated[patterns.answers.row_of_answer]
@@ -250,7 +274,7 @@ class Screening(Tabular):
     def take(self, rows: slice | Ints) -> "Screening":
         """The results of some respondents."""
         columns = {name: values[rows] for name, values in self.columns.items()}
-        return replace(self, columns=columns, responses=self.responses.take(rows))
+        return replace(self, measured=columns, responses=self.responses.take(rows))
 
     def counts(self) -> dict[str, int]:
         """How many respondents there are, are flagged, and have a pattern that is not judged."""
@@ -266,7 +290,8 @@ class Screening(Tabular):
     @property
     def caveats(self) -> Caveats:
         """Why the respondents without a flag may not all be attentive."""
-        return Caveats.of(self.items, self.responses, int(self.flag.sum()), len(self))
+        items = self.screener.model.items
+        return Caveats.of(items, self.responses, int(self.flag.sum()), len(self))
 
     def summary(self) -> Summary:
         counts, options = self.counts(), self.screener.options

@@ -1,28 +1,26 @@
-"""Run the statistics on a block, and join their evidence into one flag."""
+"""Run the statistics on blocks of rows: first their values, and then the flag."""
 
-import math
 from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Self
 
-import numpy as np
-
-from robirt.arrays import Floats
 from robirt.data import Responses
-from robirt.engine.blocks import Columns
-from robirt.errors import listing, log, warn
+from robirt.engine.blocks import Columns, gather_blocks, thread_count, using_workers
+from robirt.errors import listing, warn
 from robirt.screening import registry
 from robirt.screening.aberrance import Aberrance
-from robirt.screening.distribution import matching_variable
+from robirt.screening.distribution import matched_on
 from robirt.screening.exam import Similarity
-from robirt.screening.null import simulate_null
+from robirt.screening.flag import FlagRule
+from robirt.screening.null import SimulatedNull
 from robirt.screening.patterns import Patterns
 from robirt.screening.statistic import Criterion, Null, ScreeningContext, Statistic
 
 
 class Screener:
-    """The prepared statistics and their nulls. It pickles, and judges each row by itself.
+    """The prepared statistics and their flag. It pickles, and judges each row by itself.
 
-    The flag is a weighted Bonferroni test, in which the simulated criteria count as one: their
-    least p-value, scaled so that the simulated respondents are flagged at the right rate.
+    Simulating the null costs more than most statistics do, so that waits until a flag is needed.
     """
 
     def __init__(self, context: ScreeningContext) -> None:
@@ -34,8 +32,8 @@ class Screener:
             self.criteria = [c for c in self.criteria if c.null is Null.RULE]
         elif not self.criteria:
             self.criteria = _criteria([self.statistics[shown[0]]])
-        self.null, simulated_p = simulate_null(context, self.statistics.values())
-        self.shares = self._shares(simulated_p, Similarity.criteria[0].weight * omits_similarity)
+        self._context, self._threads = context, thread_count()
+        self._reserved = Similarity.criteria[0].weight * omits_similarity
         normed_here = [
             name
             for name in flagging
@@ -54,24 +52,28 @@ class Screener:
                 "data, so they were learned from these respondents. For flags that depend on "
                 "nobody else, screen a whole sample with the same options and --save-model."
             )
-        if self.null.widened and any(c.null is Null.SIMULATED for c in self.criteria):
-            log.info("Respondents differ more than the items allow for, so cut-offs are widened.")
 
-    def _shares(self, simulated_p: dict[str, Floats], reserved: float) -> dict[str, float]:
-        """The multiple of alpha below which each criterion's p-value raises the flag.
+    @cached_property
+    def rule(self) -> FlagRule:
+        with using_workers(self._threads):
+            return FlagRule(self._context, self.statistics.values(), self.criteria, self._reserved)
 
-        The ``reserved`` weight stays unspent, so that no cut-off depends on whether pairs of
-        respondents could be compared.
-        """
-        joint = [criterion.name for criterion in self.criteria if criterion.null is Null.SIMULATED]
-        own = [criterion for criterion in self.criteria if criterion.null is Null.OWN]
-        total = bool(joint) + sum(criterion.weight for criterion in own) + reserved
-        shares = {criterion.name: criterion.weight / total for criterion in own}
-        if joint:
-            least = np.fmin.reduce([simulated_p[name] for name in joint])
-            cut_off = _joint_cut_off(least, self.options.alpha / total, len(joint))
-            shares |= dict.fromkeys(joint, cut_off / self.options.alpha)
-        return shares
+    def ready(self) -> Self:
+        """With its rule made, as it must be before threads share it."""
+        _ = self.rule
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """With the rule in place of the data that it is made from."""
+        return vars(self) | {"rule": self.rule, "_context": None}
+
+    @property
+    def null(self) -> SimulatedNull:
+        return self.rule.null
+
+    @property
+    def shares(self) -> dict[str, float]:
+        return self.rule.shares
 
     @property
     def honest_rate(self) -> float:
@@ -82,53 +84,39 @@ class Screener:
         unspent = alpha * self.shares["aberrance"] - mixture.scorer.attention.false_alarms
         return alpha - max(unspent, 0.0)
 
-    def __call__(self, responses: Responses) -> Columns:
-        """The statistics and ``flag_p``; for the reason, ``_status`` and the bits ``_raised``."""
+    def measure(self, responses: Responses) -> Columns:
+        """The statistics of a block, without the simulated p-values and the flag."""
         patterns = Patterns(responses.as_ticked(), self.model)
-        status = patterns.status
-        stratum, unjudged = (
-            self.null.strata(patterns.answers.counts, matching_variable(patterns)),
-            np.flatnonzero(status),
-        )
-        shown: Columns = {}
-        evidence: Columns = {}
+        measured: Columns = {}
         for statistic in self.statistics.values():
-            columns = statistic(patterns)
-            for name, _, null, *_ in statistic.criteria:
-                evidence[name] = columns[f"{name}_p"] if null is Null.OWN else columns[f"_{name}"]
-                if null is Null.SIMULATED:
-                    evidence[name] = self.null.conditional[name].p(evidence[name], stratum)
-                    evidence[name][unjudged] = np.nan
-                    columns.setdefault(f"{name}_p", evidence[name])
-            shown |= {name: values for name, values in columns.items() if name[0] != "_"}
-        flag_p, raised = np.full(len(patterns), np.nan), np.zeros(len(patterns), np.uint32)
-        for bit, (name, _, null, *_) in enumerate(self.criteria):
-            if null is Null.RULE:
-                p = np.where(evidence[name], 0.0, np.nan)
-            else:
-                p = np.minimum(evidence[name] / self.shares[name], 1.0)
-            flag_p = np.fmin(flag_p, p)
-            raised |= (p <= self.options.alpha) * np.uint32(1 << bit)
-        return shown | {
-            "flag_p": flag_p,
-            "_raised": raised,
-            "_status": status,
-            "_theta": patterns.theta,
-        }
+            measured |= statistic(patterns)
+        if self.model.is_fitted:
+            measured |= matched_on(patterns) | {"_theta": patterns.theta}
+        return measured
+
+    def judge(self, responses: Responses, measured: Columns) -> Columns:
+        """The table's columns from the ``measured`` ones, and ``_status`` and ``_raised``."""
+        rule = self.rule
+
+        def judge_block(rows: slice) -> Columns:
+            block = {name: values[rows] for name, values in measured.items()}
+            if not self.model.is_fitted:
+                block |= matched_on(Patterns(responses.take(rows).as_ticked(), self.model))
+            return rule(block) | {"_status": block["_status"]}
+
+        with using_workers(self._threads):
+            judged = gather_blocks(judge_block, responses.blocks())
+        columns: Columns = {}
+        for name, values in measured.items():  # a p-value takes the place of its evidence
+            if name[0] != "_" or name in ("_theta", "_row"):
+                columns[name] = values
+            elif (p := f"{name[1:]}_p") in judged:
+                columns.setdefault(p, judged[p])
+        return columns | {name: judged[name] for name in ("flag_p", "_raised", "_status")}
+
+    def __call__(self, responses: Responses) -> Columns:
+        return self.judge(responses, self.measure(responses))
 
 
 def _criteria(statistics: Iterable[Statistic]) -> list[Criterion]:
     return [criterion for statistic in statistics for criterion in statistic.criteria]
-
-
-def _joint_cut_off(least: Floats, level: float, n_criteria: int) -> float:
-    """The p-value below which a share ``level`` of the replicates have their ``least`` one.
-
-    It aims one and a half standard errors low, so that simulation error seldom exceeds the level.
-    With too few replicates for that, it is Bonferroni's.
-    """
-    expected = level * len(least)
-    if expected < 20:
-        return level / n_criteria
-    first_unflagged = np.sort(least)[int(expected - 1.5 * math.sqrt(expected))]
-    return float(np.fmin(first_unflagged * (1 - 1e-9), level))

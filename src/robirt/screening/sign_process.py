@@ -123,10 +123,10 @@ class Abias(Statistic):
 
     def __call__(self, patterns: Patterns) -> Columns:
         values = patterns.once(abias)
-        columns: Columns = {"abias": values, "_abias": ratio(values, usual_size(patterns))}
+        columns: Columns = {"abias": values}
         if self.rule:
             # |ABIAS| is inversely proportional to the number of answers.
             fewer = ratio(np.full(len(patterns), len(patterns.items)), patterns.answers.counts)
             columns["abias_cutoff"] = self.signs.cutoff(patterns.theta[:, 0], self.rule) * fewer
             columns["_abias_rule"] = values > columns["abias_cutoff"]
-        return columns
+        return columns | {"_abias": ratio(values, usual_size(patterns))}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robirt.data import Responses
+from robirt.data import MISSING, Responses
 from robirt.engine.blocks import Columns
 from robirt.model.items import ItemTable
 from robirt.model.model import Model
@@ -48,11 +48,12 @@ class ScreeningContext(Memoized):
     """The model and the data, while the statistics prepare.
 
     ``sample(n)`` and ``representative(n)`` give at most ``n`` respondents, as a `Source` does.
-    ``batches()`` passes over all of them.
+    ``batches()`` passes over all of them. ``layout`` is any of them, to show what was recorded.
     """
 
     model: MeasurementModel
     options: ScreenOptions
+    layout: Responses
     sample: Callable[[int], Responses]
     representative: Callable[[int], Responses]
     batches: Callable[[], Iterator[Responses]]
@@ -73,14 +74,18 @@ class ScreeningContext(Memoized):
 
     @cached_property
     def pilot_sample(self) -> Responses:
-        """A sample large enough to show the layout, the traits and the gaps of the data."""
+        """A sample large enough to show the traits and the gaps of the data."""
         return self.representative(4_000)
 
     @cached_property
     def norm_group(self) -> Responses:
         """Whom group-based statistics compare with: the complete rows if nearly all are."""
-        row_size = self.pilot_sample.row_size
+        row_size = (
+            len(self.layout.names) if self.layout.is_fixed_form else self.pilot_sample.row_size
+        )
         group = self.sample(min(_NORM_ROWS, int(_NORM_ANSWERS / max(row_size, 1))))
+        if group.is_fixed_form and group.ticked.min(initial=0) != MISSING:
+            return group
         complete = np.flatnonzero(Patterns(group, self.model).answers.counts == len(self.items))
         return group.take(complete) if len(complete) >= _MOSTLY_COMPLETE * len(group) else group
 
@@ -123,6 +128,7 @@ class Entry:
     needs: tuple[str, Callable[[ScreeningContext], bool]] | None = (
         None  # an option, and whether it is given
     )
+    needs_model: bool = True
     has_norms: bool = False  # whether a saved model fixes what it learns from the sample
 
     def is_possible(self, context: ScreeningContext) -> bool:

@@ -5,55 +5,27 @@ Their p-values leave out right answers, the upper of two scored categories: know
 explains any run of those, and any lack of variety.
 """
 
-from functools import lru_cache
-from string import ascii_letters
-
 import numpy as np
 
-from robirt.arrays import Bools, Floats
+from robirt.arrays import Floats
+from robirt.data import Responses
 from robirt.engine.blocks import Columns
-from robirt.engine.scans import runs
-from robirt.model.items import Keying
-from robirt.screening.patterns import Patterns, ratio, row_sums
+from robirt.engine.scans import cell_sums, runs
+from robirt.screening.patterns import Patterns, ratio
 from robirt.screening.statistic import Criterion, ScreeningContext, Statistic
 
-_PLACE_IN_ALPHABET = {letter: place % 26 + 1 for place, letter in enumerate(ascii_letters)}
 
-
-@lru_cache(maxsize=8)
-def option_values(keyings: tuple[Keying, ...]) -> Floats:
-    """(columns, 256): each option's code if that is a number, or else its place from 1.
-
-    Option C of a multiple-choice item is 3, even if nobody chose B.
-    """
-    values = np.full((len(keyings), 256), np.nan)
-    for row, keying in zip(values, keyings, strict=True):
-        codes = keying.categories or ()
-        if keying.key is not None and all(code in _PLACE_IN_ALPHABET for code in codes):
-            codes = tuple(_PLACE_IN_ALPHABET[str(code)] for code in codes)
-        labelled = any(isinstance(code, str) for code in codes)
-        row[: len(codes)] = np.arange(1, len(codes) + 1) if labelled else codes
-    return values
-
-
-def ticked_values(patterns: Patterns) -> Floats:
-    """The ``option_values`` of ``patterns.answers``."""
-    return option_values(patterns.responses.keyings).ravel().take(patterns.options.cells)
-
-
-def judged_answers(patterns: Patterns) -> Bools:
-    """For each of ``patterns.answers``, whether it is anything but a right answer."""
-    items = patterns.items
-    right = (items.n_categories[items.item_of_cell] == 2) & (items.category_of_cell == 1)
-    if not right.any():
-        return np.ones(len(patterns.answers.cells), bool)
-    return (~right).take(patterns.answers.cells)
+def _shows_runs(responses: Responses) -> bool:
+    return responses.ordered or responses.ordered_within_pages
 
 
 def _runs(patterns: Patterns) -> Floats:
-    return runs(
-        patterns.answers.starts, patterns.once(ticked_values), patterns.once(judged_answers)
-    )
+    """As `runs` gives them. In an unknown order, only a run over all the answers is certain."""
+    slots = patterns.slots
+    found = runs(np.sort(slots.value).searchsorted(slots.value), ~slots.is_right, *patterns.ticks)
+    if not _shows_runs(patterns.responses):
+        found[:, found[1] > 1] = np.array([np.nan, np.nan, 1, np.nan])[:, None]
+    return found
 
 
 def _log_chance_of_repeat(patterns: Patterns) -> Floats:
@@ -63,9 +35,9 @@ def _log_chance_of_repeat(patterns: Patterns) -> Floats:
     if not keyed.any():
         return by_model
     by_options = -np.log([max(len(keying.categories or ()), 2) for keying in keyings])
-    answers, column = patterns.answers, patterns.options.cells // 256
-    each = np.where(keyed[column], by_options[column], by_model.repeat(answers.counts))
-    return ratio(row_sums(each, answers), answers.counts)
+    terms = np.stack([keyed * by_options, ~keyed]).take(patterns.slots.column, axis=1)
+    of_keyed, n_others = cell_sums(terms, *patterns.ticks)
+    return ratio(of_keyed + n_others * by_model, patterns.ticks.counts)
 
 
 def run_surprise(patterns: Patterns) -> Floats:
@@ -75,7 +47,7 @@ def run_surprise(patterns: Patterns) -> Floats:
     Without a repeat that is judged, it takes its least value.
     """
     _, _, most_judged, _ = patterns.once(_runs)
-    places = patterns.answers.counts - most_judged + 1
+    places = patterns.ticks.counts - most_judged + 1
     surprise = -(most_judged - 1) * _log_chance_of_repeat(patterns) - np.log(places)
     return np.where(most_judged <= 1, -np.log(len(patterns.items)), surprise)
 
@@ -96,12 +68,15 @@ class Longstring(Statistic):
 
     def __init__(self, context: ScreeningContext) -> None:
         self.judged_column = "longstring_judged" if _has_right_answers(context) else "longstring"
+        if "longstring" in context.options.statistics and not _shows_runs(context.layout):
+            self.blank_because = {"longstring": "the order of the items is unknown"}
 
     def __call__(self, patterns: Patterns) -> Columns:
-        longest, number, _, judged_length = patterns.once(_runs)
-        columns = {"longstring": longest, "avgstring": patterns.answers.counts / number}
+        longest, number, most_judged, judged_length = patterns.once(_runs)
+        columns = {"longstring": longest, "avgstring": patterns.ticks.counts / number}
         columns[self.judged_column] = judged_length
-        return columns | {"_longstring": patterns.once(run_surprise)}
+        evidence = patterns.once(run_surprise) if patterns.model.is_fitted else most_judged
+        return columns | {"_longstring": evidence}
 
 
 class Variability(Statistic):
@@ -114,15 +89,16 @@ class Variability(Statistic):
             self.blank_because = {"irv_p": "fewer than two answers are wrong"}
 
     def __call__(self, patterns: Patterns) -> Columns:
-        judged = patterns.once(judged_answers)
-        irv = _sd(patterns, np.ones_like(judged))
-        return {"irv": irv, "_irv": -(irv if judged.all() else _sd(patterns, judged))}
+        slots = patterns.slots
+        value = slots.value - slots.value.min()
+        terms = np.array([np.ones(len(value)), value, value * value])
+        if not slots.is_right.any():
+            irv = _sd(*cell_sums(terms, *patterns.ticks))
+            return {"irv": irv, "_irv": -irv}
+        sums = cell_sums(np.concatenate([terms, terms * ~slots.is_right]), *patterns.ticks)
+        return {"irv": _sd(*sums[:3]), "_irv": -_sd(*sums[3:])}
 
 
-def _sd(patterns: Patterns, among: Bools) -> Floats:
-    """Each row's SD of the ticked values ``among`` its answers."""
-    answers, values = patterns.answers, patterns.once(ticked_values)
-    count = row_sums(among.astype(float), answers)
-    mean = ratio(row_sums(values * among, answers), count)
-    squares = row_sums((values - np.repeat(mean, answers.counts)) ** 2 * among, answers)
-    return np.sqrt(ratio(squares, count - 1))
+def _sd(count: Floats, total: Floats, squares: Floats) -> Floats:
+    """From the sums of the values' first three powers; NaN for fewer than two values."""
+    return np.sqrt(ratio(np.maximum(count * squares - total * total, 0.0), count * (count - 1)))

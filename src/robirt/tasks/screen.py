@@ -18,10 +18,12 @@ from robirt.limits import MAX_ITEMS
 from robirt.methods import ML
 from robirt.model.model import Model
 from robirt.options import CarryOptions, DataOptions, FitOptions, WorkerOptions
+from robirt.scoring import plausibility
 from robirt.scoring.scorers import block_scorer
+from robirt.screening.covariances import MOST_ITEMS
 from robirt.screening.options import ScreenOptions
 from robirt.screening.patterns import MeasurementModel
-from robirt.screening.registry import learn_norms, statistic_names, uses_mixture
+from robirt.screening.registry import learn_norms, needs_model, statistic_names, uses_mixture
 from robirt.screening.results import Screening
 from robirt.screening.screener import Screener
 from robirt.screening.statistic import ScreeningContext
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _GROUPS = (ScreenOptions, FitOptions, CarryOptions, DataOptions, WorkerOptions)
+_NO_FIT_OPTIONS = FitOptions()
 
 
 @accepts(*_GROUPS)
@@ -39,6 +42,7 @@ def screen(responses: Any, items: Any = None, **options: Any) -> Screening:
     """Flag the respondents whose answers are suspect, and say why.
 
     The default flag rests on the same fit, and the same ``p_aberrant``, as the default `score`.
+    Careless-response indices such as ``statistics="longstring,irv"`` need no items, and fit none.
 
     Parameters
     ----------
@@ -58,7 +62,9 @@ def screen(responses: Any, items: Any = None, **options: Any) -> Screening:
     with workers(options):
         dataset = load(responses, items, job.data, job.carry)
         screener = job.screener(job.model(dataset), dataset, lambda: [dataset])
-        return job.result(screener, dataset.responses)
+        if uses_mixture(job.options.statistics):
+            return job.result(screener, dataset.responses)
+        return job.result(screener, dataset.responses, apply(screener.measure, dataset.responses))
 
 
 @accepts(*_GROUPS)
@@ -68,14 +74,14 @@ def screen_batches(responses: Any, items: Any = None, **options: Any) -> Iterato
 
 
 def screened_batches(
-    responses: Any, items: Any, options: Mapping[str, Any]
+    responses: Any, items: Any, options: Mapping[str, Any], with_model: bool = False
 ) -> tuple[Source, Iterator[Screening]]:
     """All the data, from which a model that is saved takes its norms, and their results."""
     job = ScreenJob.of(responses, items, options)
     with workers(options):
         batches = load_batches(responses, items, job.data, job.carry)
-        screener = job.screener(job.model(batches), batches, lambda: batches)
-        screened = apply_to_batches(screener, batches.responses("Screening"))
+        screener = job.screener(job.model(batches, with_model), batches, lambda: batches)
+        screened = apply_to_batches(screener.ready(), batches.responses("Screening"))
     return batches, (job.result(screener, batch, columns) for batch, columns in screened)
 
 
@@ -87,13 +93,27 @@ def with_norms(model: Model, source: Source, options: ScreenOptions) -> Model:
     return replace(model, norms=norms if model.times else replace(norms, times=None))
 
 
+def _first(source: Source) -> Dataset:
+    """Some of the respondents, or all where they are at hand."""
+    return source if isinstance(source, Dataset) else source.sample(plausibility.ROWS)
+
+
 def _context(
-    model: Model, options: ScreenOptions, source: Source, batches: Callable[[], Iterable[Dataset]]
+    model: Model | None,
+    options: ScreenOptions,
+    source: Source,
+    batches: Callable[[], Iterable[Dataset]],
 ) -> ScreeningContext:
-    joint = block_scorer(model, ML(), options.bounds) if model.has_cross_loadings else None
+    first = _first(source)
+    if model is None:
+        measurement = MeasurementModel.unfitted(first.responses, first.scales, options.bounds)
+    else:
+        joint = block_scorer(model, ML(), options.bounds) if model.has_cross_loadings else None
+        measurement = MeasurementModel(model, options.bounds, joint)
     return ScreeningContext(
-        MeasurementModel(model, options.bounds, joint),
+        measurement,
         options,
+        first.responses,
         sample=lambda most: source.sample(most).responses.as_ticked(),
         representative=lambda most: source.representative(most).responses.as_ticked(),
         batches=lambda: (batch.responses.as_ticked() for batch in batches()),
@@ -133,20 +153,24 @@ class ScreenJob:
         fitting, data = pick(FitOptions, options), pick(DataOptions, options)
         return cls(source, items, own, fitting, data, carried(options))
 
-    def model(self, source: Source) -> Model:
-        """The same as the default score's."""
+    def model(self, source: Source, wanted: bool = False) -> Model | None:
+        """The same as the default score's; None if it is neither given, needed nor asked for."""
+        asked = wanted or self.items is not None or self.data.model or self.fit != _NO_FIT_OPTIONS
+        is_bank = len(_first(source).responses.names) > MOST_ITEMS  # too many to simulate without
+        if not (asked or is_bank or needs_model(self.options)):
+            return None
         learn = uses_mixture(self.options.statistics)
         return fit(source, self.data, self.fit, attention=True, learn=learn).model
 
     def screener(
-        self, model: Model, source: Source, batches: Callable[[], Iterable[Dataset]]
+        self, model: Model | None, source: Source, batches: Callable[[], Iterable[Dataset]]
     ) -> Screener:
         return Screener(_context(model, self.options, source, batches))
 
     def result(
         self, screener: Screener, responses: Responses, columns: Columns | None = None
     ) -> Screening:
-        columns = apply(screener, responses) if columns is None else columns
+        columns = apply(screener.ready(), responses) if columns is None else columns
         columns["_row"] = np.arange(len(responses)) + (responses.first_row - 1)
         return Screening(columns, responses.as_ticked(), screener, self.carry, self.original)
 

@@ -17,6 +17,8 @@ from robirt.io.responses.matrices import (
     settle_matrix,
     without_set_aside,
 )
+from robirt.io.responses.regular import read_regular
+from robirt.io.tables.records import in_item_order
 from robirt.model.items import Code, Item, ItemTable
 from robirt.model.model import provenance_of
 from robirt.options import DataOptions
@@ -42,17 +44,22 @@ def load(
     ``items`` is an item table, a source of one, or None when they are yet to be calibrated; with
     ``partial`` it holds only some of them. ``extra`` names other columns to keep.
     """
-    if type(source) is np.ndarray and isinstance(items, ItemTable) and not (extra or partial):
+    if type(source) is np.ndarray and not (extra or partial) and _are_defaults(options):
+        if items is None and (regular := read_regular(source)):
+            return regular
         # Settling the coding again would take longer than scoring a small array.
-        defaults = all(value is None or value is False for value in vars(options).values())
         if (
-            defaults
+            isinstance(items, ItemTable)
             and source.size <= _FEW_CELLS
             and not provenance_of(items).set_aside
             and (encode := _plain_encoder(items))
         ):
             return replace(encode(source), items=items)
     return _load(source, Request.of(items, options, partial=partial), extra)
+
+
+def _are_defaults(options: DataOptions) -> bool:
+    return all(value is None or value is False for value in vars(options).values())
 
 
 def load_batches(
@@ -72,7 +79,7 @@ def load_batches(
 
     request = replace(Request.of(items, options, partial=partial), lenient=lenient)
     if as_matrix(source) is None:
-        return read_batches(source, request, extra, whole=False)
+        return read_batches(_in_order(source, request), request, extra, whole=False)
     dataset = _load(source, request, extra)
     return Batches(len(dataset.responses), dataset)
 
@@ -95,8 +102,12 @@ def _load(source: Any, request: Request, extra: Sequence[str] = ()) -> Dataset:
         return read_matrix(matrix, request)
     from robirt.io.responses.batches import read_batches
 
-    (dataset,) = read_batches(source, request, extra, whole=True)
+    (dataset,) = read_batches(_in_order(source, request), request, extra, whole=True)
     return dataset
+
+
+def _in_order(source: Any, request: Request) -> Any:
+    return source if request.items is None else in_item_order(source, request.items.names)
 
 
 class Encoder:

@@ -10,6 +10,7 @@ from robirt.data.codes import as_list
 from robirt.data.tokens import recode
 from robirt.errors import InputError, listing, log
 from robirt.io.responses.dataset import CodingScheme, Dataset, Request
+from robirt.io.tables.records import is_records
 from robirt.model.items import Code, ItemTable
 from robirt.model.model import provenance_of
 
@@ -18,7 +19,7 @@ ORIGIN = "the responses"
 
 def as_matrix(source: Any) -> NDArray[Any] | None:
     """An array or nested list as (respondents, items); None for any other source."""
-    if not isinstance(source, np.ndarray | list | tuple):
+    if not isinstance(source, np.ndarray | list | tuple) or is_records(source):
         return None
     try:
         matrix = source if np.ma.isMaskedArray(source) else np.asarray(source)

@@ -18,6 +18,7 @@ from robirt.data.codes import USUAL_MISSING, as_code
 from robirt.errors import InputError, listing, log
 from robirt.forks import require_polars_threads
 from robirt.io.tables.header import HEAD_RECORDS, HeaderHints, is_export_row
+from robirt.io.tables.records import as_columns, is_records
 from robirt.io.tables.table import Chunk, Table, as_text, frame_table, pick_columns, unique_names
 from robirt.model.items import Code
 
@@ -220,6 +221,8 @@ def _whole_if_possible(column: pl.Series) -> pl.Series:
 
 
 def _memory_table(source: Any, what: str) -> Table:
+    if is_records(source):
+        source = as_columns(source, what)
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(source, pandas.Series):
         source = source.to_frame().T.infer_objects()

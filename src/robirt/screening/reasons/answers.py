@@ -14,7 +14,6 @@ from robirt.screening.aberrance import Aberrance
 from robirt.screening.exam import Preknowledge, Similarity
 from robirt.screening.reasons.case import Account, Case, about, counted
 from robirt.screening.reasons.expected import Expected
-from robirt.screening.ticked import judged_answers, option_values, ticked_values
 
 _ONE_IN = (100, 20, 10, 5, 3, 2)  # the round chances by which an answer may be called unlikely
 _TELLING = 2.0  # standard errors
@@ -121,9 +120,8 @@ def _indifference(case: Case, expected: Expected, marked: Bools) -> tuple[list[s
     """The mean tick where a high one is expected and where a low one is, and how alike they are."""
     keyings, column = case.responses.keyings, case.patterns.options.cells // 256
     values = np.zeros((len(expected.chances), len(keyings)))
-    for own, ticks, keying in zip(values.T, option_values(keyings), keyings, strict=True):
-        if keying.key is None and keying.n_categories <= len(own):
-            own[keying.scored()] = ticks[: keying.n_categories]
+    slots = case.patterns.slots
+    values[case.items.category_of_cell[slots.cell], slots.column] = slots.value
     rated = marked & np.array([keying.key is None for keying in keyings])[column]
     mean, square = ((expected.chances * values[:, column] ** k).sum(axis=0) for k in (1, 2))
     tick = values[expected.given, column]
@@ -176,9 +174,10 @@ def missed_reversals(case: Case) -> Account:
 
 def run(case: Case) -> Account:
     """The run that the tests judge: the one with most answers that are not right ones."""
-    values, row = ticked_values(case.patterns), case.answers.row_of_answer
+    slots, ticks = case.patterns.slots, case.patterns.ticks.cells
+    values, row = slots.value[ticks], case.answers.row_of_answer
     number = np.cumsum(np.append(True, (values[1:] != values[:-1]) | (row[1:] != row[:-1])))
-    first = case.greatest(np.bincount(number, judged_answers(case.patterns))[number])
+    first = case.greatest(np.bincount(number, ~slots.is_right[ticks])[number])
     marked, position = number == case.spread(number[first]), case.position
     texts = [
         f"{n} identical answers in a row, from item {position[at]} to {position[at + n - 1]}"

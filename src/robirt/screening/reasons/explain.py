@@ -60,6 +60,8 @@ def explain(case: Case, criterion: Criterion, raised: dict[str, Bools]) -> Itera
         yield from _by_mixture(case, raised)
         return
     leads, details = _filled(criterion.reason, case), _DETAILS.get(criterion.name)
+    if details is answers.unlikely_answers and not case.patterns.model.is_fitted:
+        details = None  # only a model gives an answer its chance
     account = _led(leads, details(case)) if details else Account(leads)
     yield Reason(criterion.name, np.arange(len(case)), account)
 
