@@ -90,6 +90,15 @@ class Coding:
             yield from settle_origin(calibrated, self.declared, self.origin)
         for block in join_sparse_blocks(self._blocks()):
             settle_range(block, self.declared)
+            if gapped := [column for column in block if not column.is_ordered]:
+                yield Doubt(
+                    f"{self.origin}: the codes of {listing((c.name for c in gapped), 3)} are "
+                    f"{listing(gapped[0].keying.categories or (), 12)}, with gaps. They may number "
+                    "the options as they were created, and not from low to high. List them in "
+                    "order with --categories or in the codebook.",
+                    [column.name for column in gapped],
+                    "Put the codes in order, move any for no answer to 'missing', and delete '?|'.",
+                )
 
     def _open(self) -> list[ItemColumn]:
         return [column for column in self.columns if column.keying.categories is None]

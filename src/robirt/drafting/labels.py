@@ -76,12 +76,14 @@ _INTENSITY = _ladder(
     "  not so, not too, very small"
     "< a little, a little bit, a bit, little, slightly, slight, a slight, mild, mildly, small,"
     "  a small, minor, a minor, only a little"
-    "< somewhat, some < moderately, moderate, a moderate, a moderate amount, fairly, medium"
+    "< somewhat, some < moderately, moderately so, moderate, a moderate, a moderate amount, "
+    "  fairly, medium"
     "< quite a bit, quite, quite a lot, considerably, mostly, a fair amount, moderately severe, *"
     "< very, a lot, a lot of, much, severe, severely, big, a big, large, a large, major, a major,"
     "  serious, a serious, great, a great, highly"
     "< very much, very much so, a great deal, very severe, very big, very large, very great"
-    "< extremely, extreme, an extreme amount < completely, totally, entirely, all, exactly"
+    "< extremely, extreme, an extreme amount < completely, totally, entirely, all, exactly,"
+    "  certainly, definitely"
 )
 # How far from the middle, on a scale with two poles.
 _STRENGTH = _ladder(
@@ -137,7 +139,8 @@ def ordered_labels(offered: Collection[Collection[str]]) -> list[list[str]] | No
 def with_mirror_images(order: list[list[str]]) -> list[list[str]]:
     """Add the "Strongly disagree" that nobody chose, where "Strongly agree" was on offer."""
     labels = [label for spellings in order for label in spellings]
-    if not (poles := _poles({_words(label) for label in labels})):
+    phrases = {_words(label) for label in labels}
+    if not (poles := _poles(phrases)) or not _bipolar(phrases):
         return order
     swap = dict([poles, poles[::-1]])
     pattern = re.compile(rf"\b({'|'.join(poles)})\b", re.IGNORECASE)

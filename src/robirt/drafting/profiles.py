@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from robirt.data.codes import USUAL_MISSING, WORD_PAIRS, as_code, comparable
 from robirt.drafting import labels
-from robirt.drafting.sliders import is_sentinel
+from robirt.drafting.sliders import even_steps, is_sentinel
 from robirt.model.items import Code
 
 _SMALL_CODES = range(-5, 21)
@@ -88,6 +88,8 @@ def _kind(counts: Counter[Code], listed: Collection[Code]) -> tuple[Kind, Counte
     numbers = among(code for code in answers if not isinstance(code, str))
     small = among(code for code in numbers if code in listed or code in _SMALL_CODES)
     n_other = len(numbers) - len(small)
+    if is_most(numbers) and n_other and even_steps(numbers):
+        return Kind.NUMBERS, numbers
     if is_most(numbers) and len(numbers) > _MOST_LABELS and n_other > 3:
         return Kind.SLIDER, Counter({c: n for c, n in counts.items() if not isinstance(c, str)})
     carried = labels.carried_numbers([*words, *small]) if len(words) <= _MOST_LABELS else None

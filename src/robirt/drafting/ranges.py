@@ -12,6 +12,7 @@ from robirt.model.items import Code
 
 _FEW = 10  # answers; beside so few, a category may well go unchosen
 _MANY = 20  # answers; so many are never absent by chance
+_TOO_MANY = 0.25  # of the answers, to be no answers
 _USUAL_TOPS = (3, 4, 5, 6, 7, 10)  # 8 and 9 are more often "don't know" and "refused"
 
 
@@ -36,6 +37,7 @@ def settle_range(columns: Sequence[ItemColumn], declared: tuple[Code, ...] | Non
     everything = columns
     if not declared:
         columns = _without_sliders(columns)
+        declared = _even_steps(columns)
     others = [c for c in columns if not _is_zero_one(c)]
     if 0 not in (declared or pooled(others)) and (others or not declared):
         for column in filter(_is_zero_one, columns):
@@ -44,7 +46,7 @@ def settle_range(columns: Sequence[ItemColumn], declared: tuple[Code, ...] | Non
     scale = declared or _run_of_codes(columns)
     for column in columns:
         column.settle(sliders.banded(scale) or scale)
-    if len(scale) <= sliders.MOST_POINTS:
+    if len(scale) <= sliders.MOST_POINTS and all(column.is_ordered for column in columns):
         _settle_shorter_formats(columns, scale, only_right_wrong=bool(declared))
     for categories, n in Counter(c.keying.categories or () for c in everything).items():
         name = f" of {everything[0].scale}" if everything[0].scale else ""
@@ -68,13 +70,19 @@ def _without_sliders(columns: Sequence[ItemColumn]) -> list[ItemColumn]:
     return [column for column in columns if column.keying.categories is None]
 
 
+def _even_steps(columns: Sequence[ItemColumn]) -> tuple[Code, ...] | None:
+    steps = sliders.even_steps(counts := pooled(columns))
+    return steps if steps and min(counts[code] for code in steps) > 1 else None
+
+
 def _size(code: Code) -> float:
     return 0 if isinstance(code, str) or sliders.is_sentinel(code) else abs(code)
 
 
 def _is_zero_one(column: ItemColumn) -> bool:
     small = {code for code in column.answers if isinstance(code, int) and 0 <= code < 8}
-    return 0 in small and small <= {0, 1} and len(column.levels) < 3
+    is_most = 2 * sum(column.answers[code] for code in small) > sum(column.answers.values())
+    return 0 in small and small <= {0, 1} and is_most and len(column.levels) < 3
 
 
 def _run_of_codes(columns: Sequence[ItemColumn]) -> tuple[Code, ...]:
@@ -82,6 +90,12 @@ def _run_of_codes(columns: Sequence[ItemColumn]) -> tuple[Code, ...]:
     run = _across_gaps(main_run(counts), counts)
     if run and run[0] < 0 and run[0] != -run[-1] and run[-1] > 0:
         run = range(run[-1] + 1)  # a lone -1 is a missing code far more often than a category
+    small = sorted(code for code in counts if 0 <= code <= sliders.MOST_POINTS)
+    apart = [code for code in small if code not in run]
+    if len(apart) > 1 and sum(counts[code] for code in apart) > _TOO_MANY * counts.total():
+        for column in columns:
+            column.is_ordered = False
+        return tuple(small)
     for code in counts.keys() - set(run):
         for column in columns:
             column.set_aside(code, f"lies apart from the other codes, {run[0]} to {run[-1]}")

@@ -32,6 +32,14 @@ def slider_line(counts: Mapping[Code, int]) -> tuple[int, int] | None:
     return next(fitting, None)
 
 
+def even_steps(codes: Collection[Code]) -> tuple[Code, ...] | None:
+    """The codes in order, if they are a few wide or narrow steps, such as 0, 25, 50, 75, 100."""
+    numbers = sorted(c for c in codes if not isinstance(c, str) and not is_sentinel(c))
+    steps = {round(high - low, 6) for low, high in pairwise(numbers)}
+    is_even = 3 <= len(numbers) <= MOST_POINTS and len(steps) == 1 and steps != {1}
+    return tuple(numbers) if is_even and numbers[0] <= max(steps) else None
+
+
 def is_whole(codes: Collection[Code]) -> bool:
     return not any(isinstance(code, float) for code in codes)
 

@@ -166,7 +166,7 @@ def _settle_group(columns: list[ItemColumn], origin: str) -> Iterator[Doubt]:
         "them all from low to high with --categories or in the codebook, joining spellings of one "
         "category by '='. For multiple-choice options, give --key.",
         names,
-        "Put the categories in order from low to high and delete the '?', or give a key.",
+        "Put the categories in order from low to high and delete the '?|', or give a key.",
     )
 
 

@@ -50,9 +50,14 @@ def distinct_blocks(scale: Components, blocks: Mapping[str, str]) -> list[list[s
 
 
 def factor_groups(scale: Components) -> list[list[str]]:
-    """Each item goes with its largest loading, on as many varimax factors as have three items."""
-    most = int((scale.eigenvalues > 1.1 * scale.chance_eigenvalue).sum())
-    for n_factors in range(min(most, _MOST_FACTORS), 1, -1):
+    """Each item goes with its largest loading, on the varimax factors above the scree's elbow.
+
+    There are fewer if one would have less than three items.
+    """
+    real = int((scale.eigenvalues > 1.1 * scale.chance_eigenvalue).sum())
+    values = scale.eigenvalues[1 : min(real, _MOST_FACTORS) + 1]
+    elbow = 2 + int(np.argmax(values[:-1] / values[1:])) if len(values) > 1 else 2
+    for n_factors in range(elbow, 1, -1):
         loadings = scale.eigenvectors[:, :n_factors] * np.sqrt(scale.eigenvalues[:n_factors])
         factor = np.abs(_varimax(loadings)).argmax(axis=1)
         if np.bincount(factor, minlength=n_factors).min() >= BLOCK:
