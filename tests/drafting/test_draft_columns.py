@@ -223,3 +223,17 @@ def test_a_key_and_the_id_go_into_the_draft():
 def test_real_scales_raise_no_doubt(name):
     folder = shared(f"real/{name}")
     assert not robirt.inspect(folder / "responses.csv", scales=folder / "scales.csv").doubts
+
+
+def test_options_in_the_draft_need_only_their_key():
+    right = ratings(0, 6, 2)
+    table = frame(block("q{}", right * 2 + (1 - right) * TICKS[:, :1], ["A", "B", "C"]))
+    book = robirt.inspect(table).to_polars().with_columns(key=pl.lit("C"))
+    responses = load(table, None, DataOptions(scales=book)).responses
+    np.testing.assert_array_equal(responses.category_matrix(), right)
+
+
+def test_a_file_without_items_still_gets_a_draft():
+    draft = robirt.inspect(frame(OTHERS["demographics"]))
+    assert draft.to_polars()["role"].to_list() == ["ignore", "ignore"]
+    assert "looks like an item" in str(draft)

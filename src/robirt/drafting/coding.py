@@ -60,11 +60,19 @@ class Coding:
                 lookup[j, vocabulary.token(j, code)] = place
         lookup[:, OTHER], lookup[:, BLANK] = UNKNOWN, MISSING
         doubts = [*stray_doubts(self.columns, seen, self.find), *doubts]
+        self._record_missing()
+        return lookup, doubts
+
+    def _record_missing(self) -> None:
+        """A stray code is drafted as no answer for its whole block, where it is no category."""
+        of_block: dict[tuple[str | None, ...], set[Code]] = defaultdict(set)
         for column in self.columns:
-            strays = {comparable(code) for code, problem in column.strays.items() if problem}
+            own = (comparable(code) for code, problem in column.strays.items() if problem)
+            of_block[column.scale, column.block].update(own)
+        for column in self.columns:
+            strays = {c for c in of_block[column.scale, column.block] if column.place(c) is None}
             missing = column.missing | column.common_missing | strays
             column.keying = replace(column.keying, missing=tuple(sorted(missing, key=str)))
-        return lookup, doubts
 
     @staticmethod
     def _place(column: ItemColumn, code: Code) -> int:

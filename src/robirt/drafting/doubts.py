@@ -1,6 +1,6 @@
 """What the draft had to decide without being sure."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from robirt.errors import InputError
@@ -18,6 +18,14 @@ class Doubt(NamedTuple):
     message: str
     columns: Sequence[str] = ()
     note: str = ""
+
+
+class NoItemsError(InputError):
+    """No column looks like an item. ``reasons`` has why, for each."""
+
+    def __init__(self, message: str, reasons: Mapping[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.reasons = reasons or {}
 
 
 def refuse(doubts: Sequence[Doubt], *, advise: bool = True) -> None:

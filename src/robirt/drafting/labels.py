@@ -58,7 +58,8 @@ _CALENDAR = _ladder(
 )
 _QUALITY = _ladder(
     "terrible, very poor, very bad < poor, bad < below average < fair"
-    "< average, acceptable, satisfactory, ok, okay, neither poor nor good, neither good nor bad"
+    "< average, middling, so so, acceptable, satisfactory, ok, okay,"
+    "  neither poor nor good, neither good nor bad"
     "< above average < good < very good < excellent < outstanding"
 )
 _LEVEL = _ladder("none < very low < low < medium, moderate, average < high < very high")

@@ -43,7 +43,7 @@ class Inspection(Tabular):
     """
 
     entries: Sequence[Entry]
-    n_respondents: int
+    n_respondents: int | None
     doubts: Sequence[str]
     notes: Sequence[str]
 
@@ -76,7 +76,7 @@ class Inspection(Tabular):
             ]
             verdict += [f"- {doubt}" for doubt in self.doubts]
         return Summary(
-            f"{self.n_respondents:,} respondents, {n_items:,} items.",
+            f"{self.n_respondents:,} respondents, {n_items:,} items." if n_items else "No items.",
             ["columns", "n", "role", "scale", "categories", "missing", "reversed"],
             rows,
             [*self.notes, *verdict],

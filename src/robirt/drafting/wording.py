@@ -156,7 +156,7 @@ def _settle_group(columns: list[ItemColumn], origin: str) -> Iterator[Doubt]:
         shown = listing(("=".join(rung) for rung in order), 12)
         log.info(f"Ordered the labels of {len(columns):,} item(s) from low to high as {shown}.")
         return
-    found = list({comparable(code): code for code in pooled(columns)}.values())
+    found = sorted({comparable(code): code for code in pooled(columns)}.values(), key=str)
     for column in columns:
         column.settle(found[:MAX_CATEGORIES])
         column.is_ordered = False

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from robirt.data.categories import joined, written_categories
-from robirt.drafting.doubts import Doubt
+from robirt.drafting.doubts import Doubt, NoItemsError
 from robirt.drafting.results import Entry, Inspection
 from robirt.errors import overheard
 from robirt.fitting.fit import ROBUST_ROWS, assumptions
@@ -38,7 +38,11 @@ def inspect(responses: Any, items: Any = None, **options: Any) -> Inspection:
     """
     data = pick(DataOptions, options)
     with overheard() as notes:
-        batches = load_batches(responses, items, data, lenient=True)
+        try:
+            batches = load_batches(responses, items, data, lenient=True)
+        except NoItemsError as error:
+            entries = [Entry(name, "ignore", note=why) for name, why in error.reasons.items()]
+            return Inspection(entries, None, [str(error)], notes)
         dataset = batches.representative(ROBUST_ROWS)
         review = Review(
             dataset.responses.without_weightless(), assumptions(dataset, data), dataset.draft
@@ -74,7 +78,7 @@ def _entries(review: Review, doubts: list[Doubt]) -> Iterator[Entry]:
             "ignore" if name in review.dropped else "item",
             "" if name in review.dropped else scale,
             int(keying.reverse or is_guess),
-            f"{UNORDERED}|" * is_open + written_categories(keying),
+            UNORDERED * is_open + written_categories(keying),
             joined(keying.missing),
             keying.written_key or "",
             draft.pages.get(name, ""),

@@ -15,7 +15,7 @@ from robirt.io.tables.table import word
 from robirt.model.items import Code, Keying
 from robirt.tabular import Tabular
 
-UNORDERED = "?"  # begins a list of categories that the user has yet to put in order
+UNORDERED = "?|"  # begins a list of categories that the user has yet to put in order
 _ROLES = {
     **dict.fromkeys(("", "item", "pretest"), "item"),
     **dict.fromkeys(("check", "attentioncheck", "instructed", "bogus", "infrequency"), "check"),
@@ -40,6 +40,7 @@ class Codebook:
     categories: dict[str, Keying] = field(default_factory=dict)  # with their spellings
     keys: dict[str, Code] = field(default_factory=dict)
     pretest: tuple[str, ...] = ()  # the items that count in no score
+    unordered: dict[str, str] = field(default_factory=dict)  # where each such item's list stands
 
 
 def read_codebook(source: Any) -> Codebook:
@@ -67,6 +68,7 @@ def read_codebook(source: Any) -> Codebook:
         _categories(contents, items, missing),
         _keys(contents, items),
         _pretest(contents, names),
+        _unordered(contents, items),
     )
 
 
@@ -164,21 +166,23 @@ def _categories(
     if not (column := contents.table.find_role(["categories"])):
         return {}
     cells, found = _cells(contents, column), {}
-    if unordered := [row for row in items if cells[row].startswith(f"{UNORDERED}|")]:
-        raise contents.refuse(
-            unordered[0],
-            column,
-            f"the order of the labels of {listing((items[row][:40] for row in unordered), 3)} is "
-            f"still open. Put them in order from low to high, and delete the '{UNORDERED}|'.",
-        )
     for row, name in items.items():
-        if cells[row]:
+        if cells[row] and not cells[row].startswith(UNORDERED):
             found[name] = keying_in_cell(cells[row], contents.chunk.place(row, column))
             listed = (*(found[name].categories or ()), *dict(found[name].spellings))
             if both := [code for code in listed if comparable(code) in missing.get(name, ())]:
                 problem = f"{listing(both)} is both a category and missing. Drop one."
                 raise contents.refuse(row, column, problem)
     return found
+
+
+def _unordered(contents: SmallTable, items: Mapping[int, str]) -> dict[str, str]:
+    column = contents.table.find_role(["categories"])
+    return {
+        items[row]: contents.chunk.place(row, column or "")
+        for row, cell in enumerate(contents.text(column) if column else [])
+        if row in items and cell.startswith(UNORDERED)
+    }
 
 
 def _keys(contents: SmallTable, items: Mapping[int, str]) -> dict[str, Code]:

@@ -58,6 +58,14 @@ class Declarations:
                 raise InputError(
                     f"--key and --scales disagree about the key of {listing(both)}. Give it once."
                 )
+            open_ = [name for name in book.unordered if name not in book.keys | keys]
+            if open_ and not listed.categories:
+                raise InputError(
+                    f"{book.unordered[open_[0]]}: the order of the categories of "
+                    f"{listing((name[:40] for name in open_), 3)} is still open. Put them in order "
+                    f"from low to high, and delete the '{codebook.UNORDERED}'. For multiple-choice "
+                    "options, fill in the key."
+                )
             declared = replace(
                 declared,
                 scales=book.scales,

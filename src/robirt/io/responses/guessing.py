@@ -10,6 +10,7 @@ from robirt.data.categories import joined
 from robirt.data.codes import comparable
 from robirt.data.tokens import distinct
 from robirt.drafting import sliders
+from robirt.drafting.doubts import NoItemsError
 from robirt.drafting.draft import OtherColumn
 from robirt.drafting.names import is_duration
 from robirt.drafting.profiles import Kind, Profile
@@ -45,9 +46,10 @@ class ColumnDraft:
         profiles = [_profile(rows, frame.get_column(name), self._declared) for name in others]
         self.roles = draft_roles(profiles, set(certain), bool(self._declared.keys), table.origin)
         if not (items := self.roles.items):
-            raise InputError(
+            raise NoItemsError(
                 f"{table.origin}: none of the columns {listing(table.names, 20)} looks like an "
-                "item. Name the items with --columns or --scales."
+                "item. Name the items with --columns or --scales.",
+                self.roles.left_out,
             )
         left = [name[:40] for name in self.roles.left_out]
         log.info(

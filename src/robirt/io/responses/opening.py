@@ -74,7 +74,10 @@ def _upright(table: Table, request: Request, names: Sequence[str]) -> Table:
     options = request.options
     if options.transposed:
         return reshaping.transposed(table)
-    if options.id or options.long or not reshaping.looks_transposed(table, names):
+    is_named = options.id and (
+        options.id != request.declarations.roles.id or table.find(options.id)
+    )
+    if is_named or options.long or not reshaping.looks_transposed(table, names):
         return table
     finding = f"{table.origin} looks transposed, with a row per item and a column per respondent."
     otherwise = f"If its rows are respondents, give --id {table.names[0]!r}."
