@@ -14,6 +14,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from robirt.analysis.measurement import CellScores, Nuisance, across_groups
 from robirt.analysis.newton import inverse
@@ -21,9 +22,11 @@ from robirt.analysis.population import Regression
 from robirt.analysis.regression import Block, Population, Posterior
 from robirt.arrays import Bools, Floats
 from robirt.engine.blocks import share_out
-from robirt.model import priors
 from robirt.scoring.mixture.ticks import Formats
 
+# Prior to the data, a difference in style is as likely absent as not. If present, it is about half
+# of that between two honest people, whose e has an SD near 1, and whose t one near 0.3.
+_DIFFERENCE_SDS = np.array([0.5, 0.15])
 _PAIRS = np.array([[2, 3], [3, 4]])  # the slots of the covariances, after those of the two scores
 
 
@@ -52,7 +55,7 @@ def allow_for_styles(regression: Regression, shares: Floats) -> None:
     rating = formats.rating & (population.items.n_categories > 2)
     styles = Styles([_cell_scores(population, t, rating) for t in range(layout.n_scales)], shares)
     width = layout.n_groups + layout.n_terms
-    gradient, information = np.zeros(2 * width), np.eye(2 * width) * priors.LOG_ODDS_SD**-2
+    gradient, information = np.zeros(2 * width), np.eye(2 * width)
     across = np.zeros((2 * width, layout.size))
     sums = share_out(partial(_sums, population, styles), blocks)
     for block, (first, second, shared) in zip(blocks, sums, strict=True):
@@ -61,7 +64,21 @@ def allow_for_styles(regression: Regression, shares: Floats) -> None:
         for t, covariance in enumerate(shared):
             across += across_groups(layout, t, [(block.group, covariance)], 2 * width)
     across[::width] = 0.0  # the average style is the items' affair
-    regression.allow_for(styles.means, Nuisance(inverse(information), across), gradient)
+    alone = inverse(information - across @ inverse(regression.information) @ across.T)
+    precision = _prior_precision(alone @ gradient, np.diag(alone), _DIFFERENCE_SDS.repeat(width))
+    precision[::width] = 0.0
+    nuisance = Nuisance(inverse(information + np.diag(precision)), across)
+    regression.allow_for(styles.means, nuisance, gradient)
+
+
+def _prior_precision(estimates: Floats, variances: Floats, slab_sds: Floats) -> Floats:
+    """That which shrinks each estimate to its posterior mean, under a spike and a normal slab.
+
+    So equal styles cost next to no precision, and a clear difference is allowed for in full.
+    """
+    kept = slab_sds**2 / (slab_sds**2 + variances)
+    p_present = expit((np.log1p(-kept) + kept * estimates**2 / variances) / 2)
+    return (1 / (p_present * kept) - 1) / variances
 
 
 def _cell_scores(population: Population, t: int, rating: Bools) -> CellScores:
