@@ -1,4 +1,4 @@
-"""Are the figures of `estimate` right? Run ``python benchmarks/conclusions.py [PART ...] [REPEATS]``.
+"""Is `estimate` right? Run ``python benchmarks/conclusions.py [PART ...] [REPEATS]``.
 
 ``real`` needs the shared folder ``real``.
 """
@@ -23,7 +23,7 @@ REPEATS = int(next((word for word in sys.argv[1:] if word.isdecimal()), 300))
 PER_ARM, CORRELATION, EFFECT = 300, 0.5, 0.4
 
 # Each arm's behaviours, the SD of its honest styles (1: usual), and its mean liking for the ends.
-CLEAN, STYLED = ((), 0, 0), ((), 1, 0)
+CLEAN = (), 0, 0
 CONDITIONS = {
     "clean": (CLEAN, CLEAN),
     "15% habit in both, styles": ((Habit(0.15), 1, 0), (Habit(0.15), 1, 0)),
@@ -47,11 +47,11 @@ def arm(items, mean, behaviours, styles, extremity, rng):
 
 
 def trial(name, seed):
-    """One scale has no effect, and the other has one. Both lie half an SD off the items' centre."""
+    """One scale has no effect, and the other has one. Both lie an SD off the items' centre."""
     share = 0.0 if "no item reversed" in name else 0.4
     items = robirt.random_items(24, 5, scales=2, correlation=CORRELATION, reversed=share, seed=3)
     rng, (control, treated) = np.random.default_rng(seed), CONDITIONS[name]
-    arms = arm(items, 0.5, *control, rng), arm(items, [0.5, 0.5 + EFFECT], *treated, rng)
+    arms = arm(items, 1.0, *control, rng), arm(items, [1.0, 1.0 + EFFECT], *treated, rng)
     data = pl.DataFrame(np.vstack(arms), items.names).with_columns(arm=np.repeat([0, 1], PER_ARM))
     result = robirt.estimate(
         data,

@@ -294,6 +294,36 @@ class PredictorOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
+class PlausibleOptions(PredictorOptions):
+    """Plausible values, which are drawn given the groups and covariates.
+
+    Parameters
+    ----------
+    plausible
+        Add so many plausible values, such as 10, for analyses in other programs. Give --by and --on
+        every variable that those analyses will use.
+    seed
+        The same seed gives the same plausible values.
+    """
+
+    plausible: int | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class SumOptions:
+    """Scores in the points of the answers.
+
+    Parameters
+    ----------
+    sums
+        Add each scale's sum and mean, keyed and prorated, and their robust twins.
+    """
+
+    sums: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
 class EstimateOptions:
     """What to estimate of a population.
 

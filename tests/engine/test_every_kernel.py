@@ -48,6 +48,7 @@ def test_every_kernel_runs_on_awkward_data():
 
     items = robirt.random_items(**TABLES[0], seed=1)
     robirt.score(awkward_answers(items), items, method="eap", correlated=True)
+    robirt.score(awkward_answers(items), items, plausible=2, sums=True)
     scales = {item.name: item.scale for item in items}
     reverse = [item.name for item in items if item.keying.reverse]
     robirt.calibrate(

@@ -76,3 +76,23 @@ def test_a_worker_killed_midway(client, data, monkeypatch):
     assert len(first) < expected.height / 10
     os.kill(next(iter(client.run(os.getpid).values())), signal.SIGKILL)
     assert pl.concat([part.to_polars() for part in (first, *parts)]).equals(expected)
+
+
+def test_estimates_and_plausible_values_are_those_of_local_threads(client):
+    items = robirt.random_items(12, 4, scales=2, reversed=0.3, seed=1)
+    survey = robirt.simulate(items, 400, behaviours="habit:0.2").to_polars()
+    survey = survey.with_columns(arm=pl.col("id") % 2)
+    options = {"by": "arm", "scales": {item.name: item.scale for item in items}}
+    options["reverse"] = [item.name for item in items if item.keying.reverse]
+    before = tasks_done(client)
+    here, there = (
+        robirt.estimate(survey, correlations=True, scheduler=where, **options)
+        for where in (None, client)
+    )
+    assert tasks_done(client) > before
+    assert here.to_polars(usable_only=True).equals(there.to_polars(usable_only=True))
+    first, second = (
+        robirt.score(survey, here.items, plausible=2, by="arm", scheduler=where).plausible
+        for where in (None, client)
+    )
+    assert (first == second).all()

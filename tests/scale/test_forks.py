@@ -52,6 +52,7 @@ def calls(folder):
         "long": lambda: score(long),
         "text": lambda: score(text),
         "carry": lambda: score(grouped, carry="group").to_polars(),
+        "estimate": lambda: robirt.estimate(grouped, items, by="group", on="seconds").to_polars(),
         "scales": lambda: robirt.score(frame, scales=scales, method="eap"),
         "timed": lambda: robirt.score(frame, items, times=times).to_polars(),
         "answers": lambda: robirt.score(array, items).answers(),

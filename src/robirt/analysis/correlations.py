@@ -13,8 +13,8 @@ import numpy as np
 
 from robirt.analysis.likelihoods import State
 from robirt.analysis.newton import Proposal, inverse, maximize
-from robirt.analysis.population import Regression
 from robirt.analysis.regression import LOG_SD_SD, MEAN_SD, Block, Population, Posterior
+from robirt.analysis.solver import Regression
 from robirt.analysis.survey import Totals
 from robirt.arrays import Floats, Ints
 from robirt.engine.blocks import share_out

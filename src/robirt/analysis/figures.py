@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robirt.analysis.population import Influence, Regression
 from robirt.analysis.predictors import Predictors, group_moments
 from robirt.analysis.regression import Block, Layout
+from robirt.analysis.solver import Influence, Regression
 from robirt.analysis.survey import Totals
 from robirt.arrays import Floats
 from robirt.engine.blocks import share_out

@@ -7,8 +7,8 @@ from scipy.special import stdtr, stdtrit
 
 from robirt.analysis.correlations import Correlations
 from robirt.analysis.figures import Figure, Figures, Metric, Moments
-from robirt.analysis.population import Regression
 from robirt.analysis.predictors import Predictors
+from robirt.analysis.solver import Regression
 from robirt.analysis.styles import allow_for_styles
 from robirt.analysis.survey import Design
 from robirt.arrays import Floats

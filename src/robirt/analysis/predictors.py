@@ -86,6 +86,12 @@ def conditioning(covariates: Covariates, categorical: Any, weights: Floats) -> P
     return _assembled(rows, weights[rows], by, present, sizes[sizes > 0], terms)
 
 
+def everyone(weights: Floats) -> Predictors:
+    return _assembled(
+        np.arange(len(weights)), weights, None, (EVERYONE,), np.array([len(weights)]), []
+    )
+
+
 def _by(covariates: Covariates, categorical: Any) -> str | None:
     """The column of the groups, once the three options are known to agree."""
     by, on = covariates.names["--by"], covariates.names["--on"]

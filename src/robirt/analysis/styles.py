@@ -18,8 +18,8 @@ from scipy.special import expit
 
 from robirt.analysis.measurement import CellScores, Nuisance, across_groups
 from robirt.analysis.newton import inverse
-from robirt.analysis.population import Regression
 from robirt.analysis.regression import Block, Population, Posterior
+from robirt.analysis.solver import Regression
 from robirt.arrays import Bools, Floats
 from robirt.engine.blocks import share_out
 from robirt.scoring.mixture.ticks import Formats

@@ -13,7 +13,9 @@ from robirt.cli.shared import (
     MethodName,
     MethodSettings,
     Output,
+    Plausible,
     Scoring,
+    Sums,
     Workers,
     check_outputs,
     keywords,
@@ -35,6 +37,8 @@ def score(
     save_model: Path | None = None,
     decisions: Path | None = None,
     cutting: Cut = None,
+    summing: Sums = None,
+    drawing: Plausible = None,
     layout: Layout = None,
     carried: Carry = None,
     workers: Workers = None,
@@ -69,6 +73,7 @@ def score(
 
     check_outputs([output, answers, save_model, decisions], [responses, items], data)
     options = keywords(cutting, layout, carried, workers, settings, scoring, fitting, data)
+    options |= keywords(summing, drawing)
     if decisions and options.get("cut") is None:
         raise InputError("--decisions describes a cut score. Give it with --cut.")
     tallies: list[Decisions] = []

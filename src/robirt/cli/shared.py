@@ -15,8 +15,10 @@ from robirt.options import (
     EstimateTableOptions,
     FitOptions,
     MethodOptions,
+    PlausibleOptions,
     PredictorOptions,
     ScoreOptions,
+    SumOptions,
     SurveyOptions,
     TableOptions,
     ThreadOptions,
@@ -57,9 +59,11 @@ Estimating = Annotated[_EstimateFlags | None, _UNGROUPED]
 Fitting = Annotated[_FitFlags | None, _MODEL]
 Layout = Annotated[TableOptions | None, _UNGROUPED]
 MethodSettings = Annotated[MethodOptions | None, _METHOD]
+Plausible = Annotated[PlausibleOptions | None, Parameter(name="*", group="Plausible values")]
 Predicting = Annotated[PredictorOptions | None, _UNGROUPED]
 Scoring = Annotated[ScoreOptions | None, _METHOD]
 Screen = Annotated[ScreenOptions | None, Parameter(name="*", group="The screen")]
+Sums = Annotated[SumOptions | None, _UNGROUPED]
 Survey = Annotated[SurveyOptions | None, Parameter(name="*", group="The sampling design")]
 Threads = Annotated[ThreadOptions | None, _UNGROUPED]
 TimeFile = Annotated[TimeFileOptions | None, _DATA]

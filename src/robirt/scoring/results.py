@@ -112,6 +112,13 @@ class Scores(Tabular):
         return self._per_trait("n_answered")
 
     @property
+    def plausible(self) -> Floats:
+        """The plausible values: a first axis of draws, before those of ``theta``."""
+        if not (names := [name for name in self.columns if name.startswith("pv")]):
+            raise AttributeError("There are no plausible values. Give score the keyword plausible.")
+        return np.array([self._per_trait(name) for name in names])
+
+    @property
     def p_aberrant(self) -> Floats:
         """The posterior probability that the respondent was not attentive throughout."""
         return self._per_respondent("p_aberrant")
@@ -180,6 +187,7 @@ class Scores(Tabular):
             t_columns |= {"t_lower": t_score(self.lower), "t_upper": t_score(self.upper)}
         n_traits = len(self.traits)
         by_trait = {n: v.reshape(len(self), n_traits) for n, v in (by_trait | t_columns).items()}
+        by_trait |= {n: v for n, v in self.columns.items() if v.ndim == 2 and n not in by_trait}
         personal = [series(n, v) for n, v in self.columns.items() if n not in by_trait]
         if personal:  # a blank row has no behaviour
             blank = np.flatnonzero(np.isnan(self.p_aberrant))

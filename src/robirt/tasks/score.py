@@ -6,12 +6,12 @@ from functools import partial
 from typing import Any, Self
 
 from robirt.data import Responses
-from robirt.data.running import apply, apply_to_batches, once_per_pattern
+from robirt.data.running import BlockFunction, apply, apply_to_batches, once_per_pattern
 from robirt.engine.blocks import using_workers
 from robirt.errors import listing, log, warn
-from robirt.fitting.fit import Source, fit
+from robirt.fitting.fit import Fit, Source, fit
 from robirt.fitting.population import require_population
-from robirt.io import Encoder, load, load_batches
+from robirt.io import Dataset, Encoder, load, load_batches
 from robirt.keywords import accepts, pick
 from robirt.methods import EAP, MAP, Method, Mixture, resolve_method
 from robirt.model.items import ItemTable
@@ -21,7 +21,9 @@ from robirt.options import (
     DataOptions,
     FitOptions,
     MethodOptions,
+    PlausibleOptions,
     ScoreOptions,
+    SumOptions,
     TableOptions,
     ThreadOptions,
     WorkerOptions,
@@ -29,12 +31,14 @@ from robirt.options import (
 from robirt.scoring.blocks import BlockScorer
 from robirt.scoring.cut import CutScorer
 from robirt.scoring.estimate import Bounds
-from robirt.scoring.results import LONG_TABLE, Scores
+from robirt.scoring.results import Scores
 from robirt.scoring.scorers import block_scorer
+from robirt.scoring.sums import WithSums
+from robirt.tasks.plausible import checked_plausible, with_plausible_values
 from robirt.tasks.settings import carried, checked_bounds, checked_cut, checked_level, workers
 
 DEFAULT_METHOD = "mixture"
-_SCORING = (MethodOptions, ScoreOptions, CutOptions, TableOptions, DataOptions)
+_SCORING = (MethodOptions, ScoreOptions, CutOptions, SumOptions, TableOptions, DataOptions)
 
 
 def chosen_method(method: str | Method, options: Mapping[str, Any]) -> Method:
@@ -53,6 +57,7 @@ class ScoreJob:
     fit: FitOptions
     data: DataOptions
     cut: float | None
+    sums: bool
 
     @classmethod
     def of(cls, method: str | Method, options: Mapping[str, Any]) -> Self:
@@ -71,17 +76,27 @@ class ScoreJob:
             pick(FitOptions, options),
             data,
             checked_cut(pick(CutOptions, options).cut, bounds),
+            pick(SumOptions, options).sums,
         )
 
     @property
     def has_prior(self) -> bool:
         return isinstance(self.method, Mixture | EAP | MAP) or self.cut is not None
 
-    def scorer(self, source: Source) -> BlockScorer:
+    def fitted(self, source: Source) -> Fit:
         mixture = isinstance(self.method, Mixture)
-        model = fit(source, self.data, self.fit, attention=mixture, population=self.has_prior).model
-        log.info(_settings(self.method, model))
-        return self.scorer_for(model)
+        found = fit(source, self.data, self.fit, attention=mixture, population=self.has_prior)
+        log.info(_settings(self.method, found.model))
+        return found
+
+    def work(self, scorer: BlockScorer) -> BlockFunction:
+        """What runs on each block."""
+        return partial(once_per_pattern, WithSums(scorer) if self.sums else scorer)
+
+    def scores(self, model: ItemTable, responses: Responses) -> Scores:
+        scorer = self.scorer_for(model)
+        columns = apply(self.work(scorer), responses)
+        return Scores(columns, responses, scorer, self.level, self.layout)
 
     def scorer_for(self, items: ItemTable) -> BlockScorer:
         scorer = block_scorer(items, self.method, self.bounds)
@@ -99,17 +114,12 @@ def _settings(method: Method, population: ItemTable) -> str:
     return f"Estimator: {name}, with a normal prior of {stated}."
 
 
-def score_responses(
-    scorer: BlockScorer,
-    responses: Responses,
-    level: float = 0.95,
-    layout: TableOptions = LONG_TABLE,
-) -> Scores:
+def score_responses(scorer: BlockScorer, responses: Responses, level: float = 0.95) -> Scores:
     columns = apply(partial(once_per_pattern, scorer), responses)
-    return Scores(columns, responses, scorer, level, layout)
+    return Scores(columns, responses, scorer, level)
 
 
-@accepts(*_SCORING, FitOptions, CarryOptions, WorkerOptions)
+@accepts(*_SCORING, PlausibleOptions, FitOptions, CarryOptions, WorkerOptions)
 def score(
     responses: Any, items: Any = None, method: str | Method = DEFAULT_METHOD, **options: Any
 ) -> Scores:
@@ -137,14 +147,28 @@ def score(
     >>> robirt.score(survey.to_polars(), items, method="huber").theta.shape
     (500,)
     """
-    job = ScoreJob.of(method, options)
+    return _scored_whole(responses, items, ScoreJob.of(method, options), options)[1]
+
+
+def _scored_whole(
+    responses: Any, items: Any, job: ScoreJob, options: Mapping[str, Any]
+) -> tuple[Dataset, Scores]:
+    drawing = checked_plausible(options)
     with workers(options):
-        dataset = load(responses, items, job.data, carried(options))
-        scorer = job.scorer(dataset)
-        return score_responses(scorer, dataset.responses, job.level, job.layout)
+        if not drawing.plausible:
+            dataset = load(responses, items, job.data, carried(options))
+            return dataset, job.scores(job.fitted(dataset).model, dataset.responses)
+        from robirt.io import load_with_covariates
+
+        dataset, covariates = load_with_covariates(
+            responses, items, job.data, drawing.columns, carried(options)
+        )
+        fitted = job.fitted(dataset)
+        scores = job.scores(fitted.model, dataset.responses)
+        return dataset, with_plausible_values(scores, fitted, covariates, drawing, job.fit)
 
 
-@accepts(*_SCORING, FitOptions, CarryOptions, WorkerOptions)
+@accepts(*_SCORING, PlausibleOptions, FitOptions, CarryOptions, WorkerOptions)
 def score_batches(
     responses: Any, items: Any = None, method: str | Method = DEFAULT_METHOD, **options: Any
 ) -> Iterator[Scores]:
@@ -157,10 +181,13 @@ def scored_batches(
 ) -> tuple[Source, Iterator[Scores]]:
     """All the data, from which a model that is saved takes its norms, and their scores."""
     job = ScoreJob.of(method, options)
+    if checked_plausible(options).plausible:  # they depend on everyone
+        dataset, scores = _scored_whole(responses, items, job, options)
+        return dataset, iter([scores])
     with workers(options):
         batches = load_batches(responses, items, job.data, carried(options))
-        scorer = job.scorer(batches)
-        scored = apply_to_batches(partial(once_per_pattern, scorer), batches.responses("Scoring"))
+        scorer = job.scorer_for(job.fitted(batches).model)
+        scored = apply_to_batches(job.work(scorer), batches.responses("Scoring"))
     results = (Scores(columns, batch, scorer, job.level, job.layout) for batch, columns in scored)
     return batches, results
 
@@ -188,8 +215,10 @@ class Scorer:
         if job.has_prior:
             require_population(model)
         self._scorer = job.scorer_for(model)
+        self._work = job.work(self._scorer)
 
     def __call__(self, responses: Any) -> Scores:
         with using_workers(self._threads):
             encoded = self._encode(responses).responses
-            return score_responses(self._scorer, encoded, self._job.level, self._job.layout)
+            columns = apply(self._work, encoded)
+        return Scores(columns, encoded, self._scorer, self._job.level, self._job.layout)

@@ -1,6 +1,7 @@
 """The table from sum scores to the trait."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from robirt.analysis.sum_scores import SumScoreTable, sum_scores
@@ -118,8 +119,8 @@ def _lowest_codes(form: ItemTable, request: Request) -> dict[str, int]:
                 f"--categories lists {len(codes)} codes, but {item.name!r} has "
                 f"{item.n_categories} categories. List each item's own in the item table."
             )
-        first = codes[0] if codes else None
-        if isinstance(first, int) and codes == tuple(range(first, first + item.n_categories)):
+        first = replace(item.keying, categories=codes).lowest_points
+        if first is not None and len(codes or ()) == item.n_categories:
             return first
         if item.n_categories > 2:
             unlisted.append(item.name)

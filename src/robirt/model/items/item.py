@@ -59,6 +59,16 @@ class Keying:
         return list(range(len(options)))[:: -1 if self.reverse else 1]
 
     @property
+    def lowest_points(self) -> int | None:
+        """What the lowest category adds to a sum; None where the codes do not count up by one."""
+        if self.key is not None:
+            return 0
+        codes = self.categories or ("",)
+        if isinstance(first := codes[0], int) and codes == tuple(range(first, first + len(codes))):
+            return first
+        return None
+
+    @property
     def n_categories(self) -> int:
         return 2 if self.key is not None else len(self.categories or ())
 

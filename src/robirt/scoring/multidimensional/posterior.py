@@ -135,7 +135,7 @@ def row_likelihoods(grid: TraitGrid, starts: Ints, cells: Ints) -> tuple[Floats,
 
 
 @helper
-def _set_normal(out: Floats, nodes: Floats, mean: float, variance: float) -> float:
+def set_normal(out: Floats, nodes: Floats, mean: float, variance: float) -> float:
     """Normal weights, built outwards from the middle by ratios, which spares an ``exp`` a node.
 
     Returns their sum.
@@ -164,7 +164,7 @@ def tilt(
     weights = np.empty(len(nodes))
     for i in range(len(means)):
         for d in range(means.shape[1]):
-            normal_mass = _set_normal(weights, nodes, means[i, d], variances[i, d])
+            normal_mass = set_normal(weights, nodes, means[i, d], variances[i, d])
             mass, first, second = 0.0, 0.0, 0.0
             for g in range(len(nodes)):
                 weights[g] *= likelihoods[i, d, g]
