@@ -13,7 +13,8 @@ from robirt.data.codes import as_code, as_list, comparable, folded
 from robirt.errors import InputError, listing, log, warn
 from robirt.fitting import fit
 from robirt.fitting.checks import FEWEST_RESPONDENTS
-from robirt.io import Dataset, Groups, load_with_covariates
+from robirt.fitting.em import Solution
+from robirt.io import Covariates, Dataset, Groups, load_with_covariates
 from robirt.keywords import accepts, pick
 from robirt.options import DataOptions, ThreadOptions
 from robirt.tasks.settings import checked_alpha, workers
@@ -68,17 +69,35 @@ def dif(
         dataset, covariates = load_with_covariates(responses, items, data, {"--by": by})
         if len(names := covariates.names["--by"]) != 1:
             raise InputError("--by names one column. To cross two, join them in a column first.")
-        everyone = dataset.responses
-        rows = _rows_by_group(everyone, covariates.groups(names[0]), names[0], reference)
-        against_all = isinstance(anchors, str) and folded(anchors) == "all"
-        named = frozenset() if against_all else _named_anchors(anchors, everyone)
-        dataset, data = _without_parameters(dataset, data)
-        _check_size(dataset, len(rows))
-        grouped = replace(dataset, responses=everyone.take(np.concatenate(list(rows.values()))))
-        pooled = fit.calibrate(grouped, data, robust is not False, correlated=False).solution
-        groups = [_sample(everyone.take(own), label) for label, own in rows.items()]
-        comparison = Comparison(pooled, groups, named, alpha)
-        result = DIF.of(comparison, names[0], rows, everyone, against_all)
+        return dif_from(
+            dataset, data, covariates, names[0], reference, anchors, alpha, robust is not False
+        )
+
+
+def dif_from(
+    dataset: Dataset,
+    data: DataOptions,
+    covariates: Covariates,
+    by: str,
+    reference: Any = None,
+    anchors: Any = None,
+    alpha: float = 0.05,
+    robust: bool = True,
+    pooled: Solution | None = None,
+) -> DIF:
+    """``pooled`` is a calibration of all respondents, which serves if all are in some group."""
+    everyone = dataset.responses
+    rows = _rows_by_group(everyone, covariates.groups(by), by, reference)
+    against_all = isinstance(anchors, str) and folded(anchors) == "all"
+    named = frozenset() if against_all else _named_anchors(anchors, everyone)
+    dataset, data = _without_parameters(dataset, data)
+    _check_size(dataset, len(rows))
+    grouped = replace(dataset, responses=everyone.take(np.concatenate(list(rows.values()))))
+    if pooled is None or len(grouped.responses) < len(everyone):
+        pooled = fit.calibrate(grouped, data, robust, correlated=False).solution
+    groups = [_sample(everyone.take(own), label) for label, own in rows.items()]
+    comparison = Comparison(pooled, groups, named, alpha)
+    result = DIF.of(comparison, by, rows, everyone, against_all)
     if not result.curves:
         raise InputError(
             f"No item can be tested. That takes {FEWEST_RESPONDENTS} answers to it in each of two "

@@ -1,5 +1,6 @@
 """``estimate``: means, differences, slopes and correlations of the traits themselves."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,12 @@ import numpy as np
 from robirt.analysis.estimates import Estimates
 from robirt.analysis.inference import analyse, metric_of, with_styles
 from robirt.analysis.population import fit_population
-from robirt.analysis.predictors import predictors
-from robirt.analysis.survey import survey_design
+from robirt.analysis.predictors import Predictors, predictors
+from robirt.analysis.survey import Design, survey_design
 from robirt.data import MISSING
 from robirt.errors import listing, quietly, warn
-from robirt.fitting.fit import fit
-from robirt.io import load_with_covariates
+from robirt.fitting.fit import Fit, fit
+from robirt.io import Covariates, Dataset, load_with_covariates
 from robirt.keywords import accepts, pick
 from robirt.options import (
     DataOptions,
@@ -56,38 +57,59 @@ def estimate(responses: Any, items: Any = None, **options: Any) -> Estimates:
     """
     asked, survey = pick(EstimateOptions, options), pick(SurveyOptions, options)
     chosen, data = pick(PredictorOptions, options), pick(DataOptions, options)
-    level, robust = checked_level(asked.level), asked.robust is not False
+    checked_level(asked.level)
+    robust = asked.robust is not False
     with workers(options):
         dataset, covariates = load_with_covariates(
             responses, items, data, chosen.columns | survey.columns
         )
-        answers, weights = dataset.responses, dataset.responses.relative_weights
-        answered = answers.count_by_row(answers.ticked != MISSING) > 0
-        if n_blank := int((~answered).sum()):
-            warn(f"Left out {n_blank:,} respondent(s) who answered no item.")
-        found = predictors(covariates, chosen.categorical, weights, answered & (weights > 0))
-        design = survey_design(covariates, answers.weights, survey.replicate_scale)
-        design.check_groups(found)
+        found, design = sample_of(dataset, covariates, chosen, survey)
         del covariates
-
         fitted = fit(dataset, data, FitOptions(robust=robust), attention=robust)
-        regression = with_styles(fit_population(fitted, answers, found, design, robust), found)
-        metric = metric_of(fitted, regression, found)
-        main = classical = usable = analyse(
-            regression, found, design, metric, asked.correlations, level
-        )
-        kept = [block.lapses.usable for block in regression.blocks if block.lapses]
-        n_unusable = sum(int((~own).sum()) for own in kept)
-        if n_unusable:
-            regression = with_styles(regression.without_unusable(), found)
-            usable = analyse(regression, found, design, metric, asked.correlations, level)
-        if robust:
-            del regression
-            with quietly():
-                plain = fit(dataset, data, FitOptions(robust=False), attention=False)
-                regression = fit_population(plain, answers, found, design, robust=False)
-            metric = metric_of(plain, regression, found)
-            classical = analyse(regression, found, design, metric, asked.correlations, level)
+        estimates = estimate_from(fitted, dataset, data, found, design, asked)
+    return replace(estimates, usable_only=pick(EstimateTableOptions, options).usable_only)
+
+
+def sample_of(
+    dataset: Dataset, covariates: Covariates, chosen: PredictorOptions, survey: SurveyOptions
+) -> tuple[Predictors, Design]:
+    """Who counts, with their groups and covariates, and how they were drawn."""
+    answers, weights = dataset.responses, dataset.responses.relative_weights
+    answered = answers.count_by_row(answers.ticked != MISSING) > 0
+    if n_blank := int((~answered).sum()):
+        warn(f"Left out {n_blank:,} respondent(s) who answered no item.")
+    found = predictors(covariates, chosen.categorical, weights, answered & (weights > 0))
+    design = survey_design(covariates, answers.weights, survey.replicate_scale)
+    design.check_groups(found)
+    return found, design
+
+
+def estimate_from(
+    fitted: Fit,
+    dataset: Dataset,
+    data: DataOptions,
+    found: Predictors,
+    design: Design,
+    asked: EstimateOptions,
+) -> Estimates:
+    answers, level, robust = dataset.responses, asked.level, asked.robust is not False
+    regression = with_styles(fit_population(fitted, answers, found, design, robust), found)
+    metric = metric_of(fitted, regression, found)
+    main = classical = usable = analyse(
+        regression, found, design, metric, asked.correlations, level
+    )
+    kept = [block.lapses.usable for block in regression.blocks if block.lapses]
+    n_unusable = sum(int((~own).sum()) for own in kept)
+    if n_unusable:
+        regression = with_styles(regression.without_unusable(), found)
+        usable = analyse(regression, found, design, metric, asked.correlations, level)
+    if robust:
+        del regression
+        with quietly():
+            plain = fit(dataset, data, FitOptions(robust=False), attention=False)
+            regression = fit_population(plain, answers, found, design, robust=False)
+        metric = metric_of(plain, regression, found)
+        classical = analyse(regression, found, design, metric, asked.correlations, level)
 
     if blank := [name for name, v in zip(main.names, main.estimate, strict=True) if np.isnan(v)]:
         described = (f"{quantity} {term} of {scale}" for quantity, scale, term in blank)
@@ -103,5 +125,4 @@ def estimate(responses: Any, items: Any = None, **options: Any) -> Estimates:
         n_unusable,
         robust,
         level,
-        pick(EstimateTableOptions, options).usable_only,
     )
