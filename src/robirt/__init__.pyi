@@ -86,3 +86,5 @@ from .tasks.times import calibrate_times as calibrate_times
 from .tasks.times import response_times as response_times
 
 __version__: str
+from .analysis.change import Change as Change
+from .tasks.change import change as change

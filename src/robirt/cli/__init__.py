@@ -19,6 +19,7 @@ COMMANDS = {
     "estimate": "Estimate differences, slopes and correlations that carelessness cannot fake.",
     "screen": "Flag the respondents whose answers are suspect, and say why.",
     "report": "Write one HTML page on the data, the respondents and the items.",
+    "change": "Find who changed reliably between two occasions.",
     "dif": "Find the items that work differently in some group.",
     "items": "Analyse the items: difficulty, item-rest correlation, options, alpha and omega.",
     "table": "Tabulate theta and T for each sum score of a test or short form.",

@@ -43,17 +43,21 @@ class Codebook:
     unordered: dict[str, str] = field(default_factory=dict)  # where each such item's list stands
 
 
-def read_codebook(source: Any) -> Codebook:
+def open_codebook(source: Any) -> SmallTable:
     """A table with a row per column, or a mapping with a scale per item or items per scale."""
-    if source is None:
-        return Codebook()
     if isinstance(source, Tabular):
         source = source.to_polars()
     if isinstance(source, Mapping) and not _holds_columns(source):
         pairs = list(_scale_pairs(source))
         source = {"item": [item for item, _ in pairs], "scale": [scale for _, scale in pairs]}
     words = (*NAME_WORDS, *SCALE_WORDS, *REVERSE_WORDS, *_BESIDE_SCALES)
-    contents = SmallTable.open(source, words, "item,scale,reverse", "the scales")
+    return SmallTable.open(source, words, "item,scale,reverse", "the scales")
+
+
+def read_codebook(source: Any) -> Codebook:
+    if source is None:
+        return Codebook()
+    contents = open_codebook(source)
     names, roles = contents.item_names(), _role_of_rows(contents)
     items = {row: name for row, name in enumerate(names) if roles[row] == "item"}
     missing = _missing(contents, names)

@@ -20,6 +20,7 @@ from robirt.io.responses.matrices import as_matrix
 from robirt.io.responses.opening import as_implied, open_rows
 from robirt.io.responses.people import with_people
 from robirt.io.responses.repeats import warn_of_repeated_ids
+from robirt.io.responses.two_sources import TwoSources
 from robirt.io.responses.wide import RawBatch, WideReader
 from robirt.io.tables.sources import is_path
 from robirt.progress import track
@@ -122,7 +123,7 @@ def read_batches(source: Any, request: Request, extra: Sequence[str], whole: boo
                 "that was not shown. Give each blank a wrong answer, or give a row per respondent."
             )
         return Batches(len(dataset.responses), dataset)
-    reader = WideReader(rows, request, extra, all_items=as_matrix(source) is not None)
+    reader = WideReader(rows, request, extra, all_items=_are_arrays(source))
     on_disk = is_path(source)
     may_stream = on_disk and not whole
     held, size, n_rows, n_batches = [], 0.0, 0, 0
@@ -145,6 +146,11 @@ def read_batches(source: Any, request: Request, extra: Sequence[str], whole: boo
     if on_disk and batch.keys is not None:
         warn_of_repeated_ids(rows, batch.keys)
     return Batches(n_rows, reader.dataset(batch).with_blanks_told())
+
+
+def _are_arrays(source: Any) -> bool:
+    parts = source if isinstance(source, TwoSources) else [source]
+    return all(as_matrix(part) is not None for part in parts)
 
 
 def _is_same(one: Any, other: Any) -> bool:

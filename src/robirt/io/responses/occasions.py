@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from robirt.data.codes import as_list
+from robirt.data.codes import as_list, folded
 from robirt.errors import InputError, listing, log
+from robirt.io.items.codebook import open_codebook
 from robirt.io.responses.rows import Rows
+from robirt.io.responses.selection import listed_columns
+from robirt.io.tables.headings import NAME_WORDS, SCALE_WORDS
 from robirt.io.tables.table import Chunk, Table, as_text
 
 COLUMN = "occasion"
+_MUST_AGREE = ("scale", "reverse", "categories", "key")
 
 
 def occasion_tags(table: Table, option: Any) -> list[str]:
@@ -43,6 +47,42 @@ def without_tag(name: str, tags: Sequence[str]) -> tuple[str, str] | None:
     return None
 
 
+def untagged_list(table: Table, option: Any, tags: Sequence[str]) -> Any:
+    """A list of the file's columns as a list of items. Any other list stays as it is."""
+    try:
+        columns = listed_columns(table, option, table.find)
+    except InputError:
+        return option
+    return list(dict.fromkeys((without_tag(name, tags) or [name])[0] for name in columns))
+
+
+def untagged_codebook(source: Any, tags: Sequence[str]) -> pl.DataFrame:
+    """A codebook with a row for each column of the file, as one with a row for each item."""
+    contents = open_codebook(source)
+    frame = pl.DataFrame({name: contents.text(name) for name in contents.table.names})
+    column = contents.table.find_role(NAME_WORDS) or frame.columns[0]
+    items = [(without_tag(name, tags) or [name])[0] for name in contents.item_names()]
+    frame = frame.with_columns(pl.Series(column, items))
+    if scale := contents.table.find_role(SCALE_WORDS):
+        names = [
+            "theta" if folded(name) in map(folded, tags) else (without_tag(name, tags) or [name])[0]
+            for name in frame[scale]
+        ]
+        frame = frame.with_columns(pl.Series(scale, names))
+    stated = frame.select(n for n in frame.columns if folded(n) in (folded(column), *_MUST_AGREE))
+    differing = stated.select(
+        pl.struct(pl.all()).is_first_distinct() & ~pl.col(column).is_first_distinct()
+    )
+    for row in differing.to_series().arg_true().head(1):
+        raise contents.refuse(
+            row,
+            column,
+            f"the item {items[row]!r} is described otherwise on another occasion. Give "
+            "it the same scale, reversal, categories and key on all.",
+        )
+    return frame.unique(column, keep="first", maintain_order=True)
+
+
 def stacked(rows: Rows, tags: Sequence[str]) -> Rows:
     """A row for each respondent and occasion. Columns without a tag are repeated in each."""
     table = rows.table
@@ -65,7 +105,7 @@ def stacked(rows: Rows, tags: Sequence[str]) -> Rows:
         )
     tagged = {name for columns in sources.values() for name in columns.values()}
     own = {"id", COLUMN, *sources}
-    kept = [n for n in table.names if n not in {*tagged, *own, *rows.key_columns}]
+    kept = [n for n in table.names if n not in {*tagged, *own, *rows.key_columns, table.index}]
     names = ["id", COLUMN, *kept, *sources]
     log.info(f"{table.origin}: read {listing(sources, 4)} on the occasions {listing(tags)}.")
 

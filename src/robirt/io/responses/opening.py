@@ -10,8 +10,15 @@ from robirt.errors import InputError, listing, log, warn
 from robirt.io.items.declarations import Declarations
 from robirt.io.responses.dataset import Request
 from robirt.io.responses.matrices import ORIGIN, as_matrix, matrix_names
-from robirt.io.responses.occasions import occasion_tags, stacked
+from robirt.io.responses.occasions import (
+    occasion_tags,
+    stacked,
+    untagged_codebook,
+    untagged_list,
+    without_tag,
+)
 from robirt.io.responses.rows import Rows
+from robirt.io.responses.two_sources import TwoSources, joined
 from robirt.io.tables import reshaping
 from robirt.io.tables.header import HeaderHints, numbered_span
 from robirt.io.tables.headings import ANSWER_WORDS, ID_WORDS, ITEM_WORDS
@@ -24,6 +31,8 @@ from robirt.io.tables.table import Table, word
 def open_rows(source: Any, request: Request) -> Rows:
     """Pass the result to ``as_implied``: the file may hold its own key, or have lost columns."""
     options, declared = request.options, request.declarations
+    if isinstance(source, TwoSources):
+        return joined(*(open_rows(part, request) for part in source))
     if (matrix := as_matrix(source)) is not None:
         if options.id is not None or options.occasion is not None:
             raise InputError("An array has no id column. Pass a frame, or leave id out.")
@@ -42,7 +51,14 @@ def open_rows(source: Any, request: Request) -> Rows:
     if table is not upright:
         lists = {name: getattr(options, name) for name in ("columns", "times")}
         implied |= {n: new for n, v in lists.items() if (new := _followed(v, upright, table))}
-    return replace(stacked(rows, tags) if tags else rows, implied=implied)
+    if not tags:
+        return replace(rows, implied=implied)
+    if any(without_tag(name, tags) for name in declared.items):
+        implied["scales"] = untagged_codebook(options.scales, tags)
+    for name in ("columns", "reverse"):
+        if (given := implied.get(name, getattr(options, name))) is not None:
+            implied[name] = untagged_list(table, given, tags)
+    return replace(stacked(rows, tags), implied=implied)
 
 
 def as_implied(request: Request, rows: Rows) -> Request:

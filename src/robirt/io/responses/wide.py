@@ -73,7 +73,9 @@ class WideReader:
         columns, scheme = select_items(
             table,
             request,
-            (lambda _: table.names) if all_items else guess,
+            (lambda _: [n for n in table.names if n not in rows.key_columns])
+            if all_items
+            else guess,
             reserved.columns,
             id_column=rows.id,
         )

@@ -1,0 +1,66 @@
+"""Load two occasions as one data set, so that they share their coding, items and metric."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from robirt.errors import InputError, listing, log, quietly
+from robirt.io.responses.batches import read_batches
+from robirt.io.responses.dataset import Dataset, Request
+from robirt.io.responses.occasions import COLUMN, occasion_tags, without_tag
+from robirt.io.responses.opening import open_rows
+from robirt.io.responses.pairs import Pairing, pair_rows
+from robirt.io.responses.two_sources import TwoSources
+from robirt.io.tables.headings import OCCASION_WORDS
+from robirt.io.tables.table import Table
+from robirt.options import DataOptions
+
+_USUAL_TAGS = (
+    *(("pre", "post"), ("before", "after"), ("baseline", "followup"), ("pretest", "posttest")),
+    *(tuple(f"{stem}{k}" for k in range(10)) for stem in ("t", "time", "w", "wave")),
+)
+
+
+def load_occasions(
+    before: Any, after: Any, items: Any, options: DataOptions, extra: Sequence[str], between: Any
+) -> tuple[Dataset, Pairing]:
+    """A row per respondent and occasion, and which rows belong together."""
+    request = Request.of(items, options)
+    if after is not None:
+        if options.occasion is not None or between is not None:
+            raise InputError("With two files, each is one occasion. Drop --occasion and --between.")
+        source, column, order = TwoSources(before, after), COLUMN, list(TwoSources._fields)
+    else:
+        with quietly():
+            table = open_rows(
+                before, replace(request, options=replace(options, occasion=None))
+            ).table
+        occasion = options.occasion or _occasion_in(table)
+        request = replace(request, options=replace(options, occasion=occasion))
+        source, order = before, occasion_tags(table, occasion)
+        column = COLUMN if order else table.require(occasion, "--occasion")
+    (dataset,) = read_batches(source, request, extra, whole=True)
+    responses = dataset.responses
+    assert responses.extra is not None
+    name = next((n for n in responses.extra.columns if n.casefold() == column.casefold()), column)
+    pairs = pair_rows(responses.id_column(), responses.extra[name], between, order)
+    others = responses.extra.drop(name)
+    return replace(
+        dataset, responses=replace(responses, extra=others if others.width else None)
+    ), pairs
+
+
+def _occasion_in(table: Table) -> str | list[str]:
+    """A column with a usual name for it, or else the usual parts of the items' names."""
+    for tags in _USUAL_TAGS:
+        found = [pair for name in table.names if (pair := without_tag(name, tags))]
+        if len(found) - len({item for item, _ in found}) > 1:
+            return [tag for tag in tags if any(tag == own for _, own in found)]
+    if column := table.find_role(OCCASION_WORDS):
+        log.info(f"{table.origin}: took {column!r} as the occasion; --occasion names another.")
+        return column
+    raise InputError(
+        f"{table.origin} shows no occasions among its columns {listing(table.names, 20)}. Give a "
+        "second file, or with --occasion the column that holds the occasion, or the parts of the "
+        "items' names that do, such as pre,post."
+    )
