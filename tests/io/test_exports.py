@@ -292,3 +292,13 @@ def test_previews_keep_their_rows_and_do_not_shape_the_model(statuses, method):
 def test_another_study_may_have_a_status(read):
     rows = [[*row, k % 3] for k, row in enumerate(with_ids(RATINGS))]
     assert read(text(["id", *NAMES, "Status"], *rows)).responses.weights is None
+
+
+def test_a_key_below_many_rows_is_used_or_pointed_out(read, monkeypatch):
+    many = np.tile(OPTIONS, (10, 1))
+    rows = with_ids(LETTERS[many], ids := [f"p{k}" for k in range(300)])
+    content = text(["id", *NAMES], *rows, ["KEY", *LETTERS[KEY]])
+    check(read(content), many == KEY, ids)
+    monkeypatch.setattr("robirt.io.tables.text._SMALL_BYTES", 100)
+    with pytest.raises(InputError, match="row 302 looks like the answer key"):
+        read(content)

@@ -92,8 +92,8 @@ class Rows:
         if self.item:
             return []
         head = self.table.head
-        if self.table.typed and head.height > HEAD_RECORDS / 2:  # there may be more
-            head = next(self.table.read(self.table.names, ())).frame
+        if self.table.is_small and head.height > HEAD_RECORDS / 2:  # there may be more
+            head = self.table.whole().frame
         return list(key_rows(head, self.id).values())
 
     def chunks(self, wanted: Sequence[str], numeric: Collection[str] = ()) -> Iterator[Chunk]:
@@ -134,8 +134,13 @@ class Rows:
         if self.id and self.id_is_named and word(self.id) not in PERSON_WORDS:
             others |= {row: frame[self.id][row] for row in self._has_summary_ids(frame).arg_true()}
         reasons = {row: f"{text[:40]!r} is a summary or a note" for row, text in others.items()}
-        if self.answer_keys:
-            reasons |= dict.fromkeys(key_rows(frame, self.id), "it is the answer key")
+        for row in () if self.item else key_rows(frame, self.id):
+            if not self.answer_keys:
+                raise InputError(
+                    f"{chunk.origin}, row {chunk.rows[row]} looks like the answer key. In a large "
+                    "file, put it right under the header, or delete it and give --key."
+                )
+            reasons[row] = "it is the answer key"
         for row, reason in sorted(reasons.items())[:8]:
             note = f"{chunk.origin}, row {chunk.rows[row]} is no respondent: {reason}."
             if note not in self._noted:

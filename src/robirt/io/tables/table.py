@@ -63,6 +63,7 @@ class Table:
     read: Reader
     head: pl.DataFrame
     typed: bool = False  # made by people and spreadsheets, so it may have padding and empty rows
+    is_small: bool = False  # a file that is quickly read once more
     index: str | None = None  # the column that holds a pandas index
     pandas_index: Any = None  # that index itself
     aliases: Mapping[str, str] = field(default_factory=dict)

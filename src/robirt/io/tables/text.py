@@ -31,6 +31,7 @@ _ENCODINGS = [
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp932", "gb18030", "cp949"),
 ]
+_SMALL_BYTES = 1 << 20
 _HEAD_CELLS = 1 << 18
 _NEWLINE, _QUOTE = ord("\n"), ord('"')
 
@@ -141,7 +142,10 @@ class TextFile:
                 yield chunk._replace(frame=pick_columns(chunk.frame, wanted))
 
         head = self._chunk(records[header.n_records :], names, named, header.n_records + 1)
-        return Table(origin, header.headings, read, head.frame, typed=True, aliases=header.aliases)
+        is_small = self.content is not None or self.path.stat().st_size < _SMALL_BYTES
+        return Table(
+            origin, header.headings, read, head.frame, True, is_small, aliases=header.aliases
+        )
 
     def _fixed_width_table(self, layout: FixedWidth) -> Table:
         origin = str(self.path)
