@@ -194,7 +194,7 @@ def test_sliders_recover_the_trait(tmp_path, low, high, decimals, options):
     values = (low + (high - low) * share).round(decimals)
     table = pl.DataFrame(values, ["Warm", "Kind", "Fair", "Open", "Calm", "Keen"], orient="row")
     scores = robirt.score(table, method="eap", **options)
-    assert {item.n_categories for item in scores.items} == {7}
+    assert {item.n_categories for item in scores.items} == {11}
     assert np.corrcoef(scores.theta, trait)[0, 1] > np.corrcoef(values.sum(1), trait)[0, 1] - 0.01
     robirt.save_model(scores, tmp_path / "items.csv")
     again = robirt.score(table, tmp_path / "items.csv", method="eap")
@@ -232,3 +232,10 @@ def test_a_row_of_totals_without_a_label_is_not_called_missing():
     with pytest.raises(InputError, match=r"row 151 holds .* row of totals") as error:
         ticks(np.insert(answers, 150, answers[:150].sum(axis=0), axis=0))
     assert "--missing" not in str(error.value)
+
+
+def test_the_draft_suggests_an_order_for_unknown_labels():
+    labels, answers = ["nie", "selten", "manchmal", "oft", "immer"], ratings(0, 6)
+    answers[:, :2] = 4 - answers[:, :2]
+    mark, *order = drafted(frame(block("q{}", answers, labels)), "categories")["q1"].split("|")
+    assert mark == "?" and order in (labels, labels[::-1])

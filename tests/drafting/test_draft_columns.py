@@ -237,3 +237,26 @@ def test_a_file_without_items_still_gets_a_draft():
     draft = robirt.inspect(frame(OTHERS["demographics"]))
     assert draft.to_polars()["role"].to_list() == ["ignore", "ignore"]
     assert "looks like an item" in str(draft)
+
+
+def test_reversed_copies_and_companion_columns_are_left_out():
+    parts = [block("Q{}A", ANSWERS), block("Q{}E", np.arange(N * 6).reshape(N, 6) * 7)]
+    names = [name for pair in zip(*parts, strict=True) for name in pair]
+    table = frame(*parts)[names].with_columns(Q2A_r=6 - pl.col("Q2A"))
+    np.testing.assert_array_equal(load(table, None, DataOptions()).responses.ticked, ANSWERS)
+
+
+def test_questions_headed_by_their_wording_stand_beside_a_grid():
+    table = frame(
+        {"How many siblings do you have?": draw(0, 0, 1, 2, 3)},
+        block("I feel calm on day {} of the week", ANSWERS),
+        block("How often? [symptom {}]", ratings(1, 4, 4), OFTEN),
+    )
+    scales = drafted(table, "scale")
+    assert list(scales) == table.columns[1:] and len(set(scales.values())) == 2
+
+
+def test_long_data_get_their_scales_and_leave_out_background_rows():
+    table = frame(block("phq{}", ANSWERS), block("gad{}", ratings(1, 4)), {"sex": draw(0, 1, 2)})
+    long = table.with_row_index("id").unpivot(index="id", variable_name="item")
+    assert list(drafted(long, "scale").values()) == ["phq"] * 6 + ["gad"] * 4

@@ -11,6 +11,8 @@ BLOCK = 3  # columns with a common stem that make a block of items
 _GRID = re.compile(r"(.+?) ?\[.*\]", re.DOTALL)
 _NUMBERED_QUESTION = re.compile(r"(?:q|question )?\d{1,3}[a-z]?[.):] +(?=\D)", re.IGNORECASE)
 _LAST_NUMBER = re.compile(r"(.*?)[\W_]*\d+\D*", re.DOTALL)
+_SUFFIXED = re.compile(r"(?P<item>.*\d)[\W_]*(?P<suffix>[^\W\d]*)")
+_RECODED = re.compile(r"(.+?)[\W_]*(?:r|rv|rev|revd|reversed?|rec|recoded?|inv)|r(?:ev)?[\W_]*(.+)")
 _ITEM_MARK = re.compile(r"(?<=\w)[\W_]+(q|i|it|item|sq)$", re.IGNORECASE)
 _ANONYMOUS = {"q", "qid", "v", "var", "x", "g", "i", "item", "question", "page", "part", "block"}
 
@@ -31,6 +33,12 @@ def _stems(name: str, text: str) -> list[str]:
     return stems
 
 
+def recoded_from(name: str) -> str | None:
+    """The folded name of which this could be the reversed copy, as q2 of q2_r."""
+    found = _RECODED.fullmatch(folded(name)) if is_bare(name) else None
+    return found[1] or found[2] if found else None
+
+
 def is_bare(name: str) -> bool:
     """A variable's name, and not the wording of a question."""
     return len(name) <= 48 and len(re.findall(r"[ .]\w", name)) < 3
@@ -39,6 +47,11 @@ def is_bare(name: str) -> bool:
 def blocks(names: Sequence[str], texts: Mapping[str, str], least: int = BLOCK) -> dict[str, str]:
     """Each name's longest stem that ``least`` names share. A name with none is left out."""
     stems = {name: _stems(name, texts.get(name, "")) for name in names}
+    parts = {n: match for n in names if is_bare(n) and (match := _SUFFIXED.fullmatch(n))}
+    n_forms = Counter(match["item"] for match in parts.values())
+    for name, match in parts.items():  # such as Q1A for the answer, beside Q1E for its time
+        if n_forms[match["item"]] > 1 and stems[name]:
+            stems[name] = [f"{stems[name][0]}*{match['suffix']}", *stems[name]]
     spelling = {folded(stem): stem for own in reversed(stems.values()) for stem in own}
     sharing: dict[str, list[str]] = defaultdict(list)
     for name, own in stems.items():
@@ -61,7 +74,7 @@ def word_blocks(names: Sequence[str]) -> dict[str, str]:
 
 def instrument(stem: str) -> str:
     """What a stem calls its instrument: nothing for Q12 or a question, and AB for AB01."""
-    plain = folded(stem)
+    plain = folded(stem).partition("*")[0]
     if not is_bare(stem) or " " in plain or set(re.findall(r"[^\W_\d]+", plain)) <= _ANONYMOUS:
         return ""
     return re.sub(r"\d+", "", plain)

@@ -7,7 +7,9 @@ without any such names, the format alone decides.
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
+from robirt.data.codes import folded
 from robirt.drafting import labels, names
 from robirt.drafting.doubts import Doubt
 from robirt.drafting.names import BLOCK
@@ -38,6 +40,7 @@ def draft_roles(
 ) -> DraftedRoles:
     """The ``certain`` columns are known to be items: with ``keyed``, because they have a key."""
     purposes = {p.name: names.purpose(p.name, p.text) for p in profiles if p.name not in certain}
+    purposes |= {p.name: "reversed copy" for p in _reversed_copies(profiles) if p.name in purposes}
     plain = [p for p in profiles if not purposes.get(p.name)]
     draft = DraftedRoles(left_out={p.name: purposes.get(p.name) or p.kind.value for p in profiles})
     blocks = _blocks(plain, draft.left_out)
@@ -46,7 +49,7 @@ def draft_roles(
     taken = {p.name for block in blocks for p in block} | set(certain)
     for suspects, are_items, why in _suspects(plain, blocks, taken, certain if keyed else ()):
         if unsure := [p.name for p in suspects if p.name not in certain]:
-            taken = taken | set(unsure) if are_items else taken - set(unsure)
+            (taken.update if are_items else taken.difference_update)(unsure)
             draft.doubts.append(_unclear(unsure, are_items, why, origin))
     draft.items = [p.name for p in profiles if p.name in taken]
     checks = [p for p in profiles if purposes.get(p.name) == "check" and p.kind in _ANSWERED]
@@ -59,6 +62,21 @@ def draft_roles(
     return draft
 
 
+def items_by_name(found: Sequence[str], certain: Collection[str]) -> list[str]:
+    """For long data, whose answers are not looked at first."""
+    items = [name for name in found if name in certain or not names.purpose(name, "")]
+    return items if 2 * len(items) > len(found) else list(found)
+
+
+def _reversed_copies(profiles: Sequence[Profile]) -> Iterator[Profile]:
+    named = {folded(p.name): p for p in profiles}
+    for copy in profiles:
+        if (original := named.get(names.recoded_from(copy.name) or "")) and copy.numbers:
+            mirrored = [original.counts[code] for code in reversed(original.numbers)]
+            if mirrored == [copy.counts[code] for code in copy.numbers]:
+                yield copy
+
+
 def _blocks(profiles: Sequence[Profile], reasons: dict[str, str]) -> list[Block]:
     """Of three columns or more. Only if there are none do two suffice."""
     answered = [p for p in profiles if p.kind in (*_ANSWERED, Kind.EMPTY)]
@@ -68,9 +86,13 @@ def _blocks(profiles: Sequence[Profile], reasons: dict[str, str]) -> list[Block]
         by_stem: dict[str, Block] = defaultdict(list)
         for profile in (p for p in answered if p.name in stems):
             by_stem[stems[profile.name]].append(profile)
-        for groups in (by_stem.values(), [[p for p in answered if p.counts]]):
-            if found := [block for group in groups for block in _formats(group, least, reasons)]:
-                return found
+        found = [block for group in by_stem.values() for block in _formats(group, least, reasons)]
+        # Beside those, columns that are headed by their wording make blocks too.
+        others = [p for p in answered if p.counts]
+        if found:
+            others = [p for p in others if p.name not in stems and not names.is_bare(p.name)]
+        if found := [*found, *_formats(others, least, reasons)]:
+            return found
     return []
 
 
@@ -91,10 +113,9 @@ def _formats(group: Block, least: int, reasons: dict[str, str]) -> Iterator[Bloc
             continue
         if reason := _is_no_scale(members):
             reasons |= {p.name: reason for p in members}
-        elif 2 * len(members) > len(group):
-            yield [p for p in group if p in members or p.kind is Kind.EMPTY]
         else:
-            yield [p for p in group if p in members]
+            own = {*members, *(by_kind[Kind.EMPTY] if 2 * len(members) > len(group) else ())}
+            yield [p for p in group if p in own]
 
 
 def _pooled(profiles: Sequence[Profile]) -> Counter[Code]:
@@ -165,6 +186,10 @@ def _suspects(
     alike = [p for p in alike if p.kind is not Kind.SLIDER and len(p.counts) > 1]
     yield alike, len(alike) >= BLOCK, "The answers are like those of the items, but not the names."
     stems = names.blocks([p.name for p in profiles], {})
+    loose = [p for p in profiles if p.name not in taken and p.name not in stems and p not in alike]
+    loose = [p for p in loose if p.kind in (Kind.NUMBERS, Kind.LABELS) and len(p.counts) > 2]
+    sizes = Counter(map(_format, loose))
+    yield [p for p in loose if sizes[_format(p)] > BLOCK], True, "They may be a scale of their own."
     amid = [
         p
         for before, p, after in zip(profiles, profiles[1:], profiles[2:], strict=False)
@@ -184,40 +209,40 @@ def _format(profile: Profile) -> object:
 
 
 def _is_motley(block: Block) -> bool:
-    """Numbered questions, as Q2, Q3 and Q4, of which at most half have one range."""
-    tops = Counter(p.numbers[-1] for p in block if p.numbers and p.counts.total() >= _ENOUGH)
-    stem = names.blocks([p.name for p in block], {}).get(block[0].name, "")
-    return not names.instrument(stem) and len(tops) > 1 and 2 * max(tops.values()) <= tops.total()
+    """Questions of which at most half have one range. Marks, from 0, may well differ so."""
+    rated = [p for p in block if p.numbers and p.counts.total() >= _ENOUGH]
+    tops = Counter(p.numbers[-1] for p in rated)
+    are_marks = all(0 in p.counts for p in rated)
+    return len(tops) > 1 and max(tops.values()) < max(BLOCK, len(rated) / 4) and not are_marks
 
 
 def _odd_members(block: Block) -> Block:
-    """Dichotomies among ratings, and questions at a block's ends with a range of their own."""
+    """Dichotomies among ratings, and questions with a range of their own.
+
+    Among numbered names, only those at the ends are in doubt for their range.
+    """
     members = [p for p in block if p.kind is Kind.NUMBERS and p.numbers]
-    counts, stems = _pooled(members), names.blocks([p.name for p in block], {}, 2)
-    if len(counts) <= 3:
+    stems = names.blocks([p.name for p in block], {}, 2)
+    if len(_pooled(members)) <= 3:
         return []
     pairs = [p for p in members if p.codes in ({1, 2}, {0, 1}) and p.counts.total() >= _ENOUGH]
     odd = []
     if len(pairs) < min(BLOCK, len(members) / 2):
         odd = [p for p in pairs if 2 in p.codes or p.name not in stems]
         odd = [p for p in odd if min(p.counts.values()) >= 0.1 * p.counts.total()]
-    top, n_reaching = Counter(p.numbers[-1] for p in members).most_common(1)[0]
-    if n_reaching < 0.7 * len(members) or sum(0 in p.codes for p in members) > len(members) / 2:
+    tops = [top for top, n in Counter(p.numbers[-1] for p in members).items() if n >= BLOCK]
+    if not tops or 2 * sum(0 in p.codes for p in members) > len(members):
         return odd
 
     def has_own_range(p: Profile) -> bool:
-        if p.numbers[-1] < top:
-            return p.counts[p.numbers[-1]] >= max(_ENOUGH, 0.2 * p.counts.total())
-        return p.counts[top + 1] > 0 and p.counts[top + 2] > 0 and top + 1 < 8
+        if (top := p.numbers[-1]) <= max(tops):
+            return top not in tops and p.counts[top] >= max(_ENOUGH, 0.2 * p.counts.total())
+        beyond = {code for code in p.numbers if code > max(tops)} - {8, 9}
+        return max(tops) + 1 in p.counts and (len(beyond) > 1 or 10 in beyond)
 
-    for end in (members, members[::-1]):
-        n_odd = next((j for j, p in enumerate(end) if not has_own_range(p)), 0)
-        odd += [
-            p
-            for p in end[:n_odd]
-            if p not in odd and len({*map(_format, end[:n_odd])}) * BLOCK > n_odd
-        ]
-    return odd
+    suspects = [p for p in members if p.name not in stems and has_own_range(p)]
+    suspects += [p for end in (members, members[::-1]) for p in takewhile(has_own_range, end)]
+    return list(dict.fromkeys([*odd, *suspects]))
 
 
 def _unclear(columns: list[str], are_items: bool, why: str, origin: str) -> Doubt:

@@ -62,13 +62,15 @@ def _is_right_wrong(column: ItemColumn) -> bool:
 
 
 def _formats(columns: Sequence[ItemColumn]) -> dict[str, object]:
-    """An item's labels or, for numbers, the highest code of its block."""
+    """An item's categories. If they are numbers and it has a block, the block's highest code."""
     tops: dict[str | None, int] = {}
     for column in columns:
         if isinstance(top := (column.keying.categories or (0,))[-1], int):
             tops[column.block] = max(top, tops.get(column.block, top))
     return {
-        column.name: tops[column.block] if isinstance(own[-1], int) else own
+        column.name: tops[column.block]
+        if isinstance(own[-1], int) and names.is_bare(column.name)
+        else own
         for column in columns
         for own in [column.keying.categories or (0,)]
     }

@@ -9,7 +9,7 @@ from itertools import pairwise
 from robirt.model.items import Code
 
 MOST_POINTS = 21  # a longer run of numbers is a slider
-BANDS = 7  # an odd number, so that the middle of the line is the middle of a band
+BANDS = 11  # so that 0, 10, 20 and so on, where answers heap up, each lie inside a band
 _WHOLE_LINES = ((0, 100), (1, 101), (-50, 50), (-100, 100))
 _DECIMAL_LINES = ((0, 1), (-1, 1), (0, 10), (-5, 5), (0, 100), (-50, 50), (-100, 100))
 _SENTINELS = (66, 77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 9998, 9999)
@@ -46,8 +46,8 @@ def is_whole(codes: Collection[Code]) -> bool:
 
 def bands(low: int, high: int, *, whole: bool = True) -> tuple[Code, ...]:
     """
-    >>> bands(0, 100)
-    ('0..13', '14..28', '29..42', '43..57', '58..71', '72..86', '87..100')
+    >>> bands(0, 100)[:3]
+    ('0..8', '9..17', '18..27')
     """
     if whole:
         starts = [low + round(k * (high - low + 1) / BANDS) for k in range(BANDS + 1)]

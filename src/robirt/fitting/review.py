@@ -19,9 +19,11 @@ from robirt.fitting.assumptions import Assumptions
 from robirt.fitting.checks import Finding
 from robirt.fitting.components import MOST_ITEMS, ROWS
 from robirt.fitting.content_free import Sample, Views
+from robirt.fitting.structure import likely_order
 from robirt.model.items import Code
 
 _MOST_ROUNDS = 8
+_MOST_LABELS, _MOST_COMPARED = 12, 60
 _MOST_CELLS = 1 << 25
 
 
@@ -35,6 +37,7 @@ class Review:
     scales: dict[str, str] = field(default_factory=dict)
     dropped: set[str] = field(default_factory=set)
     doubts: list[Doubt] = field(default_factory=list)
+    suggested: dict[str, tuple[Code, ...]] = field(default_factory=dict)  # orders of labels
     reversed: list[str] = field(default_factory=list)
 
     def run(self) -> None:
@@ -51,10 +54,25 @@ class Review:
         is_ordered = sample.ordered and sample.is_fixed_form
         ticked = sample.ticked_matrix().copy()
         self.responses = Responses(sample.names, sample.keyings, ticked, ordered=is_ordered)
+        self._suggest_orders()
         open_ = self._scales()
         for _ in range(_MOST_ROUNDS):
             amended = {name for columns in open_ for name in self._amend(columns)}
             open_ = [js for js in self._scales() if self.responses.names[js[0]] in amended]
+
+    def _suggest_orders(self) -> None:
+        """For labels in no known order. They stay marked as open, and out of the checks."""
+        keyings, sharing = self.responses.keyings, defaultdict(list)
+        for j, name in enumerate(self.responses.names):
+            if name in self.draft.unordered:
+                sharing[keyings[j].categories or ()].append(j)
+        for codes, columns in sharing.items():
+            are_letters = all(isinstance(code, str) and len(code) == 1 for code in codes)
+            if len(columns) > 1 and 2 < len(codes) <= _MOST_LABELS and not are_letters:
+                order = likely_order(self.responses.ticked[:, columns[:_MOST_COMPARED]], len(codes))
+                self.suggested |= {
+                    self.responses.names[j]: tuple(codes[k] for k in order) for j in columns
+                }
 
     def _scales(self) -> list[list[int]]:
         columns: dict[str | None, list[int]] = defaultdict(list)

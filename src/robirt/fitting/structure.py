@@ -1,4 +1,4 @@
-"""How to split items that measure several traits: by their blocks, or else by their factors."""
+"""What the correlations suggest for a draft: how to split items, and how to order labels."""
 
 import math
 from collections import defaultdict
@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from robirt.arrays import Floats
+from robirt.arrays import Floats, Ints
 from robirt.drafting.names import BLOCK
 from robirt.fitting.components import Components
 
@@ -72,3 +72,19 @@ def _varimax(loadings: Floats) -> Floats:
         left, _, right = np.linalg.svd(loadings.T @ (rotated**3 - rotated * (rotated**2).mean(0)))
         rotated = loadings @ left @ right
     return rotated
+
+
+def likely_order(ticked: Ints, n_codes: int) -> list[int]:
+    """The order of the codes that some items share, by multiple correspondence analysis.
+
+    Its first axis gives every code of every item a value. Nothing tells which end is the high one.
+    """
+    chosen = (ticked[:, :, None] == np.arange(n_codes)).reshape(len(ticked), -1).astype(float)
+    counts = chosen.sum(axis=0) + 1  # which also keeps a rare code from taking the axis
+    scaled = (chosen - chosen.mean(axis=0)) / np.sqrt(counts)
+    axis = np.linalg.eigh(scaled.T @ scaled)[1][:, -1]
+    # A reversed item has the pattern of the others, with the opposite sign.
+    pattern = np.linalg.svd(axis.reshape(-1, n_codes), full_matrices=False)[2][0]
+    values = pattern / np.sqrt(counts.reshape(-1, n_codes).sum(axis=0))
+    order: list[int] = np.argsort(values * np.sign(values[np.abs(values).argmax()])).tolist()
+    return order

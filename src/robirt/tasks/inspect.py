@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from robirt.data.categories import joined, written_categories
@@ -72,6 +73,7 @@ def _entries(review: Review, doubts: list[Doubt]) -> Iterator[Entry]:
             yield Entry(name, **known, scale=own, text=text)
             continue
         keying, scale = keyings[name], scales.get(name, scale)
+        keying = replace(keying, categories=review.suggested.get(name, keying.categories))
         is_open, is_guess = name in draft.unordered, name in review.reversed
         yield Entry(
             name,

@@ -13,6 +13,7 @@ from robirt.arrays import Floats, Ints
 from robirt.data import MISSING, Records
 from robirt.data.codes import folded
 from robirt.data.tokens import Vocabulary, distinct
+from robirt.drafting.roles import items_by_name
 from robirt.errors import InputError, listing, log, warn
 from robirt.io.responses.amounts import read_nonnegative
 from robirt.io.responses.dataset import CodingScheme, Dataset, Request
@@ -146,7 +147,9 @@ class LongReader:
             as_wide, headings=present + beside, labels={**table.labels, **as_wide.labels}
         )
         reserved = Reserved.of(whole, request)
-        columns, scheme = select_items(as_wide, request, lambda _: present, reserved.columns)
+        columns, scheme = select_items(
+            as_wide, request, partial(items_by_name, present), reserved.columns
+        )
         if request.options.columns is None and (left := {*present} - {*columns} - reserved.columns):
             say = warn if unanswered else log.info  # a misspelt name would look like this
             say(f"{table.origin}: left out the answers to {listing(sorted(left))}.")
