@@ -26,13 +26,14 @@ class DataOptions:
         names of the item table are paired with its items in order.
     categories
         The answer codes or labels from low to high, such as 1,2,3,4,5. Put a label that contains a
-        comma in double quotes.
+        comma in double quotes, and join spellings of one category by =.
     missing
         Codes or labels that mean no answer, such as -99.
     reverse
         The items to reverse, or none.
     scales
-        A file with the columns item and scale, and optionally reverse, missing, page, role and key.
+        The codebook, which inspect drafts: a file with the column item, and any of scale, reverse,
+        categories, missing, key, page and role.
     key
         A file with the columns item and key: the right option of each multiple-choice item, or
         several as in A|C.
@@ -49,7 +50,7 @@ class DataOptions:
         The item model: rasch, 1pl, 2pl, 3pl, 4pl, grm, pcm or gpcm. To calibrate mixed formats,
         give one for each kind, such as 3pl,gpcm.
     one_scale
-        Calibrate the items as one scale, even if they seem to measure several traits.
+        Calibrate the items as one scale, even if their names or answers suggest several.
     covariance
         A file with the covariance matrix of the traits.
     weights
