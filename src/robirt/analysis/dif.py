@@ -10,7 +10,8 @@ import polars as pl
 
 from robirt.analysis.dif_effects import Curves, group_figures, item_effect, item_sds
 from robirt.analysis.dif_fit import Comparison
-from robirt.arrays import Floats, Ints
+from robirt.analysis.dif_weights import Counted
+from robirt.arrays import Ints
 from robirt.data import Responses
 from robirt.data.running import apply
 from robirt.errors import listing
@@ -43,8 +44,8 @@ class DIF(Tabular):
     effects
         ``item, group, effect, points``: each group against the reference.
     groups
-        By scale and group: its size, its share of inattention, the mean and SD of its trait in the
-        reference's SDs, and the points that DIF adds to its total score.
+        By scale and group: its size, the shares that were inattentive and that were counted, its
+        trait in the reference's SDs, and the points that DIF adds to its total score.
     curves
         By item: each group's expected score along the trait.
     """
@@ -94,9 +95,9 @@ class DIF(Tabular):
                 curves[name] = found.curves._replace(scores=scores)
             for group, figures in zip(own.groups, group_figures(own), strict=True):
                 about = {"scale": scale, "group": labels[group], "n": len(rows[labels[group]])}
-                share = _inattentive(comparison.groups[group], fit.p_attentive[group])
-                robust = {"inattentive": share} if pooled.attention else {}
-                groups.append(about | robust | figures)
+                if pooled.attention:
+                    about |= _shares(comparison.groups[group], fit.groups[group])
+                groups.append(about | figures)
         return cls(
             by,
             labels,
@@ -105,7 +106,7 @@ class DIF(Tabular):
             pl.DataFrame(groups),
             curves,
             pl.DataFrame(list(tested.values()), _TESTS, orient="row"),
-            fit.models,
+            [own.model for own in fit.groups],
             responses,
             list(rows.values()),
         )
@@ -197,7 +198,7 @@ class DIF(Tabular):
         if self.robust:
             shares = self.groups.unique("group", maintain_order=True)["group", "inattentive"].rows()
             by_group = (f"{share:.0%} of {self.by} {group}" for group, share in shares)
-            notes.append(f"Inattentive, and discounted: {listing(by_group, _MOST_LISTED)}.")
+            notes.append(f"Inattentive: {listing(by_group, _MOST_LISTED)}.")
         title = (
             f"DIF by {self.by}: {flagged.height} of {table['p'].count()} items differ, at a false "
             f"discovery rate of {100 * self.alpha:g}%. The reference is {self.labels[0]}."
@@ -205,10 +206,13 @@ class DIF(Tabular):
         return Summary(title, ("item", "group", "effect", "points", "adjusted p"), rows, notes)
 
 
-def _inattentive(group: Responses, p_attentive: Floats) -> float:
-    """The weighted share, among those who answered."""
+def _shares(group: Responses, counted: Counted) -> dict[str, float]:
+    """Among those who answered."""
     weights = group.relative_weights * (group.count_by_row(group.ticked >= 0) > 0)
-    return 1 - float(np.average(p_attentive, weights=weights))
+    return {
+        "inattentive": 1 - float(np.average(counted.p_attentive, weights=weights)),
+        "counted": float(np.average(counted.weights, weights=weights)),
+    }
 
 
 def _about_group(scale: str, group: Mapping[str, Any], reference: str) -> str:

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from robirt.analysis.dif_weights import Counted, weigh
 from robirt.arrays import Floats, Ints
 from robirt.data import Responses
-from robirt.fitting.attention import Learned, is_settled, judge_attention, learn_attention
+from robirt.fitting.attention import is_settled
 from robirt.fitting.checks import FEWEST_RESPONDENTS
 from robirt.fitting.em import Solution
 from robirt.fitting.invariance import Invariance
 from robirt.fitting.multigroup import MultiGroup
-from robirt.fitting.robust import learning_sample
 from robirt.model.items import ItemTable
 from robirt.model.model import Model
 
@@ -34,8 +34,7 @@ class ScaleFit(NamedTuple):
 
 class GroupFit(NamedTuple):
     scales: dict[str, ScaleFit]  # those that can be tested
-    models: list[Model]
-    p_attentive: list[Floats]
+    groups: list[Counted]
 
 
 @dataclass(frozen=True)
@@ -53,22 +52,27 @@ class Comparison:
     def fit(self) -> GroupFit:
         pooled = self.pooled.items
         if pooled.attention is None:
-            return self._given([pooled] * len(self.groups), [np.ones(len(g)) for g in self.groups])
-        learned = [_learn(group, pooled) for group in self.groups]
+            alike = [np.ones(len(group)) for group in self.groups]
+            return self._given([Counted(pooled, ones, ones) for ones in alike])
+        counted = weigh(self.groups, [pooled] * len(self.groups))
         for _ in range(_MOST_ROUNDS):
-            fit = self._given([own.model for own in learned], [own.p_attentive for own in learned])
-            learned = list(map(_learn, self.groups, fit.models))
-            if all(map(is_settled, fit.p_attentive, (own.p_attentive for own in learned))):
+            scales, before = self._given(counted)
+            counted = weigh(self.groups, [own.model for own in before])
+            weights = (np.concatenate([own.weights for own in each]) for each in (before, counted))
+            if is_settled(*weights):
                 break
-        return fit._replace(models=[own.model for own in learned])
+        return GroupFit(scales, counted)
 
-    def _given(self, models: Sequence[Model], weights: list[Floats]) -> GroupFit:
-        scales = {}
+    def _given(self, counted: list[Counted]) -> GroupFit:
+        scales, weights = {}, [own.weights for own in counted]
         for name, scale in self.pooled.items.scales.items():
             if fit := self._fit_scale(scale, weights):
                 scales[name] = fit
-        models = [_with_own_items(model, scales, group) for group, model in enumerate(models)]
-        return GroupFit(scales, models, weights)
+        groups = [
+            own._replace(model=_with_own_items(own.model, scales, group))
+            for group, own in enumerate(counted)
+        ]
+        return GroupFit(scales, groups)
 
     def _fit_scale(self, scale: ItemTable, weights: Sequence[Floats]) -> ScaleFit | None:
         counts = [group.category_counts() for group in self.groups]
@@ -101,12 +105,6 @@ class Comparison:
         if len(studied) < len(compared):
             return ScaleFit(present, n_answers, invariant, invariant.releasing(studied))
         return ScaleFit(present, n_answers, invariant, invariant.purified(self.alpha))
-
-
-def _learn(group: Responses, model: Model) -> Learned:
-    sample = learning_sample(group)
-    learned = learn_attention(sample, model)
-    return learned if len(sample) == len(group) else judge_attention(group, learned.model)
 
 
 def _with_own_items(model: Model, scales: Mapping[str, ScaleFit], group: int) -> Model:

@@ -9,6 +9,7 @@ steps for the other, and its fit takes two or three passes over the data.
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -83,27 +84,48 @@ class Invariance:
         return float(own @ contrast * self.information.design_effect(self.entries, contrast)) ** 0.5
 
     def purified(self, alpha: float) -> Self:
-        """Release the worst anchor, and fit again, while any fails at the false discovery rate.
+        """With those items released that differ, at the false discovery rate ``alpha``.
 
-        Groups can be compared only if most items are invariant, so most remain anchors. An item
-        that looked bad only beside those released after it becomes an anchor again.
+        Groups can be compared only if most items are invariant, so most remain anchors. Biased
+        items that lean one way can outweigh the rest without outnumbering them, and the search
+        then releases the fair ones. So if it releases many, it starts again with those as anchors.
         """
-        model, items = self, np.array(list(self.own))
-        df = np.array([len(entries) for entries in self.own.values()])
-        while True:
-            is_anchor = np.array([item not in model.released for item in items])
+        found = self._forward(alpha)._backward(alpha)
+        if 4 * len(found.released) <= len(self.own):
+            return found
+        rival = found.releasing(self.own.keys() - found.released)._backward(alpha)
+        if len(rival.released) > len(found.released):
+            return found
+        rival = rival._forward(alpha)._backward(alpha)
+        return min(found, rival, key=lambda model: (len(model.released), -model.best.peak))
+
+    def _forward(self, alpha: float) -> Self:
+        """Release the worst anchor and fit again, for as long as any fails."""
+        model, items, df = self, np.array(list(self.own)), self._df
+        while 2 * (len(model.released) + 1) < len(items):
+            is_anchor = np.isin(items, list(model.released), invert=True)
             statistics = np.full(len(items), np.inf)
             statistics[is_anchor] = [model._score_test(item) for item in items[is_anchor]]
-            fails = adjusted(chi_square_p(statistics, df)) <= alpha
-            if not (fails & is_anchor).any() or 2 * (is_anchor.sum() - 1) <= len(items):
+            if not (adjusted(chi_square_p(statistics, df))[is_anchor] <= alpha).any():
                 break
             # Wilson and Hilferty's normal deviates keep their order where p-values underflow.
             deviates = (np.cbrt(statistics / df) - 1 + 2 / (9 * df)) * np.sqrt(df)
             worst = items[is_anchor][deviates[is_anchor].argmax()]
             model = model.releasing({*model.released, int(worst)})
-        statistics[~is_anchor] = [test.statistic for test in model.tests(items[~is_anchor])]
-        kept = items[~is_anchor & (adjusted(chi_square_p(statistics, df)) <= alpha)].tolist()
-        return model if len(kept) == len(model.released) else model.releasing(kept)
+        return model
+
+    def _backward(self, alpha: float) -> Self:
+        """Anchor the released items that pass: they looked bad only beside other anchors."""
+        statistics = {item: self._score_test(item) for item in self.own.keys() - self.released}
+        for item, test in zip(self.released, self.tests(self.released), strict=True):
+            statistics[item] = test.statistic
+        p = chi_square_p(np.array([statistics[item] for item in self.own]), self._df)
+        kept = self.released.intersection(compress(self.own, adjusted(p) <= alpha))
+        return self if kept == self.released else self.releasing(kept)
+
+    @property
+    def _df(self) -> Ints:
+        return np.array([len(entries) for entries in self.own.values()])
 
     def tests(self, items: Iterable[int]) -> list[Test]:
         return list(map_blocks(self._likelihood_ratio, items))
