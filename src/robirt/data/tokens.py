@@ -167,10 +167,11 @@ def distinct(values: "pl.Series") -> tuple[list[Any], Ints]:
     if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object):
         values = pl.Series([None if value is None else repr(value) for value in values])
     if len(values) <= _QUICKER_IN_PYTHON:
-        places: dict[Any, int] = {}
-        cells = (None if cell != cell else cell for cell in values.to_list())
-        index = [places.setdefault(cell, len(places)) for cell in cells]
-        return list(places), np.array(index, np.intp)
+        cells = values.to_list()
+        if values.dtype.is_float():
+            cells = [None if cell != cell else cell for cell in cells]
+        places = {cell: k for k, cell in enumerate(dict.fromkeys(cells))}
+        return list(places), np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
     require_polars_threads()
     text = (values.cast(pl.UInt8) if values.dtype == pl.Boolean else values).cast(pl.String)
     text = text.fill_null("")

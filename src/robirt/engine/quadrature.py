@@ -24,13 +24,21 @@ class Grid(NamedTuple):
     stride: int
 
 
+def most_information(items: ItemTable, theta: Floats, n_answers: int | None) -> Floats:
+    """At each ``theta``: the most that so many answers, or all, can tell of any one trait."""
+    by_item = items.information(theta)
+    trait = items.trait_of_item * (not items.has_cross_loadings)
+    best = (np.sort(by_item[trait == own], axis=0)[-(n_answers or 0) :] for own in np.unique(trait))
+    most: Floats = np.max([information.sum(axis=0) for information in best], axis=0)
+    return most
+
+
 def node_spacing(items: ItemTable, prior_sd: float, n_answers: int | None = None) -> float:
     """A spacing at which sums equal integrals to about 1e-6, for up to ``n_answers`` answers.
 
     It must resolve the narrowest posterior and the steepest item.
     """
-    information = items.information(np.linspace(-5, 5, 41))
-    most = np.sort(information, axis=0)[-(n_answers or len(items)) :].sum(axis=0).max()
+    most = most_information(items, np.linspace(-5, 5, 41), n_answers).max()
     steepest = max(float(np.abs(group.slope).max()) for group in items.groups)
     return min(0.9 / math.sqrt(most + prior_sd**-2), 1.2 / min(max(steepest, 1.0), 30.0))
 

@@ -17,7 +17,7 @@ from robirt.arrays import Floats
 from robirt.data import Responses
 from robirt.engine.blocks import share_out
 from robirt.fitting.acceleration import accelerate
-from robirt.fitting.honest_counts import honest_counts
+from robirt.fitting.honest_counts import honest_counts, without_negligible
 from robirt.model import priors
 from robirt.model.attention import SCATTERED_RATES, Attention, Hypothesis
 from robirt.model.model import Model
@@ -268,7 +268,7 @@ def _expect(likelihood: Likelihood, tables: Tables, task: _Task) -> tuple[_Count
         ]
         missed *= likelihood.formats.reversible
 
-    stretches = Stretches.of(ticks, weights, evidence.first_bad, evidence.last_bad)
+    stretches = Stretches.of(ticks, without_negligible(weights), evidence.first_bad, evidence.last_bad)
     chance = np.zeros((2, 1))
     if likelihood.formats.scored.any():
         guesses = stretches.coverage(ticks)

@@ -21,6 +21,7 @@ from robirt.progress import track
 from robirt.scoring.multidimensional.posterior import JointPosterior, trait_nodes
 
 PSEUDO_ANSWER = 0.5  # what an unchosen category is given, so that its threshold is finite
+_ANSWERS_KEPT = 1 << 22  # fewer are sorted by trait once, and not in every cycle
 
 
 @dataclass(frozen=True)
@@ -131,6 +132,8 @@ class _Problem:
         self.lookups: list[Ints] = [
             np.where(trait_of_lookup == trait, lookup, -1) for trait in range(len(items.traits))
         ]
+        if responses.size < _ANSWERS_KEPT and not self.joint:
+            self.tasks = [task.split(self.lookups) for task in self.tasks]
         values = [group.start() for group in self.parameters.groups]
         self.start = _State(values, items.trait_mean, items.trait_covariance)
 
@@ -138,10 +141,7 @@ class _Problem:
         if self.joint:
             return trait_nodes(items, self.most_answers, 1.2)
         mean, sd = items.trait_mean, items.trait_sd
-        spacing = min(
-            quadrature.node_spacing(scale, sd.min(), self.most_answers)
-            for scale in items.scales.values()
-        )
+        spacing = quadrature.node_spacing(items, sd.min(), self.most_answers)
         return quadrature.make_nodes((mean - 6 * sd).min(), (mean + 6 * sd).max(), 1.25 * spacing)
 
     def nodes_suit(self, items: ItemTable) -> bool:

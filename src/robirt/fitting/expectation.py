@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robirt.arrays import Floats, Ints
-from robirt.data import Responses
+from robirt.data import Answers, Responses
 from robirt.engine import quadrature
 from robirt.model.items import ItemTable
 from robirt.scoring.multidimensional.posterior import JointPosterior, add_counts
@@ -15,6 +15,11 @@ from robirt.scoring.multidimensional.posterior import JointPosterior, add_counts
 class WeightedBlock(NamedTuple):
     responses: Responses
     weights: Floats  # how much each respondent counts
+    by_trait: list[Answers] | None = None
+
+    def split(self, lookups: list[Ints]) -> "WeightedBlock":
+        """With the answers that each trait's lookup gives."""
+        return self._replace(by_trait=self.by_trait or list(map(self.responses.answers, lookups)))
 
 
 @dataclass
@@ -43,9 +48,9 @@ def expect_separately(
 ) -> Expected:
     """Uncorrelated traits: one grid and one cell lookup for each."""
     n, nodes = len(grids), grids[0].nodes
+    by_trait = block.split(lookups).by_trait or []
     total = Expected(np.zeros(()), np.zeros(n), np.zeros(n), np.zeros((n, n)), 0.0)
-    for trait, (grid, lookup) in enumerate(zip(grids, lookups, strict=True)):
-        answers = block.responses.answers(lookup)
+    for trait, (grid, answers) in enumerate(zip(grids, by_trait, strict=True)):
         counts, people, log_likelihood = quadrature.expected_counts(grid, *answers, block.weights)
         total.counts = total.counts + counts if trait else counts
         total.log_likelihood += log_likelihood

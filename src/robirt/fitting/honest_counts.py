@@ -22,10 +22,15 @@ class HonestCounts(NamedTuple):
     departed: Floats  # by answer: that it came from a habit, or was given the other way round
 
 
+def without_negligible(weights: Floats) -> Floats:
+    """The kernels skip a row that has no weight."""
+    return np.where(weights > _NEGLIGIBLE, weights, 0.0)
+
+
 def honest_counts(
     tables: StyleTables, ticks: Ticks, departure: Departure, weights: Floats
 ) -> HonestCounts:
-    kept = np.where(weights > _NEGLIGIBLE, weights, 0.0)
+    kept = without_negligible(weights)
     readings = Readings.of(tables, departure.mirrored, [departure] if departure.rate else [])
     posterior = Posterior.empty(readings, ticks)
     return HonestCounts(*_count(tables, ticks, departure, kept, readings, posterior))

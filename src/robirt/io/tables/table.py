@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -182,6 +182,7 @@ class Table:
         return spellings
 
 
+@lru_cache(maxsize=1 << 12)  # the same few answers fill every row that might be a header
 def word(name: str) -> str:
     """A heading reduced to letters and digits: ``Response ID`` becomes ``responseid``."""
     return re.sub(r"[\W_]", "", folded(name))

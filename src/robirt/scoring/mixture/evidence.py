@@ -16,6 +16,7 @@ from robirt.arrays import Floats, Ints
 from robirt.data import Responses
 from robirt.engine.jit import kernel, unsigned
 from robirt.engine.lanes import TILE, WIDTH
+from robirt.engine.quadrature import most_information
 from robirt.model import priors
 from robirt.model.attention import SCATTERED_RATES, Attention, Hypothesis
 from robirt.model.items import ItemTable
@@ -90,12 +91,8 @@ class Likelihood:
             means, sds = means[:, extreme], sds[:, extreme]
         z = np.linspace(0, 12, 49)
         low, sd = (means - sds).min(), ((means + sds).max() - (means - sds).min()) / z[-1]
-        by_item, most = self.items.information(low + sd * z) * sd**2, self.attention.length or 0
-        information = [
-            np.sort(by_item[self.items.trait_of_item == trait], axis=0)[-most:].sum(axis=0)
-            for trait in range(len(self.items.traits))
-        ]
-        needed = np.sqrt(np.max(information, axis=0) / _SPACING**2 + _WIDEST_SPACING**-2)
+        information = most_information(self.items, low + sd * z, self.attention.length) * sd**2
+        needed = np.sqrt(information / _SPACING**2 + _WIDEST_SPACING**-2)
         # The sums are accurate only if the spacing changes gradually.
         density = (needed * np.exp(-0.25 * (z[:, None] - z) ** 2)).max(axis=1)
         number = np.append(0, np.cumsum((density[1:] + density[:-1]) / 2 * np.diff(z)))

@@ -27,8 +27,7 @@ def trait_nodes(items: ItemTable, n_answers: int | None = None, coarseness: floa
     mean, variance = Projections.of(items).marginals(items.trait_mean, items.trait_covariance)
     reach = np.clip(5.5 * np.sqrt(variance), 5.5, 14.0)
     narrowest = math.sqrt(np.linalg.eigvalsh(items.trait_covariance)[0])
-    scales = [items] if items.has_cross_loadings else items.scales.values()
-    spacing = coarseness * min(node_spacing(scale, narrowest, n_answers) for scale in scales)
+    spacing = coarseness * node_spacing(items, narrowest, n_answers)
     low, high = (mean - reach).min(), (mean + reach).max()
     return np.linspace(low, high, min(16 * math.ceil((high - low) / spacing / 16), 2048))
 
