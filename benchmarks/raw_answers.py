@@ -22,14 +22,18 @@ def coded_scales(name):
 
 def by_mirt(scales):
     for data in scales:
-        fit = mirt.fit_mirt(data, "2PL" if data.max() == 1 else "GRM", compute_standard_errors=False)
+        fit = mirt.fit_mirt(
+            data, "2PL" if data.max() == 1 else "GRM", compute_standard_errors=False
+        )
         mirt.fscores(fit, data, method="EAP")
 
 
 def raw_answers():
     """From a frame to default scores, beside mirt's plain calibration and EAP of each scale."""
     rows = []
-    for name in sorted(folder.name for folder in REAL.iterdir() if (folder / "scales.csv").exists()):
+    for name in sorted(
+        folder.name for folder in REAL.iterdir() if (folder / "scales.csv").exists()
+    ):
         answers, fresh = read(name, "responses"), iter(range(100))
 
         def ours(answers=answers, given=options(name), fresh=fresh):  # noqa: B008

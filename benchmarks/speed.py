@@ -13,6 +13,7 @@ import robirt
 
 import commands
 import peers
+import raw_answers
 import screening_speed
 from cases import Case, duration, peer_seconds, seconds, show
 
@@ -194,6 +195,7 @@ def growth():
 PARTS = [
     headline,
     grid,
+    raw_answers.raw_answers,
     calibration,
     correlated,
     growth,

@@ -268,7 +268,9 @@ def _expect(likelihood: Likelihood, tables: Tables, task: _Task) -> tuple[_Count
         ]
         missed *= likelihood.formats.reversible
 
-    stretches = Stretches.of(ticks, without_negligible(weights), evidence.first_bad, evidence.last_bad)
+    stretches = Stretches.of(
+        ticks, without_negligible(weights), evidence.first_bad, evidence.last_bad
+    )
     chance = np.zeros((2, 1))
     if likelihood.formats.scored.any():
         guesses = stretches.coverage(ticks)
