@@ -1,4 +1,4 @@
-"""Twelve 0..100 sliders beside the same answers on five points: CPU time, and what banding loses."""
+"""Twelve sliders beside the same answers on five points: CPU time, and what banding loses."""
 
 import time
 import warnings

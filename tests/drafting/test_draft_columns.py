@@ -260,3 +260,16 @@ def test_long_data_get_their_scales_and_leave_out_background_rows():
     table = frame(block("phq{}", ANSWERS), block("gad{}", ratings(1, 4)), {"sex": draw(0, 1, 2)})
     long = table.with_row_index("id").unpivot(index="id", variable_name="item")
     assert list(drafted(long, "scale").values()) == ["phq"] * 6 + ["gad"] * 4
+
+
+@pytest.mark.parametrize("pattern", ["attn{}", "time{}", "SC{}", "dem{}", "q{}_score"])
+def test_a_scale_is_kept_whatever_its_name_suggests(pattern):
+    table = frame(block("mood{}", ANSWERS), block(pattern, ratings(1, 5)))
+    assert list(drafted(table, "role")) == table.columns
+
+
+def test_a_row_of_a_grid_may_be_named_like_a_background_question():
+    table = pl.DataFrame(
+        ANSWERS, ["Family", "Work", "Income", "Health", "Home", "Fun"], orient="row"
+    )
+    assert list(drafted(table, "role")) == table.columns

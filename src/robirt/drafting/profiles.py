@@ -69,6 +69,11 @@ class Profile:
         return set(self.counts)
 
     @property
+    def format(self) -> object:
+        """The top of numbered answers. Labels match only if two columns used all the same."""
+        return self.numbers[-1] if self.kind is Kind.NUMBERS else frozenset(self.counts)
+
+    @property
     def numbers(self) -> list[float]:
         return sorted(code for code in self.counts if not isinstance(code, str))
 

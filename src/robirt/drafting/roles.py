@@ -9,11 +9,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from robirt.data.codes import folded
 from robirt.drafting import labels, names
 from robirt.drafting.doubts import Doubt
 from robirt.drafting.names import BLOCK
 from robirt.drafting.profiles import Kind, Profile
+from robirt.drafting.purposes import purposes_of
 from robirt.drafting.sliders import is_whole, slider_line
 from robirt.drafting.wording import sharing_labels
 from robirt.errors import listing
@@ -39,8 +39,7 @@ def draft_roles(
     profiles: Sequence[Profile], certain: Collection[str], keyed: bool, origin: str
 ) -> DraftedRoles:
     """The ``certain`` columns are known to be items: with ``keyed``, because they have a key."""
-    purposes = {p.name: names.purpose(p.name, p.text) for p in profiles if p.name not in certain}
-    purposes |= {p.name: "reversed copy" for p in _reversed_copies(profiles) if p.name in purposes}
+    purposes = {name: why for name, why in purposes_of(profiles).items() if name not in certain}
     plain = [p for p in profiles if not purposes.get(p.name)]
     draft = DraftedRoles(left_out={p.name: purposes.get(p.name) or p.kind.value for p in profiles})
     blocks = _blocks(plain, draft.left_out)
@@ -52,29 +51,13 @@ def draft_roles(
             (taken.update if are_items else taken.difference_update)(unsure)
             draft.doubts.append(_unclear(unsure, are_items, why, origin))
     draft.items = [p.name for p in profiles if p.name in taken]
-    checks = [p for p in profiles if purposes.get(p.name) == "check" and p.kind in _ANSWERED]
-    if checks := [p for p in checks if 2 * max(p.counts.values()) > p.counts.total()]:
+    if checks := [p for p in profiles if purposes.get(p.name) == "check"]:
         draft.checks = {p.name: p.commonest for p in checks}
         draft.doubts.append(_about_checks(draft.checks, origin))
     for p in profiles:
         if p.name in taken or p.name in draft.checks:
             del draft.left_out[p.name]
     return draft
-
-
-def items_by_name(found: Sequence[str], certain: Collection[str]) -> list[str]:
-    """For long data, whose answers are not looked at first."""
-    items = [name for name in found if name in certain or not names.purpose(name, "")]
-    return items if 2 * len(items) > len(found) else list(found)
-
-
-def _reversed_copies(profiles: Sequence[Profile]) -> Iterator[Profile]:
-    named = {folded(p.name): p for p in profiles}
-    for copy in profiles:
-        if (original := named.get(names.recoded_from(copy.name) or "")) and copy.numbers:
-            mirrored = [original.counts[code] for code in reversed(original.numbers)]
-            if mirrored == [copy.counts[code] for code in copy.numbers]:
-                yield copy
 
 
 def _blocks(profiles: Sequence[Profile], reasons: dict[str, str]) -> list[Block]:
@@ -152,7 +135,7 @@ def _is_no_scale(members: Block) -> str | None:
 
 
 def _last_resort(
-    profiles: Sequence[Profile], purposes: dict[str, str | None], draft: DraftedRoles, origin: str
+    profiles: Sequence[Profile], purposes: dict[str, str], draft: DraftedRoles, origin: str
 ) -> Block:
     """A checklist, a ranking, or questions with options of their own, if there is no more."""
     for kind in ("checkbox", "ranking"):
@@ -161,7 +144,7 @@ def _last_resort(
             why = f"They look like a {kind} question, but nothing else looks like an item."
             draft.doubts.append(_unclear([p.name for p in found], True, why, origin))
             return found
-    worded = [p for p in profiles if not purposes[p.name] and p.kind is Kind.LABELS]
+    worded = [p for p in profiles if p.name not in purposes and p.kind is Kind.LABELS]
     stems = names.blocks([p.name for p in worded], {})
     return [p for p in worded if p.name in stems]
 
@@ -179,8 +162,8 @@ def _suspects(
         else:
             yield _odd_members(block), False, "The range of answers is unlike that of the others."
     members = [p for p in profiles if p.name in taken]
-    formats = {_format(p) for p in members if p.counts}
-    alike = [p for p in profiles if p.name not in taken and p.counts and _format(p) in formats]
+    formats = {p.format for p in members if p.counts}
+    alike = [p for p in profiles if p.name not in taken and p.counts and p.format in formats]
     if len({*_pooled(members)}) > 2:  # beside ratings, a lone dichotomy is no item
         alike = [p for p in alike if len(p.counts) > 2]
     alike = [p for p in alike if p.kind is not Kind.SLIDER and len(p.counts) > 1]
@@ -188,8 +171,8 @@ def _suspects(
     stems = names.blocks([p.name for p in profiles], {})
     loose = [p for p in profiles if p.name not in taken and p.name not in stems and p not in alike]
     loose = [p for p in loose if p.kind in (Kind.NUMBERS, Kind.LABELS) and len(p.counts) > 2]
-    sizes = Counter(map(_format, loose))
-    yield [p for p in loose if sizes[_format(p)] > BLOCK], True, "They may be a scale of their own."
+    sizes = Counter(p.format for p in loose)
+    yield [p for p in loose if sizes[p.format] > BLOCK], True, "They may be a scale of their own."
     amid = [
         p
         for before, p, after in zip(profiles, profiles[1:], profiles[2:], strict=False)
@@ -201,11 +184,6 @@ def _suspects(
     options = {*_pooled([p for p in members if p.name in keyed])}
     unkeyed = [p for p in members if p.counts and p.codes <= options and p.codes != {0, 1}]
     yield unkeyed, False, "It has the options of the keyed items, but no key."
-
-
-def _format(profile: Profile) -> object:
-    """The top of numbered answers; labels match only if two columns used all the same."""
-    return profile.numbers[-1] if profile.kind is Kind.NUMBERS else frozenset(profile.counts)
 
 
 def _is_motley(block: Block) -> bool:

@@ -12,8 +12,8 @@ from robirt.data.tokens import distinct
 from robirt.drafting import sliders
 from robirt.drafting.doubts import NoItemsError
 from robirt.drafting.draft import OtherColumn
-from robirt.drafting.names import is_duration
 from robirt.drafting.profiles import Kind, Profile
+from robirt.drafting.purposes import is_duration
 from robirt.drafting.roles import DraftedRoles, draft_roles
 from robirt.errors import InputError, listing, log, quietly
 from robirt.io.items.declarations import Declarations

@@ -13,7 +13,7 @@ from robirt.arrays import Floats, Ints
 from robirt.data import MISSING, Records
 from robirt.data.codes import folded
 from robirt.data.tokens import Vocabulary, distinct
-from robirt.drafting.roles import items_by_name
+from robirt.drafting.purposes import items_by_name
 from robirt.errors import InputError, listing, log, warn
 from robirt.io.responses.amounts import read_nonnegative
 from robirt.io.responses.dataset import CodingScheme, Dataset, Request

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from robirt.data.codes import as_list, folded
-from robirt.drafting.names import is_display_order
+from robirt.drafting.purposes import is_display_order
 from robirt.errors import InputError, listing
 from robirt.io.items.roles import Check
 from robirt.io.responses.dataset import Request
