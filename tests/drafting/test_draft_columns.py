@@ -273,3 +273,9 @@ def test_a_row_of_a_grid_may_be_named_like_a_background_question():
         ANSWERS, ["Family", "Work", "Income", "Health", "Home", "Fun"], orient="row"
     )
     assert list(drafted(table, "role")) == table.columns
+
+
+def test_signs_under_key_are_not_taken_for_right_answers():
+    book = {"item": ["q1", "q2", "q3"], "scale": ["A"] * 3, "key": [1, -1, 1]}
+    with pytest.raises(InputError, match="'key' may mark reversed items"):
+        load(frame(block("q{}", ANSWERS)), None, DataOptions(scales=book))

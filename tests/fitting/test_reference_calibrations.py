@@ -51,7 +51,8 @@ def test_a_whole_inventory_from_raw_answers(caplog):
 
 def test_several_traits_stop_unless_overridden():
     with pytest.raises(InputError, match=r"several traits.*--scales.*--one-scale"):
-        robirt.calibrate(reference("bfi2"), robust=False)
+        robirt.calibrate(reference_table("bfi2").drop("id").to_numpy(), robust=False)
+    assert set(robirt.calibrate(reference("bfi2"), robust=False).items.traits) == set("EACNO")
     assert len(robirt.calibrate(reference("bfi2"), robust=False, one_scale=True).items) == 60
 
 

@@ -214,7 +214,7 @@ def _odd_members(block: Block) -> Block:
 
     def has_own_range(p: Profile) -> bool:
         if (top := p.numbers[-1]) <= max(tops):
-            return top not in tops and p.counts[top] >= max(_ENOUGH, 0.2 * p.counts.total())
+            return top not in (1, *tops) and p.counts[top] >= max(_ENOUGH, 0.2 * p.counts.total())
         beyond = {code for code in p.numbers if code > max(tops)} - {8, 9}
         return max(tops) + 1 in p.counts and (len(beyond) > 1 or 10 in beyond)
 

@@ -79,7 +79,7 @@ def _odd_row(
     if 2 * len(cells) <= len(columns) or len({c for codes in rare.values() for c in codes}) < 2:
         return None
     rows = [{find(j, code).partition(", column")[0] for code in rare[j]} for j, _ in cells[:3]]
-    if len(rows) < 2 or not (shared := set.intersection(*rows)):
+    if len(rows) < 3 or not (shared := set.intersection(*rows)):
         return None
     return (
         f"{min(shared)} holds {listing((_shown(code) for _, code in cells), 4)}, which are no "

@@ -92,7 +92,12 @@ def _confirmed_fall(views: Views, end: _EndCode) -> _Contrast | None:
     again, whole = _contrast(views.unpatterned, end), _contrast(scale, end, with_ends=True)
     if not (again and again.falls_back and whole):
         return None
-    share = end.chosen(scale).sum() / scale.answered[:, end.tick >= 0].sum()
+    chosen = end.chosen(scale)
+    if 2 * (chosen & scale.in_run).sum() > chosen.sum():  # it may be straight-liners' code
+        outside = _contrast(scale.without_runs, end)
+        if not (outside and outside.falls_back):
+            return None
+    share = chosen.sum() / scale.answered[:, end.tick >= 0].sum()
     if share > _COMMON:
         return found if whole.falls_back else None
     is_plain = found.beside - found.at_end > 2 * _STANDARD_ERRORS * found.error_of_gap

@@ -140,11 +140,15 @@ def _reversal(contents: SmallTable, items: Mapping[int, str]) -> dict[str, bool]
         return {name: marks[row] for row, name in items.items()} or None
     for name in contents.table.names:
         if word(name).startswith(("rev", "keyed", "keying", "dir")):
-            raise InputError(
-                f"{contents.table.origin}: the column {name!r} may mark reversed items. Name it "
-                "'reverse', with 1 for those items and 0 for the others, or remove it."
-            )
+            raise _may_mark_reversal(contents, name)
     return None
+
+
+def _may_mark_reversal(contents: SmallTable, column: str) -> InputError:
+    return InputError(
+        f"{contents.table.origin}: the column {column!r} may mark reversed items. Name it "
+        "'reverse', with 1 for those items and 0 for the others, or remove it."
+    )
 
 
 def _pages(contents: SmallTable, names: Sequence[str], items: Mapping[int, str]) -> dict[str, str]:
@@ -192,6 +196,11 @@ def _unordered(contents: SmallTable, items: Mapping[int, str]) -> dict[str, str]
 def _keys(contents: SmallTable, items: Mapping[int, str]) -> dict[str, Code]:
     column = contents.table.find_role(["key"])
     cells = _cells(contents, column) if column else []
+    signs = {cells[row] for row in items if cells}
+    if signs & {"-", "-1"} and signs <= {"+", "-", "1", "+1", "-1", ""}:  # as IPIP marks reversal
+        if contents.table.find_role(REVERSE_WORDS):
+            return {}
+        raise _may_mark_reversal(contents, column or "")
     return {items[row]: as_code(cell) for row, cell in enumerate(cells) if cell and row in items}
 
 

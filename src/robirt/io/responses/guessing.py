@@ -1,5 +1,6 @@
 """Hand the columns of a table to ``drafting/``, and apply the roles that it drafts."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -28,6 +29,7 @@ from robirt.model.items import Keying
 from robirt.model.model import Model
 
 _ROWS_EXAMINED = 5_000
+_DECIMAL = re.compile(r"\d[.,]\d*[1-9]")
 
 
 class ColumnDraft:
@@ -105,7 +107,9 @@ def with_slider_bands(rows: Rows, columns: Sequence[str], scheme: CodingScheme) 
 def _has_decimals(cells: pl.Series) -> bool:
     if cells.dtype.is_float():
         return bool((np.nan_to_num(cells.to_numpy()) % 1).any())
-    return cells.dtype == pl.String and bool(cells.str.contains(r"\d[.,]\d*[1-9]").any())
+    return cells.dtype == pl.String and bool(
+        _DECIMAL.search(" ".join(filter(None, cells.head(200).to_list())))
+    )
 
 
 def with_timers(
