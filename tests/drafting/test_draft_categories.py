@@ -43,6 +43,7 @@ def ticks(source, items=None, **options):
         "Not at all important|Slightly important|Moderately important|Important|Very important",
         "Not true|Somewhat true|Certainly true",
         "Not at all like me|Not much like me|Somewhat like me|Mostly like me|Very much like me",
+        "<b>Never</b>|Sometimes&nbsp;|Very<br>often",
         "Poor|Fair|Good|Very good|Excellent",
         "Never (1)|Seldom (2)|At times (3)|Often (4)",
         "1 - nie|2 - selten|3 - oft|4 - immer",

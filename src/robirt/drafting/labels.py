@@ -19,6 +19,7 @@ _NO_ANSWER = re.compile(
     r"|not (applicable|answered|asked|shown|stated|ascertained)|inapplicable|no (answer|response)"
     r"|(does not|doesnt) apply|dk|na|n a|dk na|dk ref|missing|system missing|no basis to judge"
 )
+_MARKUP = re.compile(r"</?[a-z][^<>]*>|&nbsp;")  # which survey tools leave in their exports
 _UNSURE = re.compile(r"(i am |im )?(not sure|unsure)|no opinion")
 _MIDDLE = re.compile(r"neutral( .*)?|neither( .*)?|undecided|uncertain|mixed|in between")
 
@@ -99,7 +100,7 @@ _OPPOSITES |= {"bad": "good", "poor": "good"}
 
 @lru_cache(maxsize=4096)
 def _words(label: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", folded(label).replace("'", "")))
+    return " ".join(re.findall(r"[^\W_]+", _MARKUP.sub(" ", folded(label)).replace("'", "")))
 
 
 def means_no_answer(label: Code) -> bool:

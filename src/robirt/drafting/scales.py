@@ -9,7 +9,10 @@ from robirt.drafting.doubts import Doubt
 from robirt.drafting.names import BLOCK
 from robirt.errors import listing, log, warn
 
-_COMPARE = "To put the occasions on one scale, name them with --occasion, such as pre,post."
+_COMPARE = (
+    "To put the occasions on one scale, name them with --occasion, such as pre,post. "
+    "'robirt change' then gives each respondent's change."
+)
 
 
 def draft_blocks(items: Sequence[str], texts: Mapping[str, str]) -> dict[str, str]:
