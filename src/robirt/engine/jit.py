@@ -10,12 +10,18 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
+from robirt.engine import compiler, primitives
 from robirt.engine.cache import KernelCache, source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be fused and regrouped, but NaN and infinity keep their meaning.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "nsz"},
+    "no_cfunc_wrapper": True,
+}
+_SETTINGS = " ".join(map(source_digest, (__name__, compiler.__name__, primitives.__name__)))
 
 # An index of this type is not checked for counting from the end, which is much of a tight loop.
 unsigned: Callable[[Any], int] = np.uint64  # type: ignore[assignment]
@@ -23,11 +29,11 @@ unsigned: Callable[[Any], int] = np.uint64  # type: ignore[assignment]
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile a serial loop over a block of rows. It releases the GIL, so threads can share it."""
-    options |= {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
+    options |= {"nogil": True, **_OPTIONS}
     source_digest(function.__module__)
-    compiled = numba.njit(function, **options)
+    compiled = numba.njit(function, pipeline_class=compiler.Compiler, **options)
     with suppress(RuntimeError):  # nowhere to write a cache
-        compiled._cache = KernelCache(function, settings=source_digest(__name__))
+        compiled._cache = KernelCache(function, _SETTINGS)
     return compiled
 
 
@@ -39,14 +45,16 @@ def bare_kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call. It cannot allocate, so counts no references."""
     source_digest(function.__module__)
-    return numba.njit(
-        function,
-        _nrt=False,
-        forceinline=True,
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-        **_OPTIONS,
-    )
+    options = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
+    return compiler.inlined(function, options)
+
+
+@helper
+def any_in(values: Any, start: int, stop: int) -> bool:
+    """``values[start:stop].any()``, which is slow to compile."""
+    while start < stop and not values[start]:
+        start += 1
+    return start < stop
 
 
 def _row_adder(width: int, *, scatter: bool = False) -> Callable[..., None]:

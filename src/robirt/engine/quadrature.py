@@ -113,7 +113,7 @@ def posterior_moments(grid: Grid, starts: Ints, cells: Ints) -> Floats:
         mean, square = 0.0, 0.0
         for g in range(first, last):
             mean += weights[g] * grid.nodes[g]
-            square += weights[g] * grid.nodes[g] ** 2
+            square += weights[g] * grid.nodes[g] * grid.nodes[g]
         moments[0, i] = mean
         moments[1, i] = math.sqrt(max(square - mean * mean, 0.0))
         moments[2, i] = evidence

@@ -315,8 +315,8 @@ def _highest_peak(f: Floats, n_nodes: int) -> float:
     for g in range(n_nodes - 1):
         slope = f[g + 1] - f[g]
         height = area - (slope - first_slope) / 12  # the trapezoid rule, with its end correction
-        if f[g] > 0 >= f[g + 1] and height - 0.5 * f[g] ** 2 / slope > best_height:
-            best, best_height = g - f[g] / slope, height - 0.5 * f[g] ** 2 / slope
+        if f[g] > 0 >= f[g + 1] and height - 0.5 * f[g] * f[g] / slope > best_height:
+            best, best_height = g - f[g] / slope, height - 0.5 * f[g] * f[g] / slope
         area += 0.5 * (f[g] + f[g + 1])
     last_height = area - (f[n_nodes - 1] - f[n_nodes - 2] - first_slope) / 12
     return n_nodes - 1.0 if f[n_nodes - 1] > 0 and last_height > best_height else best

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robirt.arrays import Floats, Ints
-from robirt.engine.jit import helper, kernel, unsigned
+from robirt.engine.jit import any_in, helper, kernel, unsigned
 from robirt.engine.lanes import WIDTH, filled, load, store, total
 from robirt.model import priors
 from robirt.model.attention import PATTERNS, Habit
@@ -104,7 +104,7 @@ def _read(
     by_format = np.zeros(len(tables.weight), np.float32)
     for i in range(len(starts) - 1):
         first, stop = starts[i], starts[i + 1]
-        if len(ends) and not ends[first:stop].any():
+        if len(ends) and not any_in(ends, first, stop):
             continue
         posterior, mass, summed = load(tables.shares, 0) * _FULL, np.float32(_FULL), filled(0.0)
         before, last, last_format, open_patterns = 0, 0, -1, 0

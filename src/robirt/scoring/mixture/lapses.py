@@ -7,7 +7,7 @@ averaged by the hypotheses' probabilities. No style enters here, so none can mov
 import numpy as np
 
 from robirt.arrays import Floats, Ints
-from robirt.engine.jit import helper, kernel
+from robirt.engine.jit import any_in, helper, kernel
 from robirt.scoring.mixture.styles import Departure
 from robirt.scoring.multidimensional.posterior import TraitGrid
 
@@ -52,7 +52,7 @@ def add_stretches(
     states, added = grid.prior.copy(), np.zeros(len(grid.prior))
     for i in range(len(whole)):
         first, stop = starts[i], starts[i + 1]
-        if not (whole[i] or ends[first:stop].any()):
+        if not (whole[i] or any_in(ends, first, stop)):
             continue
         _reset(states, grid.prior)
         added[:], passed = 0.0, 0.0

@@ -91,7 +91,9 @@ class Ticks(NamedTuple):
         in_order = ordered or block.ordered_within_pages
         series = np.where(formats.rating & in_order, series, -1)[items.item_of_cell]
         run, repeats = _runs(starts, cells, series, items.level_of_cell)
-        by_trait = _by_trait(starts, cells, items.trait_of_item[items.item_of_cell])
+        by_trait = _by_trait(
+            starts, cells, items.trait_of_item[items.item_of_cell], len(items.traits)
+        )
         return cls(starts, cells, options, favour, run, repeats, by_trait)
 
     @property
@@ -137,9 +139,9 @@ def _runs(starts: Ints, cells: Ints, series: Ints, level: Ints) -> tuple[Ints, B
 
 
 @kernel
-def _by_trait(starts: Ints, cells: Ints, trait: Ints) -> Ints:
+def _by_trait(starts: Ints, cells: Ints, trait: Ints, n_traits: int) -> Ints:
     """A counting sort, which keeps the order within each trait."""
-    order, places = np.empty(len(cells), np.uint32), np.zeros(trait.max() + 2, np.int64)
+    order, places = np.empty(len(cells), np.uint32), np.zeros(n_traits + 1, np.int64)
     for i in range(len(starts) - 1):
         first, stop = unsigned(starts[i]), unsigned(starts[i + 1])
         if len(places) == 2:
