@@ -73,6 +73,9 @@ CONDITIONS = {
     "careless inventory": Condition(INVENTORY, **UNEQUAL),
     "careless short scale": Condition(SHORT, **UNEQUAL),
     "careless, nothing reversed": Condition(ONE_WAY, focal=["habit:0.25"], simulation=STYLES),
+    "careless, nothing reversed, both groups": Condition(
+        ONE_WAY, n=1500, others=["habit:0.2"], focal=["habit:0.35"], simulation=STYLES
+    ),
     "careless, random throughout": Condition(SURVEY, n=1000, focal=["scattered:0.3:1"]),
     "careless, scattered": Condition(SURVEY, n=1000, focal=["scattered:0.25:0.3"]),
     "careless exam, throughout": Condition(EXAM, n=1000, focal=["scattered:0.2:1"]),

@@ -109,7 +109,9 @@ def test_standard_errors_match_the_spread_over_samples(monkeypatch, item_by_item
         fit = plain(answers.with_columns(w=rng.choice([1, 1, 1, 10], 2000)), weights="w")
         estimates.append(values(fit))
         errors.append(fit.standard_errors.drop("item").to_numpy())
-    assert fit.design_effect > 2  # so errors that ignored the weights would be a third too small
+    assert (
+        fit.responses.design_effect > 2
+    )  # so errors that ignored the weights would be a third too small
     assert np.mean(errors / np.std(estimates, axis=0, ddof=1)) == pytest.approx(1, abs=0.1)
 
 

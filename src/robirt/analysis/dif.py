@@ -176,13 +176,18 @@ class DIF(Tabular):
         flags = table.group_by("scale", maintain_order=True).agg(
             pl.col("flag").sum(), tested=pl.col("anchor").count()
         )
-        if scales := flags.filter(2 * pl.col("flag") >= pl.col("tested"), pl.col("flag") > 0)[
-            "scale"
-        ].to_list():
+        many = flags.filter(2 * pl.col("flag") >= pl.col("tested"), pl.col("flag") > 0)
+        if scales := many["scale"].to_list():
             sentences.append(
                 f"At least half of the items of {listing(scales)} differ, so the groups' means "
                 "rest on the choice of anchors. Go by the effects, since a large sample shows the "
                 "slightest difference, or name the items that you trust with --anchors."
+            )
+        if self.robust and len(lost := self.groups.filter(pl.col("counted") < 0.5)):
+            sentences.append(
+                f"Most of the respondents in {self.by} {listing(lost['group'].unique().sort())} "
+                "seem careless and do not count, so DIF may be missed there. Check that their "
+                "answers are coded like the others', and compare with --no-robust."
             )
         return sentences
 

@@ -107,4 +107,4 @@ def _under_habits(group: Responses, model: Model, formats: Formats, chance: floa
     is_last[ticks.starts[1:][answered] - 1] = 1.0
     posteriors = habit_posteriors(tables, ticks, False, is_last)[:, : len(_HABIT_SHARES)]
     ratios = np.where(answered[:, None], posteriors / _HABIT_SHARES, 1.0)
-    return under_any[:, None] + np.log(ratios)
+    return np.add(under_any[:, None], np.log(ratios), dtype=float)

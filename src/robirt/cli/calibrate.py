@@ -18,6 +18,7 @@ def calibrate(
     *,
     items: Path | None = None,
     output: Output = None,
+    keep_anchors: bool = False,
     sample: int | None = None,
     workers: Workers = None,
     calibrating: Calibrating = None,
@@ -30,7 +31,10 @@ def calibrate(
     responses
         The answers as ticked: CSV, TSV, Excel, SPSS, Stata, Parquet, or a folder.
     items
-        Items to hold fixed, so that the others are placed on their scale.
+        Anchors: items to hold fixed, so that the others are placed on their scale. Those that have
+        drifted are named and set free.
+    keep_anchors
+        Hold every anchor as given, even if it has drifted.
     output
         model.json for the whole model, or a table such as items.csv for the items with their
         standard errors and fit. By default the table goes to standard output.
@@ -39,6 +43,12 @@ def calibrate(
         million with --no-robust.
     """
     check_outputs([output], [responses, items], data)
-    fit = robirt.calibrate(responses, items, sample=sample, **keywords(workers, calibrating, data))
+    fit = robirt.calibrate(
+        responses,
+        items,
+        sample=sample,
+        keep_anchors=keep_anchors,
+        **keywords(workers, calibrating, data),
+    )
     log.info(fit)
     robirt.save_model(fit, output)

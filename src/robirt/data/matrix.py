@@ -166,6 +166,11 @@ class Responses:
         counted = self.weights[(self.count_by_row(self.ticked != MISSING) > 0) & (self.weights > 0)]
         return self.weights / counted.mean() if len(counted) else self.weights
 
+    @property
+    def design_effect(self) -> float:
+        """Kish's factor, by which unequal sampling weights raise the variance of a mean."""
+        return float((self.relative_weights**2).mean() / self.relative_weights.mean() ** 2)
+
     def without_weightless(self) -> Self:
         """Those who count in a fit: all but the respondents whose sampling weight is 0."""
         if self.weights is None or self.weights.all():

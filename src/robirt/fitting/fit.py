@@ -90,15 +90,22 @@ def fit(
 
 
 def calibrate(
-    source: Source, data: DataOptions, robust: bool, correlated: bool, rows: int | None = None
+    source: Source,
+    data: DataOptions,
+    robust: bool,
+    correlated: bool,
+    rows: int | None = None,
+    keep_anchors: bool = False,
 ) -> Calibration:
-    """On at most ``rows`` respondents. Any items that the data came with stay fixed."""
+    """On at most ``rows`` respondents. Any items that the data came with are anchors."""
     if robust:
         sparsity = source.sample(plausibility.ROWS).responses.sparsity
         dataset = source.representative(rows or min(ROBUST_ROWS * sparsity, _MOST_SPARSE_ROWS))
     else:
         dataset = source.sample(rows or _PLAIN_ROWS)
-    assumed = replace(assumptions(dataset, data), robust=robust, correlated=correlated)
+    assumed = replace(
+        assumptions(dataset, data), robust=robust, correlated=correlated, keep_anchors=keep_anchors
+    )
     return calibrate_items(dataset.responses.without_weightless(), assumed)
 
 

@@ -62,10 +62,17 @@ class Invariance:
 
     def releasing(self, items: Iterable[int]) -> Self:
         """Fitted again, with just these items released."""
+        return self._refitted(items)._informed()
+
+    def _refitted(self, items: Iterable[int]) -> Self:
+        """It keeps the information, which changes little and takes longer than the fit."""
         model = replace(self, released=frozenset(items))
         start = self._anchored(self.released - model.released)
         best = model._maximize(start, model.entries, model.covariance.dot)
-        return replace(model, best=best, information=self.likelihood.information(best.point))
+        return replace(model, best=best)
+
+    def _informed(self) -> Self:
+        return replace(self, information=self.likelihood.information(self.best.point))
 
     @cached_property
     def entries(self) -> Ints:
@@ -105,21 +112,18 @@ class Invariance:
         while 2 * (len(model.released) + 1) < len(items):
             is_anchor = np.isin(items, list(model.released), invert=True)
             statistics = np.full(len(items), np.inf)
-            statistics[is_anchor] = [model._score_test(item) for item in items[is_anchor]]
+            statistics[is_anchor] = [model._score_test(item).statistic for item in items[is_anchor]]
             if not (adjusted(chi_square_p(statistics, df))[is_anchor] <= alpha).any():
                 break
             # Wilson and Hilferty's normal deviates keep their order where p-values underflow.
             deviates = (np.cbrt(statistics / df) - 1 + 2 / (9 * df)) * np.sqrt(df)
             worst = items[is_anchor][deviates[is_anchor].argmax()]
-            model = model.releasing({*model.released, int(worst)})
-        return model
+            model = model._refitted({*model.released, int(worst)})
+        return model._informed() if model is not self else self
 
     def _backward(self, alpha: float) -> Self:
         """Anchor the released items that pass: they looked bad only beside other anchors."""
-        statistics = {item: self._score_test(item) for item in self.own.keys() - self.released}
-        for item, test in zip(self.released, self.tests(self.released), strict=True):
-            statistics[item] = test.statistic
-        p = chi_square_p(np.array([statistics[item] for item in self.own]), self._df)
+        p = chi_square_p(np.array([test.statistic for test in self.quick_tests()]), self._df)
         kept = self.released.intersection(compress(self.own, adjusted(p) <= alpha))
         return self if kept == self.released else self.releasing(kept)
 
@@ -129,6 +133,11 @@ class Invariance:
 
     def tests(self, items: Iterable[int]) -> list[Test]:
         return list(map_blocks(self._likelihood_ratio, items))
+
+    def quick_tests(self) -> list[Test]:
+        """Of all items, with score tests for the anchors."""
+        exact = dict(zip(self.released, self.tests(self.released), strict=True))
+        return [exact.get(item) or self._score_test(item) for item in self.own]
 
     def _likelihood_ratio(self, item: int) -> Test:
         entries, directions = neighbour = self._neighbour(item)
@@ -147,11 +156,15 @@ class Invariance:
         statistic = max(ratio, 0.0) / self._correction(item, neighbour)
         return Test(statistic, len(self.own[item]), released.point)
 
-    def _score_test(self, anchor: int) -> float:
-        """What the likelihood ratio is about to be, without a fit."""
+    def _score_test(self, anchor: int) -> Test:
+        """What the likelihood ratio is about to be, from one Newton step and no fit."""
         entries, directions = neighbour = self._neighbour(anchor)
         scores = self.best.gradient.ravel()[entries] @ directions
-        return float(scores @ scores) / self._correction(anchor, neighbour)
+        point = self.best.point.copy()
+        point.flat[entries] += directions @ scores
+        return Test(
+            float(scores @ scores) / self._correction(anchor, neighbour), len(scores), point
+        )
 
     def _correction(self, item: int, neighbour: _Neighbour) -> float:
         """With weights, Rao and Scott's first-order correction."""

@@ -6,8 +6,9 @@ import numpy as np
 
 from robirt.data import Responses
 from robirt.errors import InputError
-from robirt.fitting.assumptions import UNIT_SLOPE_MODELS, Assumptions
+from robirt.fitting.assumptions import SHARED_SLOPE_MODELS, UNIT_SLOPE_MODELS, Assumptions
 from robirt.fitting.em import Solution, Specification, solve
+from robirt.fitting.linking import anchor_drift, report_drift
 from robirt.fitting.notes import report
 from robirt.fitting.results import Calibration
 from robirt.fitting.robust import calibrate_robustly
@@ -28,7 +29,14 @@ def calibrate_items(responses: Responses, assumed: Assumptions) -> Calibration:
     spec = replace(
         spec, correlated=assumed.correlated, tolerance=2e-6 if items.has_asymptotes else 2e-5
     )
-    solution = (calibrate_robustly if assumed.robust else _solve_in_stages)(responses, items, spec)
+    estimate = calibrate_robustly if assumed.robust else _solve_in_stages
+    solution = estimate(responses, items, spec)
+    drifts = anchor_drift(responses, solution, may_free=not assumed.keep_anchors)
+    if freed := {drift.item for drift in drifts if drift.freed}:
+        set_slopes = {name for name in freed if items[name].model in SHARED_SLOPE_MODELS}
+        spec = replace(spec, fixed=spec.fixed - freed, fixed_slopes=spec.fixed_slopes | set_slopes)
+        spec = replace(spec, unchosen=unchosen_cells(items, responses.category_counts(), spec))
+        solution = estimate(responses, items, spec)
     if not solution.converged:
         raise InputError(
             f"The calibration did not converge in {solution.cycles} cycles, so it gives no scores. "
@@ -37,8 +45,9 @@ def calibrate_items(responses: Responses, assumed: Assumptions) -> Calibration:
     if start.set_aside:  # so that the same data can be scored with these items
         columns = tuple((name, responses.names.index(name)) for name in start.set_aside)
         solution = replace(solution, items=solution.items.with_provenance(set_aside=columns))
-    fit = Calibration(_presented(solution), responses, tuple(start.set_aside))
+    fit = Calibration(_presented(solution), responses, tuple(start.set_aside), tuple(drifts))
     report(fit, start)
+    report_drift(drifts)
     return fit
 
 

@@ -14,6 +14,7 @@ from robirt.errors import listing
 from robirt.fitting import item_fit, parameters, uncertainty
 from robirt.fitting.attention import Learned, judge_attention, n_parameters
 from robirt.fitting.em import PSEUDO_ANSWER, Solution
+from robirt.fitting.linking import Drift
 from robirt.forks import require_polars_threads
 from robirt.model.model import Model
 from robirt.tabular import Summary, Tabular
@@ -29,6 +30,7 @@ class Calibration(Tabular):
     solution: Solution
     responses: Responses
     set_aside: tuple[str, ...] = ()
+    anchor_tests: tuple[Drift, ...] = ()
 
     @property
     def items(self) -> Model:
@@ -118,12 +120,6 @@ class Calibration(Tabular):
             found[name] = float(weights @ (information / (information + 1 / variance)))
         return found
 
-    @property
-    def design_effect(self) -> float:
-        """Kish's factor, by which unequal sampling weights raise the variance of a mean."""
-        weights = self.responses.relative_weights
-        return float((weights**2).mean() / weights.mean() ** 2)
-
     def _attentive(self, responses: Responses) -> Floats:
         """Each respondent's weight in errors and fit: their chance of having been attentive."""
         if not self.robust:
@@ -154,7 +150,7 @@ class Calibration(Tabular):
 
         spec, parts = self.solution.spec, []
         weights = self._attentive(self.responses) * self.responses.relative_weights
-        weights /= self.design_effect
+        weights /= self.responses.design_effect
         for trait, scale in enumerate(self.items.scales.values()):
             infit, outfit = item_fit.mean_squares(scale, *self._expected_counts(trait))
             statistic, cells = item_fit.s_x2(scale, self.responses, weights)
@@ -173,8 +169,19 @@ class Calibration(Tabular):
 
     @property
     def diagnostics(self) -> "pl.DataFrame":
-        """``standard_errors`` beside ``item_fit``."""
-        return self.standard_errors.hstack(self.item_fit.drop("item"))
+        """``standard_errors`` beside ``item_fit``, and the ``drift`` of any anchors."""
+        table = self.standard_errors.hstack(self.item_fit.drop("item"))
+        if not self.anchor_tests:
+            return table
+        drift = self.drift.drop("freed").rename({"p": "displacement_p"})
+        return table.join(drift, "item", "left", maintain_order="left")
+
+    @property
+    def drift(self) -> "pl.DataFrame":
+        """``item, displacement, p, drifted, freed``, for each anchor that was tested."""
+        import polars as pl
+
+        return pl.DataFrame(list(self.anchor_tests), Drift.__annotations__, orient="row")
 
     def to_polars(self) -> "pl.DataFrame":
         """The item table, with standard errors and fit."""
@@ -192,9 +199,16 @@ class Calibration(Tabular):
             f"AIC {self.aic:.1f}; BIC {self.bic:.1f}."
         ]
         if self.responses.weights is not None:
+            effective = self.n_respondents / self.responses.design_effect
             notes.append(
                 "The log-likelihood is weighted, so AIC and BIC are only a guide. The weights make "
-                f"the sample worth about {self.n_respondents / self.design_effect:,.0f} people."
+                f"the sample worth about {effective:,.0f} people."
+            )
+        if self.solution.spec.fixed:
+            moments = zip(self.items.trait_mean, self.items.trait_sd, strict=True)
+            notes.append(
+                f"On the scale of the {len(self.solution.spec.fixed)} anchors that were held, the "
+                f"population has {listing(f'mean {m:.2f} and SD {s:.2f}' for m, s in moments)}."
             )
         if self.solution.spec.correlated:
             rows = [

@@ -16,7 +16,7 @@ from robirt.arrays import Floats
 from robirt.data import Responses
 from robirt.drafting.doubts import Doubt, refuse
 from robirt.fitting import checks
-from robirt.fitting.assumptions import UNIT_SLOPE_MODELS, Assumptions
+from robirt.fitting.assumptions import SHARED_SLOPE_MODELS, UNIT_SLOPE_MODELS, Assumptions
 from robirt.fitting.category_analysis import better_keys
 from robirt.fitting.components import MOST_ITEMS, Components
 from robirt.fitting.content_free import Sample
@@ -74,15 +74,14 @@ def starting_values(responses: Responses, assumed: Assumptions) -> Start:
             if name in fixed:
                 items[name] = replace(fixed[name], scale=scale)
                 continue
-            model, shares_slope = assumed.model_for(name, len(counts[name]))
+            model, shares_slope = assumed.model_for(name, len(counts[name]), anchors)
             slope = _slope(loading)
+            given_slope = _slope_from(anchors, model) if shares_slope else None
             if shares_slope or is_pair or j in borrowed:
                 slope = float(np.sign(slope))
-                if anchors and model in UNIT_SLOPE_MODELS:
-                    fixed_slopes.add(name)
-                else:
-                    tied.add(name)
+                (fixed_slopes if given_slope else tied).add(name)
             item = _item(name, model, slope, counts[name], scale, responses.keyings[j])
+            item = replace(item, slopes=(item.slope * (given_slope or 1.0),))
             shifted = np.array(item.intercepts) - item.slope * level
             items[name] = replace(item, intercepts=tuple(shifted.tolist()))
 
@@ -143,6 +142,15 @@ def _direction(scale: Components, anchors: Sequence[Item]) -> int:
     else:
         return 1
     return -1 if agreement < 0 else 1
+
+
+def _slope_from(anchors: Sequence[Item], model: str) -> float | None:
+    """The slope that the anchors set for a new item without one of its own, if they set any."""
+    is_unit = model in UNIT_SLOPE_MODELS
+    kinds = UNIT_SLOPE_MODELS if is_unit else SHARED_SLOPE_MODELS
+    if len(slopes := {abs(item.slope) for item in anchors if item.model in kinds}) == 1:
+        return slopes.pop()
+    return 1.0 if anchors and is_unit else None
 
 
 def _slope(loading: float) -> float:

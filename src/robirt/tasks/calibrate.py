@@ -30,7 +30,12 @@ if TYPE_CHECKING:
 
 @accepts(CalibrationOptions, DataOptions, WorkerOptions)
 def calibrate(
-    responses: Any, items: Any = None, *, sample: int | None = None, **options: Any
+    responses: Any,
+    items: Any = None,
+    *,
+    sample: int | None = None,
+    keep_anchors: bool = False,
+    **options: Any,
 ) -> Calibration:
     """Estimate item parameters by marginal maximum likelihood.
 
@@ -42,8 +47,11 @@ def calibrate(
     responses
         As for `score`.
     items
-        Items to hold fixed. The other items are placed on their scale, and the trait's mean and
-        variance are estimated.
+        Anchors: items to hold fixed. The other items take their model and are placed on their
+        scale, and the trait's mean and variance are estimated. Anchors that have drifted are named
+        and set free.
+    keep_anchors
+        Hold every anchor as given, even if it has drifted.
     sample
         The most respondents to use, always the same ones: by default 50,000 for a robust fit (up
         to 300,000 in a sparse design) and a million for a plain one.
@@ -60,7 +68,9 @@ def calibrate(
     chosen, data = pick(CalibrationOptions, options), pick(DataOptions, options)
     with workers(options):
         batches = load_batches(responses, items, data, partial=items is not None)
-        return fit.calibrate(batches, data, chosen.is_robust(), chosen.correlated, sample)
+        return fit.calibrate(
+            batches, data, chosen.is_robust(), chosen.correlated, sample, keep_anchors
+        )
 
 
 def save_model(
