@@ -11,6 +11,7 @@ import polars as pl
 from robirt.data.codes import as_code, as_list
 from robirt.data.tokens import distinct
 from robirt.errors import InputError, log
+from robirt.forks import require_polars_threads
 from robirt.io.tables.header import HEAD_RECORDS
 from robirt.io.tables.headings import (
     ANSWER_WORDS,
@@ -122,6 +123,7 @@ class Rows:
         column = frame.get_column(self.id or self.table.names[0])
         if column.dtype != pl.String:
             return pl.Series([False])
+        require_polars_threads()
         if self.id is None:  # it may be a column of surnames
             return column.is_in([text for text in _SUMMARY_IDS if " " in text])
         return column.is_in(_SUMMARY_IDS)
