@@ -44,7 +44,7 @@ def screen(
     responses
         The answers as ticked: CSV, TSV, Excel, SPSS, Stata, Parquet, or a folder.
     items
-        An item table or saved model. Without it the items are calibrated first.
+        An item table or saved model. Without it the items are calibrated, if they are needed.
     output
         The file for the flags: .csv, .tsv, .parquet, .xlsx or .json. By default, standard output.
     annotated

@@ -32,6 +32,7 @@ BLANK = 255
 UNKNOWN = -2  # in a lookup: this token is no category
 
 _CELLS_PER_BLOCK = 1 << 19
+_COLUMNS_IN_CACHE = 32  # of counts, whose rows lie so that more would evict each other
 _WORTH_COMPILING = 1 << 19  # cells; a smaller frame is read before a kernel would have loaded
 _QUICKER_IN_PYTHON = 2_000  # values; each call to Polars has a fixed cost
 
@@ -255,6 +256,9 @@ def _transpose(by_column: Ints, by_row: Ints) -> None:
 
 @kernel
 def count_bytes(tokens: Ints, counts: Ints) -> None:
-    for i in range(tokens.shape[0]):
-        for j in range(tokens.shape[1]):
-            counts[j, tokens[i, j]] += 1
+    """Add to ``counts``, (columns, 256), how often each byte stands in each column."""
+    n_rows, n_columns = tokens.shape
+    for start in range(0, n_columns, _COLUMNS_IN_CACHE):
+        for i in range(n_rows):
+            for j in range(np.uint64(start), np.uint64(min(start + _COLUMNS_IN_CACHE, n_columns))):
+                counts[j, tokens[i, j]] += 1

@@ -15,7 +15,6 @@ from robirt.data import Responses
 from robirt.screening.covariances import Covariances
 from robirt.screening.exams.empirical import normal_point
 from robirt.screening.patterns import Patterns
-from robirt.screening.slots import Slots
 from robirt.screening.statistic import ScreeningContext
 
 _TERMS = 12  # of the series for a covariance
@@ -31,7 +30,7 @@ class CopulaBootstrap:
         self.originals = replace(
             originals, ids=None, extra=None, times=None, checks=None, durations=None
         )
-        slots = Slots.of(originals, context.items)
+        slots = context.model.slots(originals)
         shape = len(originals.names), slots.tick.max() + 1
         counts, category = np.zeros(shape), np.full(shape, np.iinfo(np.int8).max)
         counts[slots.column, slots.tick] = slots.counts(context.norm_group)

@@ -18,10 +18,9 @@ import numpy as np
 from robirt.arrays import Floats, Ints
 from robirt.data import Answers
 from robirt.engine.blocks import Columns, gather_blocks
-from robirt.engine.scans import SortedGroups, cell_sums, count_below
+from robirt.engine.scans import SortedGroups, count_below
 from robirt.engine.steps import step_sums
 from robirt.screening.patterns import Patterns, pooled, ratio
-from robirt.screening.slots import Slots
 from robirt.screening.statistic import Criterion, ScreeningContext, Statistic
 
 _ONE_PATTERN = "every pattern with this total is alike"
@@ -44,7 +43,7 @@ class StepNorms:
 
     def __init__(self, context: ScreeningContext) -> None:
         items, group = context.items, context.norm_group
-        item, slots = items.item_of_cell, Slots.of(group, items)
+        item, slots = items.item_of_cell, context.model.slots(group)
         self.first = first = items.first_cell[item]
         self.last = last = first + items.n_categories[item] - 1
         counts = np.bincount(slots.cell, slots.counts(group), items.n_cells)
@@ -77,12 +76,13 @@ class StepNorms:
     def sums(self, patterns: Patterns, weight: int) -> _Sums:
         """Complete rows share their ranges. A row with gaps has ranges and ranks of its own."""
         parts = []
-        for answers, order, ranges in zip(patterns.by_trait, self.orders, self.ranges, strict=True):
-            observed, total, n_steps, sum_of_rates = cell_sums(self.terms[weight], *answers)
+        for trait, totals in enumerate(patterns.totals(self.terms[weight])):
+            observed, total, n_steps, sum_of_rates = totals
+            order, ranges = self.orders[trait], self.ranges[trait]
             whole_total = total.astype(np.intp)
             greatest, least = (extreme[weight].take(whole_total) for extreme in ranges)
             if len(rows := np.flatnonzero(n_steps < len(order))):
-                own = self._step_sums(order, answers.take(rows))[0][weight]
+                own = self._step_sums(order, patterns.by_trait[trait].take(rows))[0][weight]
                 observed[rows], greatest[rows], least[rows] = own
             parts.append((observed, greatest, least, total, n_steps, sum_of_rates))
         if len(parts) == 1:
@@ -138,8 +138,7 @@ class U3(_GroupBased):
         step = patterns.items.first_cell[patterns.items.item_of_cell] + 1
         p, u = self.norms.rate[step], self.norms.logit[step]
         terms = np.stack([p, p * u, *(p * (1 - p) * u**power for power in range(3))])
-        by_trait = [cell_sums(terms, *answers) for answers in patterns.by_trait]
-        sum_p, sum_pu, q, qu, quu = np.stack(by_trait, axis=1)
+        sum_p, sum_pu, q, qu, quu = np.stack(patterns.totals(terms), axis=1)
         slope, varies = qu / np.maximum(q, 1e-300), (sums.total > 0) & (sums.total < sums.n_steps)
         shortfall = (sum_pu + slope * (sums.total - sum_p) - sums.observed) * varies
         variance = ((quu - slope * qu) * varies).sum(axis=0)
@@ -179,8 +178,8 @@ class Ht(_GroupBased):
         group, counting = context.norm_group, self.norms.terms[_RATE][1:3]
 
         def shares_passed(rows: slice) -> Columns:
-            by_trait = Patterns(group.take(rows), context.model).by_trait
-            return {"shares": np.array([ratio(*cell_sums(counting, *a)) for a in by_trait]).T}
+            totals = Patterns(group.take(rows), context.model).totals(counting)
+            return {"shares": np.array([ratio(*own) for own in totals]).T}
 
         # For each trait: the different shares of steps passed, and how many lie below each.
         self.shares = []

@@ -14,6 +14,7 @@ class ScreenOptions:
         The statistics to compute and to flag by, such as abias,cusum or default,duplicate. all
         computes every one, and flags by the default ones. The default is the mixture's verdict,
         with a few tests for what it cannot see; lz_star, abias and longstring flag only if named.
+        Careless-response indices such as longstring,irv,mahalanobis need no items, and fit none.
     alpha
         The most honest respondents that may be flagged, as a share, by all the statistics
         together, if the model holds. The default flag usually takes far fewer.

@@ -52,6 +52,14 @@ class MeasurementModel:
             _unfitted_items(layout.names, layout.keyings, scale_of_item), bounds, None, False
         )
 
+    def slots(self, layout: Responses) -> Slots:
+        """Blocks share their layout, and hashing that again can take as long as an index does."""
+        names, keyings, slots = vars(self).get("_slots", (None, None, None))
+        if names is not layout.names or keyings is not layout.keyings:
+            slots = Slots.of(layout, self.items)
+            vars(self)["_slots"] = layout.names, layout.keyings, slots
+        return slots
+
     @property
     def item_bounds(self) -> Bounds:
         """The range of theta along an item's own direction, which cross-loadings widen."""
@@ -165,7 +173,7 @@ class Patterns(Memoized):
 
     @property
     def slots(self) -> Slots:
-        return self.once(_slots)
+        return self.model.slots(self.responses)
 
     @property
     def ticks(self) -> Answers:
@@ -185,6 +193,12 @@ class Patterns(Memoized):
     @property
     def by_trait(self) -> list[Answers]:
         return self.once(_by_trait)
+
+    def totals(self, terms: Floats) -> list[Floats]:
+        """For each trait, (terms, rows): the sums of up to eight ``terms``, (terms, cells)."""
+        if len(self.items.traits) == 1:
+            return [cell_sums(terms.take(self.slots.cell, axis=1), *self.ticks)]
+        return [cell_sums(terms, *answers) for answers in self.by_trait]
 
     @property
     def theta(self) -> Floats:
@@ -271,10 +285,6 @@ class Patterns(Memoized):
 
 def _lookup(patterns: Patterns) -> Ints:
     return patterns.responses.cell_lookup(patterns.items)
-
-
-def _slots(patterns: Patterns) -> Slots:
-    return Slots.of(patterns.responses, patterns.items)
 
 
 def _ticks(patterns: Patterns) -> Answers:

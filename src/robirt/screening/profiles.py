@@ -38,7 +38,7 @@ class TickCoding(NamedTuple):
 
     @classmethod
     def of(cls, context: ScreeningContext) -> Self:
-        slots = Slots.of(context.layout, context.items)
+        slots = context.model.slots(context.layout)
         keyed = np.array([keying.key is not None for keying in context.layout.keyings])[
             slots.column
         ]

@@ -42,7 +42,6 @@ def screen(responses: Any, items: Any = None, **options: Any) -> Screening:
     """Flag the respondents whose answers are suspect, and say why.
 
     The default flag rests on the same fit, and the same ``p_aberrant``, as the default `score`.
-    Careless-response indices such as ``statistics="longstring,irv"`` need no items, and fit none.
 
     Parameters
     ----------

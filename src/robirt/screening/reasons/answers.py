@@ -119,9 +119,9 @@ def _distance(case: Case, expected: Expected, marked: Bools) -> tuple[list[str],
 def _indifference(case: Case, expected: Expected, marked: Bools) -> tuple[list[str], Floats]:
     """The mean tick where a high one is expected and where a low one is, and how alike they are."""
     keyings, column = case.responses.keyings, case.patterns.options.cells // 256
-    values = np.zeros((len(expected.chances), len(keyings)))
-    slots = case.patterns.slots
+    slots, values = case.patterns.slots, np.zeros((case.items.n_categories.max(), len(keyings)))
     values[case.items.category_of_cell[slots.cell], slots.column] = slots.value
+    values = values[: len(expected.chances)]
     rated = marked & np.array([keying.key is None for keying in keyings])[column]
     mean, square = ((expected.chances * values[:, column] ** k).sum(axis=0) for k in (1, 2))
     tick = values[expected.given, column]
