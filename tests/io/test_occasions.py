@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from robirt import InputError, RobirtWarning
+from robirt import InputError, RobirtWarning, score, screen
 from robirt.io import read_table
 from robirt.options import DataOptions
 
@@ -83,3 +83,9 @@ def test_copies_of_a_row_count_once(read, likert):
 def test_an_id_typed_in_two_ways_is_pointed_out(read, likert):
     with pytest.warns(RobirtWarning, match="differ only in spelling, such as 'ann' and 'Ann'"):
         read("id,item,resp\nann,q1,5\nAnn,q2,1\nann,q3,1\n", likert)
+
+
+@pytest.mark.parametrize("task", [score, screen])
+def test_results_show_the_occasion(save, likert, task):
+    table = task(save(STACKED), likert, occasion="wave").to_polars()
+    assert table.select("id", "wave").rows() == [(i, w) for i in "ab" for w in ("pre", "post")]

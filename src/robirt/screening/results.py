@@ -44,7 +44,6 @@ class Screening(Tabular):
     measured: Columns  # with the flag, or still without it
     responses: Responses
     screener: Screener
-    carried: tuple[str, ...]
     original: Callable[[], "pl.DataFrame"]  # reads the data as typed
 
     @cached_property
@@ -210,13 +209,13 @@ class Screening(Tabular):
             self._reasons,
             *map(self._series, self.names),
         ]
-        if clashes := [column.name for column in own if column.name in self.carried]:
+        extra = pl.DataFrame() if self.responses.extra is None else self.responses.extra
+        if clashes := [column.name for column in own if column.name in extra.columns]:
             raise InputError(
                 f"The result would have two columns named {listing(clashes)}. Rename the carried "
                 "column."
             )
-        extra = self.responses.extra
-        return pl.DataFrame(own + ([] if extra is None else [extra[name] for name in self.carried]))
+        return pl.DataFrame(own + extra.get_columns())
 
     def annotated(self) -> "pl.DataFrame":
         """The data as typed, with ``flag`` and ``reason`` added; prefixed if those are taken."""

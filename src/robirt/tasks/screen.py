@@ -171,7 +171,7 @@ class ScreenJob:
     ) -> Screening:
         columns = apply(screener.ready(), responses) if columns is None else columns
         columns["_row"] = np.arange(len(responses)) + (responses.first_row - 1)
-        return Screening(columns, responses.as_ticked(), screener, self.carry, self.original)
+        return Screening(columns, responses.as_ticked(), screener, self.original)
 
     def original(self) -> "pl.DataFrame":
         return self._original
