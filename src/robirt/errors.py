@@ -69,6 +69,10 @@ def overheard() -> Iterator[list[str]]:
         _notes.reset(token)
 
 
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
 def listing(names: Iterable[object], most: int = 8) -> str:
     """Names joined for a message, cut short when there are many."""
     words = [str(name) for name in names]

@@ -47,7 +47,7 @@ def visit(browser, tmp_path):
     """Opens a report. The test fails on any console message, dialog or further request."""
     troubles, requests, pages = [], [], []
 
-    def visit(report, width=1200):
+    def visit(report, width=1200, address=""):
         path = tmp_path / f"{len(pages)}.html"
         report.save(path)
         pages.append(page := browser.new_page(viewport={"width": width, "height": 900}))
@@ -55,11 +55,11 @@ def visit(browser, tmp_path):
         page.on("pageerror", troubles.append)
         page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda request: requests.append(request.url))
-        page.goto(path.as_uri())
+        page.goto(path.as_uri() + address)
         return page
 
     yield visit
     for page in pages:
         page.close()
     assert troubles == []
-    assert requests == [(tmp_path / f"{k}.html").as_uri() for k in range(len(pages))]
+    assert {*requests} == {(tmp_path / f"{k}.html").as_uri() for k in range(len(pages))}

@@ -66,8 +66,8 @@ def test_the_page_shows_the_blanks(blanked, visit):
     page.select_option("#people select", index=0)
     page.locator("#people tbody th").first.click()
     assert page.text_content("#detail").count("blank  uninformative") == 3
-    assert page.locator("#detail svg[role=img] g").count() == 30
-    assert page.locator("#detail svg[role=img] g line").count() == 0
+    assert page.locator("#detail g.answer").count() == 30
+    assert page.locator("#detail g.answer line").count() == 0
 
 
 def test_a_study_counts_a_blank_as_the_mean():

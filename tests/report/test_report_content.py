@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -12,6 +13,7 @@ from polars.testing import assert_frame_equal
 import robirt
 from robirt.reporting import item_review, page
 from robirt.reporting.item_review import ItemReview
+from robirt.reporting.observed import observed_items
 from robirt.reporting.paragraph import _MODELS, _TESTS
 from robirt.reporting.references import REFERENCES
 
@@ -56,7 +58,10 @@ def test_suspect_means_the_flag_throughout(result, payload):
     flag, data = result.screening.flag, payload(result)
     assert {p["row"] - 1 for p in data["people"]["rows"] if p["suspect"]} == {*np.flatnonzero(flag)}
     assert data["dots"]["suspect"] == flag.tolist()
-    assert sum(n for _, n in result.overview.by_ground) == flag.sum()
+    grounds = [{r[0] for r in p.get("reasons", []) if r[0] >= 0} for p in data["people"]["rows"]]
+    assert [bool(own) for own in grounds] == [p["suspect"] for p in data["people"]["rows"]]
+    for k, (_, n) in enumerate(result.overview.by_ground):
+        assert sum(k in own for own in grounds) == n
     assert f"{flag.sum()} of 400 respondents" in result.html
     assert f"flagged {flag.sum()} respondents" in result.methods
     assert str(result).startswith(f"{flag.sum()} of 400")
@@ -76,14 +81,15 @@ def test_an_honest_sample_is_not_called_doubtful(survey):
     assert not ItemReview(report.overview.analysis).findings
 
 
-def test_grounds_and_item_findings_follow_the_truth(survey, result):
-    names, ground = result.overview.grounds
+def test_grounds_and_item_findings_follow_the_truth(survey, result, payload):
+    listed = payload(result)["people"]
+    suspects = [person for person in listed["rows"] if person["suspect"]]
     for behaviour, name in [
         ("straight-line", "Straight-lining"),
         ("missed-reversals", "Missed reversals"),
     ]:
-        found = np.array(names)[ground[(survey.behaviour == behaviour) & result.screening.flag]]
-        assert (found == name).mean() > 0.8
+        own = [p for p in suspects if survey.behaviour[p["row"] - 1] == behaviour]
+        assert np.mean([listed["grounds"][p["reasons"][0][0]] == name for p in own]) > 0.8
     assert findings(result, "reversal") == {i.name for i in survey.items if i.keying.reverse}
 
 
@@ -138,9 +144,11 @@ def test_the_table_of_scales(survey, result):
     row = result.to_polars().row(0, named=True)
     own = [j for j, item in enumerate(survey.items) if item.scale == "calm"]
     points = survey.to_numpy()[:, own] * [-1 if survey.items[j].keying.reverse else 1 for j in own]
-    complete, flag = ~np.isnan(points).any(axis=1), result.screening.flag
-    for name, rows in [("alpha_all", complete), ("alpha_without_suspects", complete & ~flag)]:
-        covariance = np.cov(points[rows].T)
+    for name, rows in [
+        ("alpha_all", slice(None)),
+        ("alpha_without_suspects", ~result.screening.flag),
+    ]:
+        covariance = pd.DataFrame(points[rows]).cov().to_numpy()
         assert row[name] == pytest.approx(12 / 11 * (1 - covariance.trace() / covariance.sum()))
     true_reliability = np.corrcoef(result.robust.theta[:, 0], survey.theta[:, 0])[0, 1] ** 2
     assert row["reliability_robust"] == pytest.approx(true_reliability, abs=0.04)
@@ -175,6 +183,78 @@ def test_given_items_are_checked_too():
     assert findings(report, "key") == {"q1"}
     assert f"choose {first.keying.key} rather than the key" in report.html
     assert "q2" in findings(report, "misfit")
+
+
+@pytest.mark.parametrize("correlated", [False, True])
+def test_a_forgotten_reversal_is_named_and_lowers_alpha(survey, correlated):
+    answers = survey.undisturbed.to_polars().drop_nulls()
+    forgotten = next(i for i in survey.items if i.keying.reverse and i.scale == "calm")
+    book = [(i.name, i.scale, int(i.keying.reverse and i != forgotten)) for i in survey.items]
+    book = pl.DataFrame(book, ["item", "scale", "reverse"], orient="row")
+    report = robirt.report(answers, scales=book, correlated=correlated, conclusions=False)
+    assert findings(report, "against") == {forgotten.name}
+    assert "No item runs against" not in report.html
+    calm = book.filter(scale="calm")
+    covariance = np.cov((answers[calm["item"]].to_numpy() * (1 - 2 * calm["reverse"].to_numpy())).T)
+    keyed = 12 / 11 * (1 - covariance.trace() / covariance.sum())
+    assert report.to_polars()["alpha_all"][0] == pytest.approx(keyed)
+
+
+@pytest.mark.parametrize("method", ["ml", "wle", "map"])
+def test_shrinkage_is_not_shown_as_robustness(short, method, payload):
+    answers = short.undisturbed.to_polars()
+    report = robirt.report(answers, short.items, method=method)
+    assert report.scores.method.name == method
+    assert report.to_polars()["change_others"][0] < 0.01
+    assert report.overview.n_moved <= report.overview.n_suspect
+    person = payload(report)["people"]["rows"][-1]
+    assert person["asked"][0][0] == pytest.approx(report.scores.theta[person["row"] - 1], abs=0.006)
+
+
+def test_fixed_rules_and_the_unjudged_stand_outside_the_error_rate(short):
+    ticks = short.undisturbed.to_numpy()
+    ticks[-7:, 2:] = np.nan
+    seconds = np.random.default_rng(1).lognormal(5.8, 0.5, 250)
+    data = pl.DataFrame(ticks, short.items.names, nan_to_null=True).with_columns(took=seconds)
+    report = robirt.report(data, short.items, duration="took", min_duration=240)
+    raised = report.screening.raised()
+    ruled = raised.pop("min_duration")
+    alone = (ruled & ~np.any(list(raised.values()), axis=0)).sum()
+    assert alone > 50
+    assert f"Your fixed rule alone flags {alone}," in report.html
+    assert "That is more than" not in report.html
+    for fact in (
+        "outside that rate, we flagged everyone who had a recorded total time below 240.",
+        f"{alone} of them by a fixed rule alone",
+        f"could not be tested for {report.screening.counts()['not judged']} respondents",
+    ):
+        assert fact in report.methods
+    assert report.screening.counts()["not judged"] >= 7
+
+
+def test_the_methods_say_how_far_the_null_was_widened():
+    report = robirt.report(
+        reference("bfi2_as_answered"), scales=reference("bfi2_scales"), conclusions=False
+    )
+    stated = float(re.search(r"widened from 1 to ([\d.]+\d)", report.methods)[1])
+    lz = report.screening.lz_star_cf[report.screening.p_aberrant <= 0.5]
+    assert stated == pytest.approx(np.nanquantile(lz, 0.75) / 0.6745, rel=0.03)
+
+
+def test_observed_answers_meet_the_expected_only_where_the_item_fits():
+    items = robirt.random_items(6, 4, seed=2)
+    responses = robirt.score(
+        robirt.simulate(items, 6000, seed=3).to_polars(), items, "eap"
+    ).responses
+
+    def residuals(table):
+        means = [seen.means for seen in observed_items(table, responses).values()]
+        return np.array([(observed - expected) / se for observed, expected, se in means])
+
+    assert 0.7 < residuals(items).std() < 1.25
+    flat = replace(items[0], slopes=(items[0].slope / 2,))
+    wrong = residuals(replace(items, items=(flat, *items.items[1:])))[0]
+    assert wrong[0] < -5 < 5 < wrong[-1]
 
 
 def test_an_undeclared_reversal_is_noticed_with_given_items(short):

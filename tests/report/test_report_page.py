@@ -18,9 +18,9 @@ def open_first_of_each(page):
     """The text of the first respondent's and the first item's details, and of the page."""
     texts = []
     for host in ("#people", "#item-list"):
-        page.locator(f"{host} tbody button").first.dispatch_event("click")
+        page.locator(f"{host} tbody th a").first.dispatch_event("click")
         texts.append(page.text_content("dialog"))
-        page.keyboard.press("Escape")
+        page.click("#close")
     texts.append(page.text_content("main"))
     assert not re.search(
         r"\b(NaN|nan|undefined|null(?! [dh])|false(?![- ])|Infinity)\b|\[object", " ".join(texts)
@@ -33,6 +33,7 @@ def test_search_filter_sort_and_page(visit, result):
     strongest = table.filter(pl.col("flag_p") == pl.col("flag_p").min())["id"]
     assert int(page.locator(IDS).first.inner_text()) in strongest
 
+    page.select_option("#people select", index=0)
     page.click("#people thead >> text=Id")
     assert page.locator(IDS).all_inner_texts() == [str(n) for n in range(1, 16)]
     page.click("#people .pager >> text=Next")
@@ -61,14 +62,14 @@ def test_opening_a_respondent(visit, result):
     page.locator(IDS).first.click()
     assert page.inner_text("#detail-title") == f"Respondent {row + 1}"
     text = page.inner_text("#detail").replace("\N{MINUS SIGN}", "-")
-    assert f"from position {screening['onset'][row]:.0f} to" in text
+    assert f"from item {screening['onset'][row]:.0f}:" in text
     for scores in (result.classical, result.robust):
         theta, lower, upper = (
             values[row, 1] for values in (scores.theta, scores.lower, scores.upper)
         )
         assert f"{theta:z.2f} ({lower:z.2f} to {upper:z.2f})" in text
-    assert page.locator("#detail svg[role=img] g").count() == np.isfinite(weights).sum()
-    assert page.locator("#detail svg[role=img] g path").count() == (weights < 0.5).sum() > 0
+    assert page.locator("#detail g.answer").count() == np.isfinite(weights).sum()
+    assert page.locator("#detail g.answer path").count() == (weights < 0.5).sum() > 0
     page.click("#close")
     assert not page.is_visible("dialog")
 
@@ -76,8 +77,8 @@ def test_opening_a_respondent(visit, result):
 def test_a_phone_needs_no_sideways_scrolling(visit, result):
     page = visit(result, width=360)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
-    page.locator("#item-list tbody button").first.click()
-    assert page.locator("#detail svg[role=img] polyline").count() == 5
+    page.locator("#item-list tbody th a").first.click()
+    assert page.locator("#item-curves svg[role=img] polyline").count() == 5
 
 
 def test_names_stay_text(visit):
@@ -94,6 +95,7 @@ def test_names_stay_text(visit):
     sample = robirt.simulate(robirt.ItemTable(tuple(renamed)), 4, seed=2)
     answers = sample.to_polars().with_columns(id=pl.Series(nasty))
     page = visit(robirt.report(answers, sample.items, title="</title><script>alert(3)</script>"))
+    page.select_option("#people select", index=0)
     assert sorted(page.locator(IDS).all_inner_texts()) == sorted(nasty)
     assert page.locator("#item-list tbody th").all_inner_texts() == names
     assert page.locator("#scales tbody th").all_inner_texts() == scales[:2]
@@ -117,8 +119,19 @@ def test_an_exam_shows_times_preknowledge_and_similarity(visit):
     rows = page.locator("#matches tbody tr").all_inner_texts()
     copied = {frozenset({str(i + 1), str(s + 1)}) for i, s in enumerate(exam.source) if s >= 0}
     assert {frozenset(row.split()[:2]) for row in rows} & copied
-    assert "usual time" in open_first_of_each(page)[0]
+    person, _, whole = open_first_of_each(page)
+    assert "usual time" in person
     assert "van der Linden, 2006" in report.methods
+    assert "Who is flagged for review?" in whole
+    assert not re.search("suspect|respondent|questionnaire", whole + person, re.IGNORECASE)
+
+    first, second = (int(name) for name in rows[0].split()[:2])
+    page.locator("#matches >> text=Compare").first.click()
+    ticks, key = exam.to_numpy()[[first - 1, second - 1]], [i.keying.key for i in exam.items]
+    shared = np.array(items.names)[(ticks[0] == ticks[1]) & (ticks[0] != key)]
+    assert page.inner_text("#detail-title") == f"Candidates {first} and {second}"
+    assert page.locator("#shared tbody a").all_inner_texts() == shared.tolist()
+    assert page.locator("#pair-chart svg[role=img] rect").count() == len(shared) > 0
 
 
 @pytest.mark.parametrize(
@@ -155,7 +168,7 @@ def test_other_kinds_of_data(visit, table, sample, options, expected):
 def test_one_or_two_respondents(visit, rows):
     items = robirt.random_items(6, 3, seed=1)
     report = robirt.report(np.array(rows, float), items, categories=[1, 2, 3], method="huber")
-    page = visit(report)
+    page = visit(report, address="#people.show=Everyone")
     page.click("#people thead >> text=Id")
     assert page.locator(IDS).count() == len(rows)
     assert "not judged" in open_first_of_each(page)[0].lower()

@@ -151,3 +151,19 @@ def test_matplotlib_loads_only_to_draw():
         "print(robirt.plot_item(robirt.random_items(3), 'q2').get_title())"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "q2"
+
+
+def test_plots_take_a_calibration():
+    items = robirt.random_items(8, 3, seed=1)
+    fit = robirt.calibrate(robirt.simulate(items, 2000, seed=2).to_polars(), robust=False)
+    ours, plain, information = Figure().subplots(3)
+    robirt.plot_item(fit, "q1", ax=ours)
+    robirt.plot_item(fit.items, "q1", ax=plain)
+    assert (len(ours.collections), len(plain.collections)) == (3, 0)
+    for line, dots in zip(plain.lines, ours.collections, strict=True):
+        level, share = dots.get_offsets().T
+        assert np.abs(np.interp(level, *line.get_data()) - share).max() < 0.12
+    theta, curve = robirt.plot_information(fit, ax=information).lines[0].get_data()
+    assert curve == pytest.approx(fit.information(theta))
+    with pytest.raises(robirt.InputError, match="calibration or an item table"):
+        robirt.plot_information("items.csv", ax=information)

@@ -128,6 +128,10 @@ def test_every_statistic_gives_its_numbers(items):
     )
     texts = [text for reason in result.explained() for text in reason.account.texts if text]
     assert len({reason.ground for reason in result.explained()}) > 12
-    assert all(re.search(r"\d", text) and not re.search(r"\b(nan|inf)\b", text) for text in texts)
+    assert all(
+        re.search(r"\d|the same answers", text) and not re.search(r"\b(nan|inf)\b", text)
+        for text in texts
+    )
+    assert all(reason.count("had less than") <= 1 for reason in result.reason)
     assert any("failed 1 of 1 attention check (check)" in text for text in texts)
     assert any("guesses:" in text and "right" in text for text in texts) == (items is EXAM)

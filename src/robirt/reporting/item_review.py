@@ -20,8 +20,8 @@ from robirt.model.model import Model
 from robirt.reporting import words
 from robirt.reporting.analysis import Analysis
 from robirt.reporting.answers import ScoredAnswers
+from robirt.reporting.observed import FEWEST_ANSWERS
 
-FEWEST_ANSWERS = 50  # to an item, for its fit to be shown
 _FIT_ANSWERS, _TRACED_ANSWERS = 1_000_000, 500_000
 _LONGEST_FOR_S_X2 = 400
 _OFTEN_MISSED = 0.05  # of the respondents
@@ -125,11 +125,16 @@ class ItemReview:
                 found.append((j, Finding("reversal", text)))
             if j in explained:
                 continue
-            if item.slope < -WEAK_SLOPE and not items.dimensions:
-                text = f"its slope is {item.slope:.2f}: is it reverse-worded, or is the key wrong?"
+            if item.slope < -WEAK_SLOPE and not items.has_cross_loadings:
+                doubt = (
+                    "is its key wrong"
+                    if self.analysis.is_exam
+                    else "is its reversal declared rightly"
+                )
+                text = f"it runs against the other items (slope {item.slope:.2f}): {doubt}?"
                 found.append((j, Finding("against", text)))
             elif abs(item.slope) <= WEAK_SLOPE:
-                found.append((j, Finding("weak", f"its slope is {item.slope:.2f}")))
+                found.append((j, Finding("weak", f"it says little (slope {item.slope:.2f})")))
             elif text := self._misfit(j):
                 found.append((j, Finding("misfit", text)))
         by_item: dict[int, list[Finding]] = {}
@@ -171,7 +176,8 @@ class ItemReview:
                         words.shortened(better[item.name]),
                         words.shortened(item.keying.written_key),
                     )
-                    text = f"abler respondents choose {option} rather than the key, {key}"
+                    who = self.analysis.terms.person
+                    text = f"abler {who}s choose {option} rather than the key, {key}"
                     found.append((j, Finding("key", text)))
                 elif is_opposed:
                     text = "its answers run against its slope: check its key or reversal"

@@ -8,26 +8,23 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtrc
 
-from robirt.arrays import Bools, Floats, Ints
+from robirt.analysis.items import ItemAnalysis
+from robirt.arrays import Bools, Floats
 from robirt.data.matrix import sampled_rows
+from robirt.data.times import places
 from robirt.methods import EAP, MAP, Mixture
 from robirt.reporting import words
 from robirt.reporting.analysis import Analysis
 from robirt.scoring.estimate import Status
-from robirt.scoring.mixture.verdict import ATTENTIVE, BEHAVIOURS
+from robirt.scoring.mixture.verdict import BEHAVIOURS
 from robirt.scoring.results import Scores
+from robirt.screening.statistic import Null
 
 LARGE_CHANGE = 0.5  # in SDs of the population
 _FEWEST = 10  # respondents behind a reliability or a correlation
-_ALPHA_ANSWERS = 3_000_000
+_ALPHA_ANSWERS, _MOST_FOR_ALPHA = 3_000_000, 1_000  # the second counts a scale's items
 _BEYOND_CHANCE = 0.01
 _ROW_BINS, _FEWEST_IN_BIN = 20, 25
-
-
-class LikeliestBehaviours(NamedTuple):
-    names: list[str]
-    code: Ints  # each respondent's, in ``names``
-    onset: Floats
 
 
 class ScaleRow(NamedTuple):
@@ -37,6 +34,8 @@ class ScaleRow(NamedTuple):
     n_items: int
     alpha_all: float
     alpha_without_suspects: float
+    omega_all: float
+    omega_without_suspects: float
     reliability_classical: float
     reliability_robust: float
     correlation: float
@@ -76,45 +75,46 @@ class Overview:
         """How many of the scores were left blank although there were answers."""
         return int((scores.columns["status"] == Status.UNINFORMATIVE).sum())
 
+    @cached_property
+    def by_rule(self) -> tuple[Bools, Bools]:
+        """Whom a fixed rule flags, and whom nothing else does. No error rate covers those."""
+        screening = self.analysis.screening
+        ruled, tested = np.zeros((2, self.n), bool)
+        for criterion, who in zip(
+            screening.screener.criteria, screening.raised().values(), strict=True
+        ):
+            (ruled if criterion.null is Null.RULE else tested)[who] = True
+        return ruled, ruled & ~tested
+
+    @property
+    def n_by_rule_alone(self) -> int:
+        return int(self.by_rule[1].sum())
+
     @property
     def beyond_chance(self) -> bool:
-        """Whether more are suspect than an honest sample would plausibly give."""
-        if (honest_rate := self.honest_rate) is None or not self.n_suspect:
+        """Whether the tests flag more than an honest sample would plausibly give."""
+        n_tested = self.n_suspect - self.n_by_rule_alone
+        if (honest_rate := self.honest_rate) is None or not n_tested:
             return False
-        return bool(bdtrc(self.n_suspect - 1, self.n, honest_rate) < _BEYOND_CHANCE)
-
-    @cached_property
-    def behaviours(self) -> LikeliestBehaviours:
-        columns = self.analysis.mixture.columns
-        return LikeliestBehaviours(list(BEHAVIOURS), columns["behaviour"], columns["onset"])
-
-    @cached_property
-    def grounds(self) -> tuple[list[str], Ints]:
-        """The names of the main grounds for suspicion, and each respondent's; -1 for none.
-
-        A behaviour that the mixture names comes first, then the screen's tests in their order.
-        """
-        screening, (behaviours, behaviour, _) = self.analysis.screening, self.behaviours
-        criteria = screening.screener.criteria
-        names = [*map(words.behaviour_name, behaviours), *map(words.criterion_name, criteria)]
-        raised, ground = screening.raised(), np.full(self.n, -1)
-        for place, criterion in reversed(list(enumerate(criteria, len(behaviours)))):
-            ground[raised[criterion.name]] = place
-        named = raised.get("aberrance", False) & (np.array(behaviours) != ATTENTIVE)[behaviour]
-        return names, np.where(named, behaviour, ground)
+        return bool(bdtrc(n_tested - 1, self.n, honest_rate) < _BEYOND_CHANCE)
 
     @cached_property
     def by_ground(self) -> list[tuple[str, int]]:
-        """Each suspect counted once, with the commonest ground first."""
-        names, ground = self.grounds
-        counts = np.bincount(ground[self.flag], minlength=len(names))
-        return [(names[g], int(counts[g])) for g in np.argsort(-counts, kind="stable") if counts[g]]
-
-    @property
-    def by_test(self) -> list[tuple[str, int]]:
+        """How many have each ground, with the commonest first. A suspect can have several."""
         screening = self.analysis.screening
-        tests = zip(screening.screener.criteria, screening.raised().values(), strict=True)
-        return [(words.criterion_name(criterion), int(who.sum())) for criterion, who in tests]
+        raised = screening.raised()
+        found: dict[str, Bools] = {}
+        grounds = [(name, who) for name, who in raised.items() if name != "aberrance"]
+        if "aberrance" in raised:
+            behaviour = np.where(
+                raised["aberrance"], screening.columns["behaviour"].astype(int), -1
+            )
+            grounds += [(name, behaviour == code) for code, name in enumerate(BEHAVIOURS)]
+        for ground, who in grounds:
+            name = words.ground_name(ground, self.analysis.is_exam)
+            found[name] = found[name] | who if name in found else who
+        counts = ((name, int(who.sum())) for name, who in found.items() if who.any())
+        return sorted(counts, key=lambda pair: -pair[1])
 
     @property
     def by_row(self) -> list[tuple[int, int, float]]:
@@ -132,6 +132,11 @@ class Overview:
         return np.abs(self.analysis.change) / sd
 
     @property
+    def any_change(self) -> bool:
+        """Whether any score changes by as much as its last printed digit."""
+        return bool((np.abs(self.analysis.change) >= 0.005).any())
+
+    @property
     def n_moved(self) -> int:
         """How many respondents have a score that changes by more than ``LARGE_CHANGE``."""
         return int((self._change_in_sds > LARGE_CHANGE).any(axis=1).sum())
@@ -142,48 +147,33 @@ class Overview:
         return float(known.mean()) if known.size else np.nan
 
     @cached_property
-    def scales(self) -> list[ScaleRow]:
-        analysis, items = self.analysis, self.analysis.items
-        alphas = self._alphas()
-        return [
-            ScaleRow(
-                name,
-                int(np.count_nonzero(items.loadings[:, t])),
-                *alphas[t],
-                empirical_reliability(analysis.classical, t),
-                empirical_reliability(analysis.robust, t),
-                _correlation(
-                    *(s.columns["theta"][:, t] for s in (analysis.classical, analysis.robust))
-                ),
-                self.mean_change(True, t),
-                self.mean_change(False, t),
-            )
-            for t, name in enumerate(words.scale_names(items))
-        ]
-
-    def _alphas(self) -> list[tuple[float, float]]:
-        """Cronbach's alpha of each trait's items, with and without the suspects."""
+    def item_analysis(self) -> ItemAnalysis:
+        """Of the answers as keyed. Its classical figures are of everyone, and its others leave
+        out the suspects."""
         items, responses = self.analysis.items, self.analysis.responses
         rows = sampled_rows(self.n, _ALPHA_ANSWERS // len(responses.names), 0)
-        column = {name: j for j, name in enumerate(responses.names)}
-        categories = responses.take(rows).category_matrix()[:, [column[n] for n in items.names]]
-        found = []
-        for loadings in items.loadings.T:
-            own = categories[:, loadings != 0]
-            complete = (own >= 0).all(axis=1)
-            points, kept = (
-                own[complete] * np.sign(loadings[loadings != 0]),
-                ~self.flag[rows][complete],
-            )
-            found.append((cronbach_alpha(points), cronbach_alpha(points[kept])))
-        return found
+        columns = places(items.names, responses.names)
+        members = {name: columns[items.trait_of_item == t] for t, name in enumerate(items.traits)}
+        members = {name: own for name, own in members.items() if 0 < len(own) <= _MOST_FOR_ALPHA}
+        return ItemAnalysis(responses.take(rows), members, frozenset(), 1.0 - self.flag[rows])
 
-
-def cronbach_alpha(points: Floats) -> float:
-    n, k = points.shape
-    if n < _FEWEST or k < 2 or not (total := points.sum(axis=1).var()):
-        return np.nan
-    return float(k / (k - 1) * (1 - points.var(axis=0).sum() / total))
+    @cached_property
+    def scales(self) -> list[ScaleRow]:
+        analysis, items = self.analysis, self.analysis.items
+        alphas = np.full((len(items.traits), 4), np.nan)
+        if (classical := self.item_analysis).members and self.n >= _FEWEST:
+            table = classical.reliability()["classical_alpha", "alpha", "classical_omega", "omega"]
+            alphas[places([*classical.members], items.traits)] = table.to_numpy()
+        if self.n - self.n_suspect < _FEWEST:
+            alphas[:, 1::2] = np.nan
+        rows = []
+        for t, name in enumerate(words.scale_names(items)):
+            both = analysis.classical, analysis.robust
+            figures = [*alphas[t].tolist(), *(empirical_reliability(s, t) for s in both)]
+            figures.append(_correlation(*(s.columns["theta"][:, t] for s in both)))
+            figures += [self.mean_change(True, t), self.mean_change(False, t)]
+            rows.append(ScaleRow(name, int((items.trait_of_item == t).sum()), *figures))
+        return rows
 
 
 def empirical_reliability(scores: Scores, trait: int) -> float:

@@ -1,7 +1,6 @@
 """One self-contained HTML page, which stays under 5 MB however large the data are."""
 
 import math
-from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
 
@@ -10,21 +9,23 @@ import numpy as np
 
 import robirt
 from robirt.data.matrix import sampled_rows
+from robirt.errors import counted
 from robirt.fitting.notes import direction
-from robirt.io import item_frame
-from robirt.reporting import curves, exam, words
+from robirt.io.tables.formulas import IS_FORMULA
+from robirt.reporting import curves, words
 from robirt.reporting.answers import DISCOUNTED
-from robirt.reporting.item_review import FEWEST_ANSWERS, KINDS, ItemReview
+from robirt.reporting.item_list import CURVE_POINTS, item_list
+from robirt.reporting.item_review import KINDS, ItemReview
+from robirt.reporting.observed import FEWEST_ANSWERS
 from robirt.reporting.overview import LARGE_CHANGE, Overview
 from robirt.reporting.paragraph import Paragraph
-from robirt.reporting.payload import rounded, significant, size, to_json, within
+from robirt.reporting.payload import rounded, size, to_json
 from robirt.reporting.people import people
 
 MOST_BYTES = 4_900_000
-_ITEM_BYTES, _CURVE_BYTES = 1_100_000, 400_000
 _MOST_SCALES = 200  # in the table of scales and the charts by scale
 _DOTS_PER_SCALE, _MOST_DOTS = 2_500, 20_000
-_CURVE_POINTS, _MOST_POSITIONS = 49, 200
+_MOST_POSITIONS = 200
 _NAMED_PER_KIND = 8
 _STATUSES = {
     "at_bound": "at a bound of the range",
@@ -34,12 +35,28 @@ _STATUSES = {
     "not_identified": "not identified by the answers",
     "not_converged": "not converged",
 }
-_PARAMETER_COLUMNS = r"^(?:[abcdgu]\d*)$"
+# The screen's columns that the page draws against the scores: a heading, an axis and a note.
+_CHARTED = {
+    "speed": (
+        "Speed",
+        "Speed (higher is faster)",
+        "A speed of 0.7 means half the usual time. Fast work can be skill or haste.",
+    ),
+    "preknowledge": (
+        "The compromised items",
+        "Advantage on them (z)",
+        "How much better each one does on the named items than the other items predict.",
+    ),
+}
+_SCRIPTS = ("charts", "address", "lists", "respondent", "pairs", "people", "items", "conclusions")
 
 
 def render(overview: Overview, paragraph: Paragraph, title: str) -> str:
     analysis, review = overview.analysis, ItemReview(overview.analysis)
-    data = _charts(overview, review) | {"items": _items(review)}
+    data = _charts(overview, review) | {"items": item_list(overview, review)}
+    data["conclusions"] = analysis.conclusions and analysis.conclusions.payload(
+        analysis.items.position, analysis.calibration is not None
+    )
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),
         autoescape=True,
@@ -48,7 +65,7 @@ def render(overview: Overview, paragraph: Paragraph, title: str) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"number": _number, "count": "{:,}".format, "percent": _percent}
-    environment.filters["counted"] = words.counted
+    environment.filters["counted"] = counted
     context = {
         "title": words.shortened(title),
         "version": robirt.__version__,
@@ -66,16 +83,17 @@ def render(overview: Overview, paragraph: Paragraph, title: str) -> str:
         "crossed": analysis.items.has_cross_loadings,
         "directions": _directions(overview),
         "charted": _charted(overview),
-        "matches": exam.closest_matches(analysis.screening)
-        if "similar_to" in analysis.screening.names
-        else None,
+        "has_pairs": "similar_to" in analysis.screening.names,
+        "conclusions": analysis.conclusions,
+        "w": analysis.terms,
+        "is_exam": analysis.is_exam,
         "findings": _findings(review),
         "fewest_answers": FEWEST_ANSWERS,
         "large_change": LARGE_CHANGE,
         "paragraph": paragraph,
         "data": data,
         "style": _asset("page.css"),
-        "script": "\n".join(map(_asset, ("charts.js", "lists.js", "page.js"))),
+        "script": "\n".join(_asset(f"{name}.js") for name in (*_SCRIPTS, "page")),
     }
     template = environment.get_template("page.html")
     frame = template.render(context, listed=[], payload="")
@@ -104,7 +122,7 @@ def _unusual_statuses(overview: Overview) -> dict[str, int]:
 
 def _charted(overview: Overview) -> dict[str, tuple[str, str, str]]:
     names = overview.analysis.screening.names
-    return {name: texts for name, texts in exam.CHARTED.items() if name in names}
+    return {name: texts for name, texts in _CHARTED.items() if name in names}
 
 
 def _directions(overview: Overview) -> list[str]:
@@ -116,12 +134,12 @@ def _directions(overview: Overview) -> list[str]:
     return [words.shortened(direction(names[trait], scale), 500) for trait, scale in scales]
 
 
-def _findings(review: ItemReview) -> list[tuple[str, list[tuple[str, str]], int]]:
+def _findings(review: ItemReview) -> list[tuple[str, list[tuple[int, str, str]], int]]:
     """For each kind of finding: its title, the first items with their texts, and the count."""
     names, groups = review.analysis.items.names, []
     for kind, title in KINDS.items():
         found = [
-            (words.shortened(names[j]), finding.text)
+            (j, words.item_name(names[j]), finding.text)
             for j, findings in review.findings.items()
             for finding in findings
             if finding.kind == kind
@@ -134,7 +152,7 @@ def _findings(review: ItemReview) -> list[tuple[str, list[tuple[str, str]], int]
 def _charts(overview: Overview, review: ItemReview) -> dict[str, Any]:
     analysis = overview.analysis
     items, shown = analysis.items, slice(_MOST_SCALES)
-    scales, theta = words.scale_names(items), curves.theta_grid(items, _CURVE_POINTS)
+    scales, theta = words.scale_names(items), curves.theta_grid(items, CURVE_POINTS)
     n_dots = min(_DOTS_PER_SCALE, _MOST_DOTS // len(scales[shown]))
     dots = sampled_rows(overview.n, n_dots, 0)
     positions, lapses = review.lapses_by_position(_MOST_POSITIONS)
@@ -142,6 +160,13 @@ def _charts(overview: Overview, review: ItemReview) -> dict[str, Any]:
         "scales": scales,
         "classical": words.method_name(analysis.classical.method),
         "robust": words.method_name(analysis.robust.method),
+        "asked": words.method_name(analysis.method),
+        "terms": analysis.terms._asdict(),
+        "isExam": analysis.is_exam,
+        "everyone": overview.n,
+        "nSuspect": overview.n_suspect,
+        "timedBy": analysis.responses.timed_by,
+        "formula": IS_FORMULA.pattern,
         "level": analysis.scores.level,
         "discounted": DISCOUNTED,
         "ordered": analysis.responses.ordered,
@@ -159,47 +184,4 @@ def _charts(overview: Overview, review: ItemReview) -> dict[str, Any]:
         "theta": rounded(theta, 3),
         "information": rounded(curves.information(items, theta, analysis.answered_share)[shown], 3),
         "lapses": rounded(np.stack([positions, lapses], axis=1), 4),
-    }
-
-
-def _items(review: ItemReview) -> dict[str, Any]:
-    """The items with findings first, so that they are the last to be left out."""
-    items = review.analysis.items
-    order = [*review.findings, *(j for j in range(len(items)) if j not in review.findings)]
-    parameters = item_frame(items).select(_PARAMETER_COLUMNS)
-    measures = {
-        "answers": review.n_answers,
-        "infit": review.fit["infit"],
-        "outfit": review.fit["outfit"],
-        "fitP": review.fit["s_x2_p"],
-        "discounted": review.discounted,
-        "missed": review.missed_reversals,
-    }
-
-    def rows() -> Iterator[list[Any]]:
-        for j in order:
-            item = items[j]
-            yield [
-                words.shortened(item.name),
-                int(items.trait_of_item[j]),
-                item.model + " (reversed)" * item.keying.reverse,
-                [None if value is None else round(value, 2) for value in parameters.row(j)],
-                "; ".join(finding.text for finding in review.findings.get(j, ())),
-                int(review.n_answers[j]),
-                *(significant(float(values[j])) for values in list(measures.values())[1:]),
-            ]
-
-    def category_curves() -> Iterator[list[Any]]:
-        p = items.tabulate(lambda at: at.p, curves.theta_grid(items, _CURVE_POINTS))
-        for j in order:
-            own = p[items.first_cell[j] :][: items.n_categories[j]]
-            names = [words.shortened(name, 40) for name in curves.category_names(items[j])]
-            yield [names, np.round(1000 * own).astype(int).tolist()]
-
-    kept = within(rows(), _ITEM_BYTES)
-    return {
-        "parameters": parameters.columns,
-        "fields": ["name", "scale", "model", "parameters", "note", *measures],
-        "rows": kept,
-        "curves": within(category_curves(), _CURVE_BYTES)[: len(kept)],
     }

@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 import robirt
+from robirt.errors import counted
+from robirt.fitting.caveats import learning_group
 from robirt.methods import EAP, MAP, WLE, FourPLRobust, Huber, Method, Mixture, Weighted
 from robirt.reporting import words
+from robirt.reporting.conclusions import CLAIMS
 from robirt.reporting.overview import Overview
 from robirt.reporting.references import REFERENCES
 from robirt.scoring.estimate import Status
@@ -48,12 +51,15 @@ class Paragraph:
     _cited: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        parts = self._items(), self._scores(), self._screen(), self._outcome()
+        parts = self._items(), self._scores(), self._screen(), self._outcome(), self._conclusions()
         self.text = " ".join(sentence for part in parts for sentence in part)
         self.references = sorted((REFERENCES[key] for key in self._cited), key=str.lower)
 
     def __str__(self) -> str:
         return "\n\n".join([self.text, "\n".join(self.references)])
+
+    def _people(self, n: int) -> str:
+        return counted(n, self.overview.analysis.terms.person)
 
     def _citing(self, phrase: str, *keys: str) -> str:
         self._cited.update(keys)
@@ -67,12 +73,12 @@ class Paragraph:
             scales = f" that measure {n_traits} traits, with cross-loadings,"
         counts = Counter(item.model for item in items)
         models = [
-            self._citing(*_MODELS[model]) + f" for {words.counted(n, 'item')}" * (len(counts) > 1)
+            self._citing(*_MODELS[model]) + f" for {counted(n, 'item')}" * (len(counts) > 1)
             for model, n in counts.items()
         ]
         sentences = [
-            f"The answers of {words.counted(self.overview.n, 'respondent')} to "
-            f"{words.counted(len(items), 'item')}{scales * (n_traits > 1)} were analysed with "
+            f"The answers of {self._people(self.overview.n)} to "
+            f"{counted(len(items), 'item')}{scales * (n_traits > 1)} were analysed with "
             f"robirt {robirt.__version__}, under {words.joined(models)}."
         ]
         if (missing := 1 - analysis.answered_share.mean()) > 0:
@@ -82,15 +88,16 @@ class Paragraph:
             return [*sentences, "Item parameters were fixed at given values."]
         how = self._citing("marginal maximum likelihood", "Bock & Aitkin, 1981")
         sentences.append(
-            f"Item parameters were estimated from {fit.n_respondents:,} respondents by {how}"
-            + ", with each respondent weighted by their probability of having been attentive"
-            * fit.robust
+            f"Item parameters were estimated from {self._people(fit.n_respondents)} by {how}"
+            + ", with each weighted by their probability of having been attentive" * fit.robust
             + "."
         )
+        if analysis.responses.weights is not None:
+            sentences.append("The fit used sampling weights; the counts below are unweighted.")
         if fit.priors:
             sentences.append("Some item parameters had prior distributions.")
         if fit.set_aside:
-            sentences.append(f"We set aside {words.counted(len(fit.set_aside), 'constant item')}.")
+            sentences.append(f"We set aside {counted(len(fit.set_aside), 'constant item')}.")
         return sentences
 
     def _method(self, method: Method) -> str:
@@ -140,7 +147,7 @@ class Paragraph:
             sentences.append(f"Of the scores, {at_bound:,} lay at a bound.")
         if n_blank := self.overview.n_blank(analysis.scores):
             sentences.append(
-                f"We left {words.counted(n_blank, 'score')} blank, because too few of the answers "
+                f"We left {counted(n_blank, 'score')} blank, because too few of the answers "
                 "could be trusted."
             )
         if no_root := int((analysis.scores.columns["status"] == Status.NO_ROOT).sum()):
@@ -154,7 +161,7 @@ class Paragraph:
         screener = self.overview.analysis.screening.screener
         least, shortest = screener.options.min_failed or 1, screener.options.min_duration or 0
         rules = {
-            "instructed": f"failed at least {words.counted(least, 'attention check')}",
+            "instructed": f"failed at least {counted(least, 'attention check')}",
             "min_duration": f"had a recorded total time below {shortest:g}",
         }
         return {c.name: rules[c.name] for c in screener.criteria if c.name in rules}
@@ -165,29 +172,36 @@ class Paragraph:
         tested = [c for c in screener.criteria if c.name not in rules]
         named = (_TESTS.get(c.name, (c.name.replace("_", " "),)) for c in tested)
         tests = words.joined([self._citing(*test) for test in dict.fromkeys(named)])
-        options = screener.options
+        options, people = screener.options, f"{overview.analysis.terms.person.title()}s"
         if not tested:
             sentences = []
         elif overview.alpha is None:
-            sentences = [
-                f"Respondents were screened by {tests}, with the rule {options.abias_rule}."
-            ]
+            sentences = [f"{people} were screened by {tests}, with the rule {options.abias_rule}."]
         else:
             sentences = [
-                f"Respondents were screened by {tests}, at a nominal overall false-positive rate "
+                f"{people} were screened by {tests}, at a nominal overall false-positive rate "
                 f"of at most {100 * overview.alpha:g}%.",
                 *self._cut_offs(),
             ]
+        outside = ", outside that rate" * bool(tested and overview.alpha)
         sentences += [
-            f"By a fixed rule, we flagged everyone who {rule}." for rule in rules.values()
+            f"By a fixed rule{outside}, we flagged everyone who {rule}." for rule in rules.values()
         ]
         if evidence := words.joined(overview.analysis.further_evidence):
             sentences.append(f"Besides the answers, the mixture model weighed {evidence}.")
-        found = f"The screen flagged {words.counted(overview.n_suspect, 'respondent')}"
-        sentences.append(f"{found} ({overview.n_suspect / overview.n:.1%}).")
+        found = f"The screen flagged {self._people(overview.n_suspect)}"
+        alone = f", {overview.n_by_rule_alone:,} of them by a fixed rule alone"
+        sentences.append(
+            f"{found} ({overview.n_suspect / overview.n:.1%}){alone * bool(rules and tested)}."
+        )
         if grounds := [f"{g[0].lower()}{g[1:]} (n = {n:,})" for g, n in overview.by_ground[:3]]:
-            main = "main grounds were" if len(grounds) > 1 else "ground was"
+            main = "commonest grounds, which overlap, were" if len(grounds) > 1 else "ground was"
             sentences.append(f"The {main} {words.joined(grounds)}.")
+        if n_unjudged := overview.analysis.screening.counts()["not judged"]:
+            sentences.append(
+                f"The fit of the answers could not be tested for {self._people(n_unjudged)}, "
+                "whose answers were too few or all at one end of the scale."
+            )
         caveats = overview.analysis.screening.caveats
         if caveats.majority:
             sentences.append(
@@ -204,12 +218,21 @@ class Paragraph:
         screener, sentences = self.overview.analysis.screening.screener, []
         if "aberrance" in screener.shares:
             sentences.append(
-                "The mixture flagged only respondents who were more likely inattentive than not."
+                "The mixture flagged only those who were more likely inattentive than not."
             )
         fit = screener.statistics.get("person_fit")
         if "person_fit" in screener.shares and isinstance(fit, PersonFit) and fit.is_widened:
-            widened = "The null distribution of lz* was widened for differences in consistency"
+            assert fit.null is not None
+            n_answers = self.overview.analysis.answered_share.sum()
+            widened = (
+                "For differences in consistency, the SD of the null distribution of lz* was "
+                f"widened from 1 to {np.sqrt(1 + fit.null.excess * n_answers):.2f} at the mean "
+                "number of answers"
+            )
             sentences.append(f"{self._citing(widened, 'Efron, 2004')}.")
+        if screener.shares.keys() & {"speed", "duration"}:
+            group = learning_group(self.overview.analysis.screening.items)
+            sentences.append(f"Speed was judged against the median and spread of {group}.")
         if screener.is_fixed:
             sentences.append(
                 "A saved model fixed all cut-offs, so no flag depended on the other respondents."
@@ -226,11 +249,37 @@ class Paragraph:
         sentences = ["Nobody was excluded for being flagged."] if overview.n_suspect else []
         correlations = np.array([row.correlation for row in overview.scales])
         if np.isfinite(correlations).any():
-            other = analysis.classical if analysis.scores is analysis.robust else analysis.robust
-            which = "Where neither was blank, the" if overview.n_blank(analysis.robust) else "The"
+            n_blank, span = overview.n_blank(analysis.robust), _span(correlations, 3)
+            classical, robust = (
+                self._method(s.method) for s in (analysis.classical, analysis.robust)
+            )
+            if analysis.scores is analysis.robust:
+                which = "Where neither was blank, the" if n_blank else "The"
+                sentences.append(f"{which} scores correlated {span} with {classical}.")
+            else:
+                blanks = f", which left {counted(n_blank, 'score')} blank" * bool(n_blank)
+                sentences.append(
+                    f"As a check, {classical} correlated {span} with {robust}{blanks}."
+                )
+        return sentences
+
+    def _conclusions(self) -> list[str]:
+        conclusions, sentences = self.overview.analysis.conclusions, []
+        if conclusions and conclusions.estimates:
+            kinds = {
+                c.quantity: CLAIMS[c.quantity].lower()
+                for c in conclusions.comparisons
+                if c.quantity in CLAIMS
+            }
             sentences.append(
-                f"{which} scores correlated {_span(correlations, 3)} with "
-                f"{self._method(other.method)}."
+                f"We estimated {words.joined([*kinds.values()] or ['means'])} for the traits "
+                "themselves by latent regression, with and without carelessness in the model."
+            )
+        if conclusions and (dif := conclusions.dif):
+            sentences.append(
+                f"Likelihood-ratio tests found differential functioning by {dif.by} in "
+                f"{len(dif.flagged):,} of {counted(dif.to_polars()['p'].count(), 'item')}, at a "
+                f"false discovery rate of {100 * dif.alpha:g}%."
             )
         return sentences
 

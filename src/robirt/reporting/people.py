@@ -9,23 +9,35 @@ from robirt.arrays import Ints
 from robirt.model.items import ItemTable
 from robirt.model.model import Model
 from robirt.reporting import words
-from robirt.reporting.answers import ScoredAnswers, lapse, level_names, shared_level_names
+from robirt.reporting.answers import ScoredAnswers, level_names, shared_level_names
 from robirt.reporting.overview import Overview
 from robirt.reporting.payload import packed, rounded, significant, size
 from robirt.scoring.results import STATUSES, Scores
-from robirt.screening.statistic import Null
+from robirt.screening.results import Screening
 
 _MOST_PEOPLE, _ANSWERS_AT_ONCE = 10_000, 100_000
 _BYTE = 255
 _UNLISTED = {"behaviour", "onset", "flag_p"}  # columns of the screen that the page says in words
+_PARTNERS = {"similarity": "similar_to", "duplicate": "duplicate_of"}  # both count rows from 1
+
+
+def partners(screening: Screening) -> Ints:
+    """The row of the one whom each respondent is flagged for resembling, or -1."""
+    found, raised = np.full(len(screening), -1), screening.raised()
+    for criterion, column in _PARTNERS.items():
+        if criterion in raised:
+            found[raised[criterion]] = screening.columns[column][raised[criterion]] - 1
+    return found
 
 
 def by_suspicion(overview: Overview) -> Ints:
-    """Rows from the most suspect. The mixture breaks ties between p-values."""
+    """Rows from the most suspect, each followed by any partner. The mixture breaks ties."""
     analysis = overview.analysis
     p = np.nan_to_num(analysis.screening.columns["flag_p"], nan=2.0)
     aberrance = np.nan_to_num(analysis.mixture.columns["aberrance"], nan=-np.inf)
-    return np.lexsort((-aberrance, p, ~overview.flag))
+    order = np.lexsort((-aberrance, p, ~overview.flag))[:_MOST_PEOPLE]
+    paired = np.column_stack([order, partners(analysis.screening)[order]]).ravel()
+    return np.array([*dict.fromkeys(paired[paired >= 0].tolist())][:_MOST_PEOPLE])
 
 
 def people(overview: Overview, room: int) -> dict[str, Any]:
@@ -33,10 +45,14 @@ def people(overview: Overview, room: int) -> dict[str, Any]:
     analysis = overview.analysis
     items, model = analysis.items, Model.of(analysis.mixture.items).times
     usual = dict(zip(model.names, np.exp(model.beta).tolist(), strict=True)) if model else {}
+    checks, levels = analysis.responses.checks, shared_level_names(list(items))
+    if analysis.is_exam and len(levels) == 2:
+        levels = ["wrong", "right"]
     listed: dict[str, Any] = {
-        "grounds": overview.grounds[0],
+        "grounds": [name for name, _ in overview.by_ground],
         "statistics": _statistics(overview),
-        "levels": [*map(words.shortened, shared_level_names(list(items)))],
+        "levels": [*map(words.shortened, levels)],
+        "checks": [*map(words.item_name, checks.names)] if checks else [],
         "items": {},
         "rows": [],
     }
@@ -55,13 +71,12 @@ def _statistics(overview: Overview) -> list[str]:
 
 
 def _item(items: ItemTable, j: int, usual: dict[str, float]) -> dict[str, Any]:
-    item = items[j]
-    options = [words.shortened(code, 40) for code in item.keying.categories or level_names(item)]
-    described = {"name": words.shortened(item.name), "options": options}
+    item, keying = items[j], items[j].keying
+    options = [words.shortened(code, 40) for code in keying.categories or level_names(item)]
+    described = {"name": words.item_name(item.name), "options": options}
     optional = {
-        "key": item.keying.key is not None
-        and [words.shortened(option, 40) for option in item.keying.right_options],
-        "reversed": item.keying.reverse,
+        "right": keying.key is not None and keying.scored(),
+        "reversed": keying.reverse,
         "usual": significant(usual.get(item.name)),
     }
     return described | {name: value for name, value in optional.items() if value}
@@ -69,41 +84,59 @@ def _item(items: ItemTable, j: int, usual: dict[str, float]) -> dict[str, Any]:
 
 def _people(overview: Overview) -> Iterator[tuple[dict[str, Any], list[int]]]:
     """Each respondent's record, and the items that they answered."""
-    analysis = overview.analysis
-    order = by_suspicion(overview)[:_MOST_PEOPLE]
+    analysis, order = overview.analysis, by_suspicion(overview)
     step = max(1, int(_ANSWERS_AT_ONCE / max(analysis.answered_share.sum(), 1)))
-    behaviours, behaviour, onset = overview.behaviours
-    raised, by_rule = analysis.screening.raised(), np.zeros(overview.n, bool)
-    for criterion in analysis.screening.screener.criteria:
-        by_rule |= raised[criterion.name] & (criterion.null is Null.RULE)
+    partner, by_rule = partners(analysis.screening), overview.by_rule[0]
+    kinds = {"classical": analysis.classical, "robust": analysis.robust}
+    if analysis.scores not in kinds.values():
+        kinds["asked"] = analysis.scores
     for start in range(0, len(order), step):
         rows = order[start : start + step]
-        screened = analysis.screening.take(rows).to_polars()
-        statistics = screened.select(_statistics(overview)).rows()
-        scored = ScoredAnswers.of(analysis.robust.take(rows))
-        classical, robust = _scores(analysis.classical, rows), _scores(analysis.robust, rows)
-        heads = screened.select("id", "flag", "reason", "flag_p").rows()
-        for i, (row, (name, flag, reason, p)) in enumerate(zip(rows.tolist(), heads, strict=True)):
+        screening, scored = (
+            analysis.screening.take(rows),
+            ScoredAnswers.of(analysis.robust.take(rows)),
+        )
+        statistics = [*zip(*map(screening.column, _statistics(overview)), strict=True)]
+        scores = {kind: _scores(own, rows) for kind, own in kinds.items()}
+        reasons, doubts = _reasons(overview, screening, scored), screening.doubts()
+        checks = screening.responses.checks
+        for i, (row, name) in enumerate(zip(rows.tolist(), screening.ids, strict=True)):
             own = slice(scored.starts[i], scored.starts[i + 1])
-            last = int(scored.position[own].max(initial=0))
             person = {
-                "id": words.shortened("" if name is None else name),
+                "id": "" if name is None else str(name),
                 "row": row + 1,
-                "suspect": flag,
-                "ground": int(overview.grounds[1][row]),
-                "reason": words.shortened(reason, 600),
-                "p": significant(p),
-                "byRule": bool(by_rule[row]),  # and so without a true p-value
-                "lapse": lapse(behaviours[behaviour[row]], onset[row], last),
-                "classical": classical[i],
-                "robust": robust[i],
+                "suspect": bool(overview.flag[row]),
+                "p": significant(float(screening.columns["flag_p"][i])),
+                "aberrant": significant(float(analysis.mixture.columns["p_aberrant"][row])),
+                **{kind: own[i] for kind, own in scores.items()},
                 "statistics": [
                     words.shortened(value) if isinstance(value, str) else significant(value)
                     for value in statistics[i]
                 ],
                 "answers": _answers(scored, own),
             }
-            yield person, scored.item[own].tolist()
+            optional = {
+                "reasons": reasons[i],
+                "doubts": doubts[i],
+                "byRule": bool(by_rule[row]),  # and so without a true p-value
+                "partner": int(partner[row]) + 1,
+                "checks": checks and [checks.failed[i].tolist(), checks.places[i].tolist()],
+            }
+            yield person | {k: v for k, v in optional.items() if v}, scored.item[own].tolist()
+
+
+def _reasons(overview: Overview, screening: Screening, scored: ScoredAnswers) -> list[list[Any]]:
+    """For each row and reason: its ground or -1, its text, and any marks with what they are."""
+    place = {name: k for k, (name, _) in enumerate(overview.by_ground)}
+    found: list[list[Any]] = [[] for _ in range(len(screening))]
+    for ground, rows, (texts, marked, marks) in screening.explained():
+        k = -1 if ground is None else place[words.ground_name(ground, overview.analysis.is_exam)]
+        ends = np.diff(scored.starts)[rows].cumsum()
+        masks = np.split(np.zeros(ends[-1], bool) if marked is None else marked, ends[:-1])
+        for row, text, mask in zip(rows.tolist(), texts, masks, strict=True):
+            drawn = [marks, packed(np.packbits(mask), "u1")] if mask.any() else []
+            found[row] += [[k, words.shortened(text, 400), *drawn]] if text else []
+    return found
 
 
 def _scores(scores: Scores, rows: Ints) -> list[list[list[Any]]]:
@@ -119,17 +152,20 @@ def _scores(scores: Scores, rows: Ints) -> list[list[list[Any]]]:
 
 
 def _answers(scored: ScoredAnswers, own: slice) -> dict[str, str]:
-    """Packed arrays. The items and positions are left out when they simply count up."""
+    """Packed arrays, without items or positions that count up, or weights that are all 1."""
     answers = {
         "ticked": packed(scored.ticked[own], "u1"),
         "expected": packed(_BYTE * np.nan_to_num(scored.expected[own]).clip(0, 1), "u1"),
-        "weight": packed(_BYTE * np.nan_to_num(scored.weight[own], nan=1.0).clip(0, 1), "u1"),
     }
+    weight = np.round(_BYTE * np.nan_to_num(scored.weight[own], nan=1.0).clip(0, 1))
+    if (weight < _BYTE).any():
+        answers["weight"] = packed(weight, "u1")
     if (unscored := np.isnan(scored.expected[own])).any():
         answers["unscored"] = packed(unscored.astype(int), "u1")
     for name, values in (("item", scored.item[own]), ("place", scored.position[own] - 1)):
         if not np.array_equal(values, np.arange(len(values))):
             answers[name] = packed(values.clip(max=65_535), "<u2")
-    if scored.seconds is not None:
-        answers["tenths"] = packed((10 * np.nan_to_num(scored.seconds[own])).clip(0, 65_535), "<u2")
+    if scored.seconds is not None:  # a time that was recorded never rounds to none
+        tenths = np.nan_to_num(10 * scored.seconds[own])
+        answers["tenths"] = packed(np.where(tenths > 0, tenths.clip(1, 65_535), 0), "<u2")
     return answers

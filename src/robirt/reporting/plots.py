@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robirt.data.matrix import sampled_rows
-from robirt.errors import InputError
+from robirt.errors import InputError, counted
+from robirt.fitting.results import Calibration
 from robirt.keywords import accepts
 from robirt.methods import Bisquare, Huber, Weighted
 from robirt.model.items import ItemTable
@@ -27,6 +28,7 @@ from robirt.reporting.drawing import (
     new_axes,
     place_of,
 )
+from robirt.reporting.observed import observed_items
 from robirt.scoring.blocks import ClassicalScorer
 from robirt.scoring.results import Scores
 
@@ -70,7 +72,7 @@ def plot_scores(
         crosses = ax.scatter(x[flag], y[flag], s=20, color=ORANGE, marker="x", linewidths=1)
         legend(ax, [dots, crosses], ["not suspect", "suspect"])
     if n_blank := int((np.isnan(x) != np.isnan(y)).sum()):
-        note = f"{words.counted(n_blank, 'blank score')} not drawn"
+        note = f"{counted(n_blank, 'blank score')} not drawn"
         ax.text(0.99, 0.02, note, ha="right", color=GREY, size="small", transform=ax.transAxes)
     ax.set_xlabel(f"Classical score ({words.method_name(classical.method)})")
     ax.set_ylabel(f"Robust score ({words.method_name(robust.method)})")
@@ -155,12 +157,19 @@ def plot_respondent(scores: Scores, id: object, *, ax: "Axes | None" = None) -> 
 
 
 @accepts()
-def plot_item(items: ItemTable, item: str, *, ax: "Axes | None" = None) -> "Axes":
-    """The chance of each answer to the named item, along the trait that it measures."""
+def plot_item(items: ItemTable | Calibration, item: str, *, ax: "Axes | None" = None) -> "Axes":
+    """The chance of each answer to the named item, along the trait that it measures.
+
+    With a calibration, dots show the answers that were observed at each level.
+    """
+    given, items = items, _table(items)
     j = place_of(item, items.names, "item")
     theta, ax = curves.theta_grid(items, _POINTS), new_axes(ax)
     p = items.select([item]).tabulate(lambda at: at.p, theta)
     lines = [ax.plot(theta, row, **style)[0] for row, style in zip(p, line_styles(), strict=False)]
+    if isinstance(given, Calibration) and (seen := observed_items(items, given.responses).get(j)):
+        for line, shares in zip(lines, seen.categories, strict=True):
+            ax.scatter(seen.level, shares, s=16, color=line.get_color(), zorder=3)
     ax.set(xlabel="Trait", ylabel="Probability", ylim=(0, 1.02))
     ax.set_title(words.shortened(item), parse_math=False)
     legend(ax, lines, curves.category_names(items[j]))
@@ -169,9 +178,10 @@ def plot_item(items: ItemTable, item: str, *, ax: "Axes | None" = None) -> "Axes
 
 @accepts()
 def plot_information(
-    items: ItemTable, *, scale: str | None = None, ax: "Axes | None" = None
+    items: ItemTable | Calibration, *, scale: str | None = None, ax: "Axes | None" = None
 ) -> "Axes":
     """The test information of every scale, or of the one named."""
+    items = _table(items)
     chosen = range(len(items.traits)) if scale is None else [place_of(scale, items.traits, "scale")]
     theta, ax = curves.theta_grid(items, _POINTS), new_axes(ax)
     information, names = curves.information(items, theta), words.scale_names(items)
@@ -246,3 +256,13 @@ def plot_study(
     ax.set_ylim(low, high + 0.08 * (high - low) * -(-len(parts) // 3))  # room for the legend
     legend(ax, handles, [part["series"][0] for part in parts], ncols=3, loc="upper center")
     return ax
+
+
+def _table(items: ItemTable | Calibration) -> ItemTable:
+    table = items.items if isinstance(items, Calibration) else items
+    if not isinstance(table, ItemTable):
+        raise InputError(
+            f"Give a calibration or an item table, not a {type(items).__name__}. A result has its "
+            "table in .items, and read_items reads one from a file."
+        )
+    return table

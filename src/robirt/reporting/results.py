@@ -4,18 +4,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from robirt.errors import counted
 from robirt.io import atomic_path, check_output
 from robirt.io.output import FilePath
 from robirt.reporting.overview import Overview
 from robirt.reporting.page import render
 from robirt.reporting.paragraph import Paragraph
-from robirt.reporting.words import counted
 from robirt.scoring.results import Scores
 from robirt.screening.results import Screening
 from robirt.tabular import Summary, Tabular
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from robirt.analysis.dif import DIF
+    from robirt.analysis.estimates import Estimates
 
 EXTENSIONS = (".html", ".htm")
 
@@ -29,7 +32,7 @@ class Report(Tabular):
 
     @property
     def scores(self) -> Scores:
-        """By the method asked for. They are either ``classical`` or ``robust``."""
+        """By the method asked for."""
         return self.overview.analysis.scores
 
     @property
@@ -44,6 +47,18 @@ class Report(Tabular):
     def screening(self) -> Screening:
         """Its ``flag`` is what the page calls suspect."""
         return self.overview.analysis.screening
+
+    @property
+    def estimates(self) -> "Estimates | None":
+        """What `estimate` gives, with groups, covariates or several scales."""
+        conclusions = self.overview.analysis.conclusions
+        return conclusions.estimates if conclusions else None
+
+    @property
+    def dif(self) -> "DIF | None":
+        """What `dif` gives, with groups."""
+        conclusions = self.overview.analysis.conclusions
+        return conclusions.dif if conclusions else None
 
     @property
     def methods(self) -> str:
@@ -67,13 +82,16 @@ class Report(Tabular):
         return pl.DataFrame([row._asdict() for row in self.overview.scales]).fill_nan(None)
 
     def summary(self) -> Summary:
-        overview = self.overview
+        overview, terms = self.overview, self.overview.analysis.terms
+        conclusions = overview.analysis.conclusions
         n_blank = overview.n_blank(self.scores)
         blanks = [f"Left blank as uninformative: {counted(n_blank, 'score')}."] if n_blank else []
         return Summary(
-            f"{overview.n_suspect:,} of {overview.n:,} respondents are suspect "
+            f"{overview.n_suspect:,} of {overview.n:,} {terms.person}s are {terms.suspect} "
             f"({overview.n_suspect / overview.n:.1%})",
-            ("main ground", "respondents"),
+            ("ground", f"{terms.person}s"),
             [(name, f"{count:,}") for name, count in overview.by_ground],
-            self.screening.caveats.sentences + blanks,
+            self.screening.caveats.sentences
+            + blanks
+            + (conclusions.verdict if conclusions else []),
         )

@@ -19,7 +19,7 @@ from robirt.model.items import ItemTable
 from robirt.screening.abias import shifts
 from robirt.screening.patterns import FEWEST_ANSWERS, Patterns, PatternStatus
 from robirt.screening.reasons.case import Case, is_exam
-from robirt.screening.reasons.explain import Reason, explain
+from robirt.screening.reasons.explain import Reason, explain, without_repeats
 from robirt.screening.screener import Screener
 from robirt.tabular import Summary, Tabular
 
@@ -61,7 +61,7 @@ class Screening(Tabular):
         if not self._has(name):
             raise KeyError(f"No column {name!r}. Ask for it in statistics, or use {self.names}.")
         if name in self._labels:
-            return self._series(name).to_numpy()
+            return self.column(name).to_numpy()
         return (self.measured if name in self.measured else self.columns)[name]
 
     def __getattr__(self, name: str) -> NDArray[Any]:
@@ -126,7 +126,7 @@ class Screening(Tabular):
             n: words for s in self.screener.statistics.values() for n, words in s.labels.items()
         }
 
-    def _series(self, name: str) -> "pl.Series":
+    def column(self, name: str) -> "pl.Series":
         import polars as pl
 
         values = self.columns[name]
@@ -152,7 +152,7 @@ class Screening(Tabular):
                 case = Case(patterns, columns, owners[criterion.name], exam)
                 reasons = explain(case, criterion, {n: r[who] for n, r in raised.items()})
                 found += [reason._replace(rows=own[reason.rows]) for reason in reasons]
-            return found
+            return without_repeats(found)
 
         everyone = self.raised()
         for reasons in map_blocks(of_block, row_blocks(len(rows), self.responses.row_size)):
@@ -207,7 +207,7 @@ class Screening(Tabular):
             self.ids,
             pl.Series("flag", self.flag),
             self._reasons,
-            *map(self._series, self.names),
+            *map(self.column, self.names),
         ]
         extra = pl.DataFrame() if self.responses.extra is None else self.responses.extra
         if clashes := [column.name for column in own if column.name in extra.columns]:

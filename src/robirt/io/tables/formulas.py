@@ -10,7 +10,7 @@ import polars as pl
 
 _FORMULA = r"'*\s*[=+@\uff1d\uff0b\uff0d\uff20-]"
 _HARMLESS = r"'*\s*[+-]+([0-9.,]+([eE][+-]?[0-9]+)?)?\s*$"
-_IS_FORMULA = re.compile(rf"(?!{_HARMLESS}){_FORMULA}")
+IS_FORMULA = re.compile(rf"(?!{_HARMLESS}){_FORMULA}")
 _GUARD = re.compile(rf"'{_FORMULA}")
 
 
@@ -27,7 +27,7 @@ def guarded(frame: pl.DataFrame) -> pl.DataFrame:
             column = column.cast(pl.String)
             if (formulas := _are_formulas(column)).any():
                 column = ("'" + column).zip_with(formulas, column).alias(column.name)
-        return column.alias("'" + column.name) if _IS_FORMULA.match(column.name) else column
+        return column.alias("'" + column.name) if IS_FORMULA.match(column.name) else column
 
     return pl.DataFrame([guard(column) for column in frame])
 
@@ -38,7 +38,7 @@ def has_guards(text: str) -> bool:
 
 
 def unguarded_cell(cell: str) -> str:
-    return cell[1:] if cell[:1] == "'" and _IS_FORMULA.match(cell) else cell
+    return cell[1:] if cell[:1] == "'" and IS_FORMULA.match(cell) else cell
 
 
 def unguarded(frame: pl.DataFrame) -> pl.DataFrame:

@@ -1,12 +1,12 @@
 // Elements and SVG charts. Text always enters as text nodes, never as markup.
 
-const BLUE = "#0072b2", ORANGE = "#d55e00", GREY = "#566170", PALE = "#d1d5db", WASH = "#fdebdc";
+const BLUE = "#0072b2", ORANGE = "#d55e00", GREY = "#566170", PALE = "#d1d5db";
 const COLOURS = [BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"];
 const DASHES = ["none", "7 3", "8 3 2 3", "2 3", "12 3 2 3 2 3", "14 5"];
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children.flat().filter((child) => child || child === 0));
+  node.append(...children.flat(Infinity).filter((child) => child || child === 0));
   return node;
 }
 const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
@@ -18,6 +18,9 @@ const fixed = (value, digits = 2) =>
 const whole = (value) => value.toLocaleString("en-US");
 const percent = (share, digits = 0) => (share == null ? "–" : `${fixed(100 * share, digits)}%`);
 const pValue = (p) => (p == null ? "–" : p < 0.0001 ? "<0.0001" : fixed(p, 4));
+const signed = (value) => (value >= 0.005 ? "+" : "") + fixed(value);
+const counted = (n, noun) => `${whole(n)} ${noun}${n === 1 ? "" : "s"}`;
+const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
 function extent(values, margin = 0) {
@@ -39,6 +42,7 @@ function roundTicks([low, high], most, leastStep = 0) {
 
 // Marks take pixels, so that a legend can draw the same ones.
 const dot = (x, y, r = 3, opacity = 1) => svg("circle", { cx: x, cy: y, r, fill: BLUE, opacity });
+const ring = (cx, cy, r = 3.2) => svg("circle", { cx, cy, r, fill: "#fff", stroke: GREY, "stroke-width": 1.5 });
 const cross = (x, y, r = 3.5) =>
   svg("path", { d: `M${x - r} ${y - r}l${2 * r} ${2 * r}m0 ${-2 * r}l${-2 * r} ${2 * r}`, stroke: ORANGE, "stroke-width": 1.7 });
 const segment = (x1, y1, x2, y2, stroke, width = 1, dashes = "none") =>
@@ -58,8 +62,8 @@ function legend(entries) {
 }
 
 // An axis is {range, label, format?, ticks?, leastStep?}. `marks(x, y)` gets the maps to pixels.
-function chart(host, { height, x, y, marks, keys = [], left }) {
-  const width = Math.max(host.clientWidth, 240), top = 8, bottom = height - (x.label ? 40 : 22), right = width - 14;
+function chart(host, { height, x, y, marks, keys = [], left, top = 8 }) {
+  const width = Math.max(host.clientWidth, 240), bottom = height - (x.label ? 40 : 22), right = width - 14;
   const ticksOf = (axis, room) => (axis.ticks ?? roundTicks(axis.range, room, axis.leastStep))
     .map((tick, k) => [tick, axis.format ? axis.format(tick, k) : whole(tick).replace("-", "−")]);
   const yTicks = ticksOf(y, height / 50);

@@ -8,11 +8,11 @@ import numpy as np
 
 from robirt.arrays import Bools, Floats
 from robirt.data.checks import FAILED
-from robirt.errors import listing
+from robirt.errors import counted, listing
 from robirt.scoring.mixture.ticks import Formats
 from robirt.screening.aberrance import Aberrance
 from robirt.screening.exam import Preknowledge, Similarity
-from robirt.screening.reasons.case import Account, Case, about, counted
+from robirt.screening.reasons.case import Account, Case, about
 from robirt.screening.reasons.expected import Expected
 
 _ONE_IN = (100, 20, 10, 5, 3, 2)  # the round chances by which an answer may be called unlikely

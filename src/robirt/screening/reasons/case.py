@@ -104,10 +104,6 @@ def is_exam(responses: Responses) -> bool:
     return sum(map(has_right_answer, keyings)) > len(keyings) / 2
 
 
-def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"
-
-
 def about(value: float) -> str:
     """Whole from 10 on, and with one decimal below."""
     if value >= 9.95:

@@ -66,6 +66,19 @@ def explain(case: Case, criterion: Criterion, raised: dict[str, Bools]) -> Itera
     yield Reason(criterion.name, np.arange(len(case)), account)
 
 
+def without_repeats(reasons: list[Reason]) -> list[Reason]:
+    """Where two grounds give the same account of a row, the second only refers to it."""
+    said: set[tuple[int, str]] = set()
+    for reason in reasons:
+        texts = reason.account.texts
+        for i, row in enumerate(reason.rows.tolist()):
+            lead, _, detail = texts[i].partition(": ")
+            if (row, detail or lead) in said:
+                texts[i] = f"{lead}, by the same answers" if detail else ""
+            said.add((row, detail or lead))
+    return reasons
+
+
 def _filled(template: str, case: Case) -> list[str]:
     """``template`` for each row, with its values in place of the names in braces."""
     values, labels = {}, case.statistic.labels

@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 
 from robirt.arrays import Bools, Floats
 from robirt.data.times import Times, is_recorded, places
+from robirt.errors import counted
 from robirt.model.model import Model
 from robirt.scoring import speed as speeds
 from robirt.scoring.mixture.pace import Pace
 from robirt.screening.checks import Duration
 from robirt.screening.exam import Timed
 from robirt.screening.exams.pace import is_rapid
-from robirt.screening.reasons.case import Account, Case, about, counted
+from robirt.screening.reasons.case import Account, Case, about
 
 _MINUTES_FROM = 300  # seconds
 _UNEVEN, _SHARE_UNEVEN = 1.96, 0.05  # a residual, and how many lie beyond it
@@ -85,7 +86,7 @@ def rapid_guesses(case: Case, fewest: int = 1) -> Account:
     each, usual = (clock.typical(logs, marked).tolist() for logs in (clock.logs, clock.usual_logs))
     texts = [
         f"{counted(n, 'answer')} as quick as guesses: {_against(own, normal, ' each' * (n > 1))}"
-        + f", and {n_right} right" * case.is_exam
+        + f", and {n_right} of them right" * case.is_exam
         if n >= fewest
         else ""
         for n, n_right, own, normal in zip(
