@@ -106,4 +106,4 @@ def _row_adder(width: int, *, scatter: bool = False) -> Callable[..., None]:
 sum_rows_8 = _row_adder(8)
 sum_rows_16 = _row_adder(16)
 sum_rows_32 = _row_adder(32)
-add_to_rows_16 = _row_adder(16, scatter=True)
+add_to_rows_32 = _row_adder(32, scatter=True)

@@ -32,13 +32,14 @@ class Pieces(NamedTuple):
     """Curves as polynomials, found by step (a quarter of an interval) and cell.
 
     ``piece_at`` names the piece that holds at the start of the step, plus ``CHAINED`` when it ends
-    within the step and goes on in ``following``. In a ``plain`` table there are no chains, and the
-    piece is ``interval * cells + cell``. Where the curves ignore the answer, an item's cells share
-    their pieces, and one more cell holds the total over all ``n_items``; otherwise that is -1.
+    within the step and goes on in ``following`` and the rows after that. A ``plain`` table has no
+    chains, and its piece is ``interval * cells + cell``. Where the curves ignore the answer, an
+    item's cells share their pieces, and one more cell holds the total over all ``n_items``;
+    otherwise that is -1.
     """
 
     coefficients: Floats  # (pieces, curves * TERMS), lowest power first
-    end: Floats  # the ``u`` at which each piece ends
+    end: Floats  # the ``u`` at which each piece ends, and 8 spare
     following: Ints
     piece_at: Ints  # (steps, cells)
     envelope: Floats  # (cells, 2 * steps): the first curve's least and greatest value; or empty
@@ -133,7 +134,7 @@ def _link(whole: Floats, spans: _Spans, polynomials: Floats) -> tuple[Floats, Fl
     coefficients = aligned_zeros((n_pieces, whole.shape[-1]))
     coefficients[:n_first] = whole.reshape(n_first, -1)
     coefficients[rows] = polynomials
-    end, following = np.ones(n_pieces), np.zeros(n_pieces, np.uint32)
+    end, following = np.ones(n_pieces + 8), np.zeros(n_pieces, np.uint32)
     end[rows], following[rows[:-1]] = spans.end, rows[1:]
 
     piece_at = np.arange(n_first, dtype=np.uint32).reshape(n_intervals, 1, n_units).repeat(STEPS, 1)

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from robirt.arrays import Floats, Ints, aligned_zeros
-from robirt.engine.jit import add_to_rows_16, helper, kernel, sum_rows_16, sum_rows_32
+from robirt.engine import vectors
+from robirt.engine.jit import add_to_rows_32, helper, kernel, sum_rows_32
+from robirt.engine.vectors import eight_of, highest_bit, load_8, load_32, lowest_bit, store
 from robirt.model.items import ItemTable
 
 _SCOUTS = 32  # nodes of the first, rough look at where a posterior lies
-_CHUNK = 16
+_CHUNK = 32  # nodes that are summed in one pass over the answers
 _NEGLIGIBLE = 19.0  # log-units below the peak
 
 
@@ -18,10 +20,21 @@ class Grid(NamedTuple):
     """Log-likelihood curves and a log-prior at equally spaced nodes, and at every ``stride``-th."""
 
     nodes: Floats
-    log_p: Floats  # (cells, nodes + _CHUNK)
-    log_prior: Floats
+    log_p: Floats  # (cells, nodes and some spare)
+    padded_log_prior: Floats  # minus infinity at the spare places
     rough_log_p: Floats  # (cells, _SCOUTS), single precision
+    rough_log_prior: Floats
     stride: int
+
+    @property
+    def log_prior(self) -> Floats:
+        return self.padded_log_prior[: len(self.nodes)]
+
+    def with_prior(self, log_prior: Floats) -> "Grid":
+        padded = np.full(self.log_p.shape[1], -np.inf)
+        padded[: len(log_prior)] = log_prior
+        rough = log_prior[:: self.stride].astype(np.float32)
+        return self._replace(padded_log_prior=padded, rough_log_prior=rough)
 
 
 def most_information(items: ItemTable, theta: Floats, n_answers: int | None) -> Floats:
@@ -57,11 +70,11 @@ def normal_log_weights(nodes: Floats, mean: float, sd: float) -> Floats:
 def tabulate_grid(log_p: Floats, nodes: Floats, log_prior: Floats) -> Grid:
     """A grid from each cell's log-probability, (cells, nodes), at ``make_nodes``'s nodes."""
     stride = (len(nodes) - 1) // (_SCOUTS - 1)
-    padded = aligned_zeros((len(log_p), -(-len(nodes) // 4) * 4 + _CHUNK))
+    padded = aligned_zeros((len(log_p), -(-len(nodes) // 8) * 8 + _CHUNK - 8))
     padded[:, : len(nodes)] = log_p
     rough = aligned_zeros((len(log_p), _SCOUTS), np.float32)
     rough[:] = log_p[:, ::stride]
-    return Grid(nodes, padded, log_prior, rough, stride)
+    return Grid(nodes, padded, log_prior, rough, log_prior, stride).with_prior(log_prior)
 
 
 @helper
@@ -71,36 +84,29 @@ def posterior_row(
     """Fill ``weights[first:last]`` with one row's posterior; all other nodes are negligible.
 
     Returns ``first``, ``last`` and the log marginal likelihood. ``rough`` (32, single precision)
-    and ``weights`` (a row of ``grid.log_p``) are scratch space.
+    and ``weights`` (a row of ``grid.log_p``) are scratch space. Whole vectors of 8 are filled.
     """
     sum_rows_32(rough, 0, grid.rough_log_p, 0, cells, start, stop)
-    peak = -np.inf
-    for g in range(_SCOUTS):
-        rough[g] += grid.log_prior[g * grid.stride]
-        peak = max(peak, rough[g])
-    low, high = _SCOUTS, 0
-    for g in range(_SCOUTS):
-        counts = rough[g] > peak - _NEGLIGIBLE
-        low, high = min(low, g if counts else _SCOUTS), max(high, g if counts else 0)
-    first = max((low - 1) * grid.stride + 1, 0)
-    last = min((high + 1) * grid.stride, len(grid.nodes))
-    for at in range(first & -4, last, _CHUNK):
-        sum_rows_16(weights, at, grid.log_p, at, cells, start, stop)
-    peak = -np.inf
-    for g in range(first, last):
-        weights[g] += grid.log_prior[g]
-        peak = max(peak, weights[g])
-    while weights[first] < peak - _NEGLIGIBLE:
-        first += 1
-    while weights[last - 1] < peak - _NEGLIGIBLE:
-        last -= 1
-    total = 0.0
-    for g in range(first, last):
-        weights[g] = math.exp(weights[g] - peak)
-        total += weights[g]
-    for g in range(first, last):
-        weights[g] *= 1.0 / total
-    return first, last, peak + math.log(total)
+    heights = load_32(rough, 0) + load_32(grid.rough_log_prior, 0)
+    counting = vectors.below(heights, vectors.largest(heights) - _NEGLIGIBLE) ^ 0xFFFF_FFFF
+    first = max((lowest_bit(counting) - 1) * grid.stride + 1, 0) & -8
+    last = min((highest_bit(counting) + 1) * grid.stride, len(grid.nodes))
+    for at in range(first, last, _CHUNK):
+        sum_rows_32(weights, at, grid.log_p, at, cells, start, stop)
+    peaks = eight_of(-np.inf)
+    for at in range(first, last, 8):
+        joint = load_8(weights, at) + load_8(grid.padded_log_prior, at)
+        store(weights, at, joint)
+        peaks = vectors.larger(peaks, joint)
+    peak, masses = vectors.largest(peaks), eight_of(0.0)
+    for at in range(first, last, 8):
+        density = vectors.exp(load_8(weights, at) - peak)
+        store(weights, at, density)
+        masses = masses + density
+    mass = vectors.total(masses)
+    for at in range(first, last, 8):
+        store(weights, at, load_8(weights, at) * (1.0 / mass))
+    return first, last, peak + math.log(mass)
 
 
 @kernel
@@ -108,14 +114,18 @@ def posterior_moments(grid: Grid, starts: Ints, cells: Ints) -> Floats:
     """(3, rows): the posterior mean and SD, and the log marginal likelihood."""
     moments = np.empty((3, len(starts) - 1))
     rough, weights = np.empty(_SCOUTS, np.float32), np.empty(grid.log_p.shape[1])
+    nodes = np.zeros(len(weights))
+    for g in range(len(grid.nodes)):
+        nodes[g] = grid.nodes[g]
     for i in range(len(starts) - 1):
         first, last, evidence = posterior_row(grid, cells, starts[i], starts[i + 1], rough, weights)
-        mean, square = 0.0, 0.0
-        for g in range(first, last):
-            mean += weights[g] * grid.nodes[g]
-            square += weights[g] * grid.nodes[g] * grid.nodes[g]
+        means, squares = eight_of(0.0), eight_of(0.0)
+        for at in range(first, last, 8):
+            weighted = load_8(weights, at) * load_8(nodes, at)
+            means, squares = means + weighted, squares + weighted * load_8(nodes, at)
+        mean = vectors.total(means)
         moments[0, i] = mean
-        moments[1, i] = math.sqrt(max(square - mean * mean, 0.0))
+        moments[1, i] = math.sqrt(max(vectors.total(squares) - mean * mean, 0.0))
         moments[2, i] = evidence
     return moments
 
@@ -125,20 +135,19 @@ def expected_counts(
     grid: Grid, starts: Ints, cells: Ints, row_weights: Floats
 ) -> tuple[Floats, Floats, float]:
     """The E-step: respondents expected by (cell, node) and by node; the log-likelihood."""
-    n_nodes = len(grid.nodes)
-    counts, people = np.zeros(grid.log_p.shape), np.zeros(n_nodes)
-    rough, weights = np.empty(_SCOUTS, np.float32), np.empty(grid.log_p.shape[1])
+    n_nodes, width = len(grid.nodes), grid.log_p.shape[1]
+    counts, people = np.zeros(grid.log_p.shape), np.zeros(width)
+    rough, weights = np.empty(_SCOUTS, np.float32), np.empty(width)
     log_likelihood = 0.0
     for i in range(len(starts) - 1):
         if starts[i] == starts[i + 1] or not row_weights[i]:
             continue
         first, last, evidence = posterior_row(grid, cells, starts[i], starts[i + 1], rough, weights)
         log_likelihood += row_weights[i] * evidence
-        for g in range(first, last):
-            weights[g] *= row_weights[i]
-            people[g] += weights[g]
-        for g in range(last, last + _CHUNK):
-            weights[g] = 0.0
-        for at in range(first, last, _CHUNK):
-            add_to_rows_16(weights, at, counts, at, cells, starts[i], starts[i + 1])
-    return counts[:, :n_nodes], people, log_likelihood
+        for chunk in range(first, last, _CHUNK):
+            for at in range(chunk, chunk + _CHUNK, 8):
+                own = load_8(weights, at) * row_weights[i] if at < last else eight_of(0.0)
+                store(weights, at, own)
+                store(people, at, load_8(people, at) + own)
+            add_to_rows_32(weights, chunk, counts, chunk, cells, starts[i], starts[i + 1])
+    return counts[:, :n_nodes], people[:n_nodes], log_likelihood

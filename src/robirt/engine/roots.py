@@ -9,26 +9,28 @@ from typing import NamedTuple
 import numpy as np
 
 from robirt.arrays import Floats, Ints
-from robirt.engine.jit import helper, kernel, sum_rows_8, sum_rows_16, sum_rows_32
+from robirt.engine.jit import helper, kernel, sum_rows_8, sum_rows_16, sum_rows_32, unsigned
 from robirt.engine.pieces import CHAINED, MARGIN, STEPS, TERMS, Pieces
+from robirt.engine.vectors import above, below, highest_bit, load_8, load_32, lowest_bit
 
 FOUND, AT_BOUND, NO_ROOT, NO_ANSWERS = range(4)
 
+CLOSE = 2e-5  # after a Newton step this short, the error is about its square
+LEAST = 0x5555_5555  # a bit for the least value of each step in a window on the envelope
 _PAST = 1e-11  # how far past the end of a piece the walk resumes, in intervals
 _CLEAR = 1e-4  # an envelope sum beyond this is safe from single-precision rounding
 
 
 class Equation(NamedTuple):
-    """What is added to the summed first curve, and whether the sum can jump."""
+    """What is added to the summed first curve."""
 
     prior_mean: float = 0.0
     prior_precision: float = 0.0
     ratio: bool = False
-    jumps: bool = False
 
 
 @helper
-def _polynomial(c: Floats, at: int, u: float) -> tuple[float, float]:
+def polynomial(c: Floats, at: int, u: float) -> tuple[float, float]:
     """The value and slope of the polynomial ``c[at : at + TERMS]``."""
     u2 = u * u
     u4 = u2 * u2
@@ -41,14 +43,29 @@ def _polynomial(c: Floats, at: int, u: float) -> tuple[float, float]:
 
 @helper
 def _function(total: Floats, u: float, ratio: bool) -> tuple[float, float]:
-    value, slope = _polynomial(total, 0, u)
+    value, slope = polynomial(total, 0, u)
     if ratio:
-        below, below_slope = _polynomial(total, TERMS, u)
-        above, above_slope = _polynomial(total, 2 * TERMS, u)
-        if below > 0:
-            value += above / below
-            slope += (above_slope - above / below * below_slope) / below
+        under, under_slope = polynomial(total, TERMS, u)
+        over, over_slope = polynomial(total, 2 * TERMS, u)
+        if under > 0:
+            value += over / under
+            slope += (over_slope - over / under * under_slope) / under
     return value, slope
+
+
+@helper
+def along_chain(pieces: Pieces, piece: int, u: float) -> tuple[int, float, float]:
+    """The piece that holds at ``u``, from ``piece`` on; where it begins, if later, and ends."""
+    first = unsigned(piece)
+    second = later = unsigned(pieces.following[first])
+    passed = 8
+    while passed == 8:
+        passed = lowest_bit(~below(load_8(pieces.end, later), u))
+        later += unsigned(passed)
+    moves = pieces.end[first] < u
+    begins = pieces.end[later - unsigned(1) if later > second else first]
+    found = later if moves else first
+    return found, begins if moves else -1.0, pieces.end[found]
 
 
 @helper
@@ -68,11 +85,8 @@ def _locate(
         listed += np.uint64(piece >= CHAINED)
     left, right = part * (2 / STEPS) - 1.0, (part + 1) * (2 / STEPS) - 1.0
     for place in range(half, listed):
-        row = np.uint32(rows[rows[place]] - CHAINED)
-        while pieces.end[row] < u:
-            left = max(left, pieces.end[row])
-            row = pieces.following[row]
-        rows[rows[place]], right = row, min(right, pieces.end[row])
+        rows[rows[place]], begins, ends = along_chain(pieces, rows[rows[place]] - CHAINED, u)
+        left, right = max(left, begins), min(right, ends)
     return left, right
 
 
@@ -94,46 +108,47 @@ def _sum_curve(
 
 
 @helper
-def _position(pieces: Pieces, x: float) -> tuple[int, float]:
+def position(pieces: Pieces, x: float) -> tuple[int, float]:
     """The interval and ``u`` of ``x``, which counts intervals from the lower bound."""
     interval = max(min(int(x), pieces.n_intervals - 1), 0)
     return interval, min(2.0 * (x - interval) - 1.0, 1.0)
 
 
 @helper
-def _skip(
-    pieces: Pieces, cells: Ints, start: int, stop: int, x: float, direction: int, window: Floats,
-    may_guess: bool,
-) -> tuple[float, int]:  # fmt: skip
+def skip_steps(
+    pieces: Pieces, cells: Ints, start: int, stop: int, step: int, direction: int, window: Floats
+) -> tuple[int, int, int, int, int]:
     """Pass the steps on which the envelope says that the sum keeps its sign.
 
-    Returns the new place and the direction, which is 0 while it is not known. When a continuous
-    sum surely falls through zero within the next two steps, the place is a guess at that root.
+    The ``window`` is left with the envelope on 16 steps. Returns the first of them; the one among
+    them that was reached; the direction, which is 0 while it is not known; and two bits for each,
+    of which the lower is set where the sum is surely positive, and likewise where it is negative.
     """
-    step = begun = min(int(x * STEPS), pieces.n_intervals * STEPS - 1)
     while True:
-        origin = step - (8 - 6 * direction)
+        k = 8 - 6 * direction
+        origin = step - k
         sum_rows_32(window, 0, pieces.envelope, 2 * (origin + MARGIN), cells, start, stop)
-        k = step - origin
-        if direction == 0:
-            direction = int(window[2 * k] > _CLEAR) - int(window[2 * k + 1] < -_CLEAR)
-        side = int(direction < 0)
-        while 0 < k < 15 and window[2 * k + side] * direction > _CLEAR:
-            k += direction
-        step = origin + k
+        positive = above(load_32(window, 0), _CLEAR) & LEAST
+        negative = below(load_32(window, 0), -_CLEAR) >> 1 & LEAST
+        up = (lowest_bit(~positive & (LEAST << 2 * k) | 1 << 30) >> 1) - k
+        down = k - (highest_bit(~negative & (LEAST >> 30 - 2 * k) | 1) >> 1)
+        move = up * (direction >= 0) - down * (direction <= 0)
+        direction = direction if direction else int(move > 0) - int(move < 0)
+        step, k = step + move, k + move
         if 0 < k < 15:
-            break
-    # Look one or two steps ahead, and behind, for the steps that are surely on either side.
-    before = k - 1 - int(k > 1 and window[2 * k - 2] <= _CLEAR)
-    after = k + 1 + int(k < 14 and window[2 * k + 3] >= -_CLEAR)
-    bracketed = window[2 * before] > _CLEAR and window[2 * after + 1] < -_CLEAR
-    if bracketed and after - before < 4 and may_guess:
-        high = window[2 * before] + window[2 * before + 1]
-        low = window[2 * after] + window[2 * after + 1]
-        return (origin + before + 0.5 + (after - before) * high / (high - low)) / STEPS, 0
-    if step == begun:
+            return origin, k, direction, positive, negative
+
+
+@helper
+def _skip(
+    pieces: Pieces, cells: Ints, start: int, stop: int, x: float, direction: int, window: Floats
+) -> tuple[float, int]:
+    """The place and the direction after `skip_steps`."""
+    begun = min(int(x * STEPS), pieces.n_intervals * STEPS - 1)
+    origin, k, direction, _, _ = skip_steps(pieces, cells, start, stop, begun, direction, window)
+    if origin + k == begun:
         return x, direction
-    x = (step + side) / STEPS + direction * _PAST
+    x = (origin + k + int(direction < 0)) / STEPS + direction * _PAST
     return min(max(x, 0.0), float(pieces.n_intervals)), direction
 
 
@@ -145,7 +160,7 @@ def _refine(total: Floats, ratio: bool, a: float, f_a: float, b: float, f_b: flo
     for _ in range(60):
         value, slope = _function(total, u, ratio)
         step = value / slope
-        if abs(step) < 2e-5:
+        if abs(step) < CLOSE:
             return min(max(u - step, low), high)
         low, high = (u, high) if value > 0 else (low, u)
         u = u - step if low < u - step < high else 0.5 * (low + high)
@@ -187,30 +202,19 @@ def walk(
     rows = np.empty(2 * pieces.piece_at.shape[1], np.uint32)
     width = (pieces.high - pieces.low) / pieces.n_intervals
     n_solved = 3 if equation.ratio else min(max(n_curves, 1), 2)
-    # The first skip of every row comes first: short, independent loops overlap in the processor.
-    # Only that skip may guess. After it a walk goes one way, and so must end.
-    # (Constants in these calls would make Numba compile the callee once for each.)
-    may_guess, never, unknown = not equation.jumps, n_rows < 0, min(n_rows, 0)
-    directions, guided = np.zeros(n_rows, np.int64), len(pieces.envelope) > 0
-    for i in range(n_rows):
-        if starts[i] < starts[i + 1]:
-            roots[i] = min(max((theta[i] - pieces.low) / width, 0.0), float(pieces.n_intervals))
-            if guided:
-                roots[i], directions[i] = _skip(
-                    pieces, cells, starts[i], starts[i + 1], roots[i], unknown, window, may_guess
-                )
+    guided = len(pieces.envelope) > 0
     for i in range(n_rows):
         start, stop = starts[i], starts[i + 1]
         if start == stop:
             continue
-        x, direction = roots[i], int(directions[i])
-        outcome, was_flat, skip_from = -1, False, int(x * STEPS)
+        x = min(max((theta[i] - pieces.low) / width, 0.0), float(pieces.n_intervals))
+        outcome, direction, was_flat, skip_from = -1, 0, False, -1
         interval, u = 0, 0.0
         while outcome < 0:
             if guided and int(x * STEPS) != skip_from and not was_flat:
-                x, direction = _skip(pieces, cells, start, stop, x, direction, window, never)
+                x, direction = _skip(pieces, cells, start, stop, x, direction, window)
                 skip_from = int(x * STEPS)
-            interval, u = _position(pieces, x)
+            interval, u = position(pieces, x)
             left, right = -1.0, 1.0
             if not pieces.plain:
                 left, right = _locate(pieces, cells, start, stop, interval, u, rows)
@@ -243,7 +247,7 @@ def walk(
         for curve in range(n_curves):
             if curve >= n_solved:
                 _sum_curve(pieces, curve, cells, start, stop, interval, rows, total, False)
-            sums[1 + curve, i] = _polynomial(total, curve * TERMS, u)[0]
+            sums[1 + curve, i] = polynomial(total, curve * TERMS, u)[0]
     return roots, outcomes, sums
 
 
@@ -254,11 +258,11 @@ def sum_one(
 ) -> tuple[float, float]:  # fmt: skip
     """One curve's sum over ``cells[start:stop]`` at ``theta``, and its slope."""
     per_theta = pieces.n_intervals / (pieces.high - pieces.low)
-    interval, u = _position(pieces, (theta - pieces.low) * per_theta)
+    interval, u = position(pieces, (theta - pieces.low) * per_theta)
     if not pieces.plain:
         _locate(pieces, cells, start, stop, interval, u, rows)
     _sum_curve(pieces, curve, cells, start, stop, interval, rows, total, False)
-    value, slope = _polynomial(total, curve * TERMS, u)
+    value, slope = polynomial(total, curve * TERMS, u)
     return value, slope * 2.0 * per_theta
 
 
@@ -268,22 +272,24 @@ def sum_at(pieces: Pieces, starts: Ints, cells: Ints, theta: Floats) -> Floats:
     n_curves = pieces.coefficients.shape[1] // TERMS
     sums = np.full((n_curves, len(theta)), np.nan)
     total = np.empty(n_curves * TERMS)
-    total_cell = np.full(1, pieces.piece_at.shape[1] - 1, np.uint32)
     rows = np.empty(2 * pieces.piece_at.shape[1], np.uint32)
     per_theta = pieces.n_intervals / (pieces.high - pieces.low)
     for i in range(len(theta)):
         if np.isnan(theta[i]):
             continue
-        interval, u = _position(pieces, (theta[i] - pieces.low) * per_theta)
+        interval, u = position(pieces, (theta[i] - pieces.low) * per_theta)
         start, stop = starts[i], starts[i + 1]
         if stop - start == pieces.n_items:
-            start, stop = 0, 1
-            _locate(pieces, total_cell, start, stop, interval, u, rows)
-        elif not pieces.plain:
+            step = interval * STEPS + min(int((max(u, -1.0) + 1.0) * (STEPS / 2)), STEPS - 1)
+            piece = along_chain(pieces, pieces.piece_at[step, -1] & (CHAINED - 1), u)[0]
+            for curve in range(n_curves):
+                sums[curve, i] = polynomial(pieces.coefficients[piece], curve * TERMS, u)[0]
+            continue
+        if not pieces.plain:
             _locate(pieces, cells, start, stop, interval, u, rows)
         for curve in range(n_curves):
             _sum_curve(pieces, curve, cells, start, stop, interval, rows, total, False)
-            sums[curve, i] = _polynomial(total, curve * TERMS, u)[0]
+            sums[curve, i] = polynomial(total, curve * TERMS, u)[0]
     return sums
 
 
@@ -298,12 +304,12 @@ def each_at(pieces: Pieces, starts: Ints, cells: Ints, theta: Floats) -> Floats:
     for i in range(len(theta)):
         if np.isnan(theta[i]):
             continue
-        interval, u = _position(pieces, (theta[i] - pieces.low) * per_theta)
+        interval, u = position(pieces, (theta[i] - pieces.low) * per_theta)
         _locate(pieces, cells, starts[i], starts[i + 1], interval, u, rows)
         for k in range(starts[i + 1] - starts[i]):
             for curve in range(n_curves):
                 at = (rows[k] * n_curves + curve) * TERMS
-                values[curve, starts[i] + k] = _polynomial(flat, at, u)[0]
+                values[curve, starts[i] + k] = polynomial(flat, at, u)[0]
     return values
 
 
@@ -349,8 +355,8 @@ def rough_maxima(
             sum_rows_32(f, at, table, at, cells, starts[i], starts[i + 1])
         if equation.ratio:
             for g in range(np.uint32(n_nodes)):
-                below = max(f[np.uint32(n_nodes + g)], np.float32(1e-37))
-                f[g] += f[np.uint32(2 * n_nodes + g)] / below
+                under = max(f[np.uint32(n_nodes + g)], np.float32(1e-37))
+                f[g] += f[np.uint32(2 * n_nodes + g)] / under
         rising, place_sum = np.int32(0), np.int32(0)
         for g in range(np.uint32(n_nodes)):
             f[g] += pull[g]

@@ -209,7 +209,7 @@ class _Problem:
         else:
             grid = quadrature.tabulate_grid(log_p, self.nodes, self.nodes)
             traits = range(len(state.mean))
-            grids = [grid._replace(log_prior=self._log_weights(state, t)) for t in traits]
+            grids = [grid.with_prior(self._log_weights(state, t)) for t in traits]
             work = partial(expect_separately, grids, self.lookups)
         return reduce(operator.add, share_out(work, self.tasks))
 

@@ -98,7 +98,7 @@ class MultiGroup:
             people = quadrature.expected_counts(grid, *sample.answers, sample.weights)[1] + 1e-12
             mean = float(np.average(nodes, weights=people))
             sd = max(np.average((nodes - mean) ** 2, weights=people) ** 0.5, nodes[1] - nodes[0])
-            grid = grid._replace(log_prior=quadrature.normal_log_weights(nodes, mean, sd))
+            grid = grid.with_prior(quadrature.normal_log_weights(nodes, mean, sd))
         self.start[1 + group, -2:] = np.array([mean, np.log(sd)]) - common[-2:]
 
     def _add_pseudo_answers(self, group: int, counts: Floats) -> None:

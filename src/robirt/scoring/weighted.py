@@ -12,6 +12,7 @@ import numpy as np
 
 from robirt.arrays import Floats, Ints
 from robirt.data import Answers
+from robirt.engine.brackets import bracketed_roots
 from robirt.engine.pieces import tabulate_pieces
 from robirt.engine.roots import Equation, sum_at, walk
 from robirt.errors import InputError, listing
@@ -90,9 +91,18 @@ class WeightedEstimator:
         self.pieces = tabulate_pieces(items, own, bounds, kinks=edges, envelope=True)
         self.expected = tabulate_pieces(items, expected, bounds, kinks=edges, per_item=True)
 
+    def _solve(self, answers: Answers, start: Floats) -> tuple[Floats, Ints, Floats]:
+        theta, sums = bracketed_roots(self.pieces, *answers, start)
+        status = np.zeros(len(theta), np.uint8)
+        if len(rest := np.isnan(theta).nonzero()[0]):
+            theta[rest], status[rest], sums[:, rest] = walk(
+                self.pieces, Equation(), *answers.take(rest), start[rest], self.pieces.n_curves
+            )
+        return theta, status, sums
+
     def __call__(self, answers: Answers) -> Estimate:
         start = self.ml.start(answers)
-        theta, status, sums = walk(self.pieces, Equation(), *answers, start, self.pieces.n_curves)
+        theta, status, sums = self._solve(answers, start)
         slope = sums[3] if self.form == "paper" else sums[0]
         variance, sensitivity = sum_at(self.expected, *answers, theta)
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -136,6 +146,6 @@ class FourPLRobustEstimator:
 
     def __call__(self, answers: Answers) -> Estimate:
         start = self.ml.locate(answers)
-        theta, status, sums = walk(self.pieces, Equation(jumps=True), *answers, start, 2)
+        theta, status, sums = walk(self.pieces, Equation(), *answers, start, 2)
         estimate = Estimate(theta, se_from_information(sums[2]), status)
         return _fall_back(estimate, start, answers, self.ml)
