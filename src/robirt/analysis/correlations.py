@@ -44,35 +44,38 @@ class _Records(NamedTuple):
 
 
 class _Normal(NamedTuple):
-    """One pair's distribution on the grid: an exponential family in the five `statistics`."""
+    """One pair's distribution on the grid: an exponential family in five `_statistics`."""
 
     scales: tuple[int, int]
     z: Floats  # (2, nodes): the nodes in each scale's own units
-    parameters: Floats
+    density: Floats  # (nodes, nodes)
+    mean: Floats  # of the statistics
+    jacobian: Floats  # a score is this times the statistics less their mean
 
-    def statistics(self) -> Floats:
-        """(5, nodes, nodes)."""
-        x, y = np.meshgrid(*self.z, indexing="ij")
-        return np.array([x, y, x * x, y * y, x * y])
-
-    def density(self, statistics: Floats) -> Floats:
-        logs = np.tensordot(_natural(self.parameters), statistics, 1)
+    @classmethod
+    def of(cls, scales: tuple[int, int], z: Floats, parameters: Floats) -> "_Normal":
+        statistics = _statistics(z)
+        logs = _natural(parameters) @ statistics
         density = np.exp(np.maximum(logs - logs.max(), -100))
-        return density / density.sum()
+        density /= density.sum()
+        changes = [_natural(parameters + s) - _natural(parameters - s) for s in _STEP * np.eye(5)]
+        jacobian = np.array(changes) / (2 * _STEP)
+        return cls(scales, z, density.reshape(z.shape[1], -1), statistics @ density, jacobian)
 
-    def jacobian(self) -> Floats:
-        """Of the natural parameters: a score is this times the statistics less their mean."""
-        steps = _STEP * np.eye(5)
-        differences = [_natural(self.parameters + s) - _natural(self.parameters - s) for s in steps]
-        return np.array(differences) / (2 * _STEP)
-
-    def expected(self, density: Floats, records: _Records) -> tuple[Floats, Floats]:
-        """Each record's marginal likelihood, and its posterior means of the statistics."""
+    def deviations(self, records: _Records) -> tuple[Floats, Floats]:
+        """Each record's marginal likelihood, and its statistics' posterior means less ``mean``."""
+        density = self.density
         (first, second), (x, y) = (records.likelihoods[t] for t in self.scales), self.z
         mass, of_x, of_xx = np.array([np.ones(len(x)), x, x * x]) @ (first * (second @ density.T)).T
         of_y, of_yy = np.array([y, y * y]) @ (second * (first @ density)).T
         of_xy = (second * (first @ (density * x[:, None]))) @ y
-        return mass, np.column_stack([of_x, of_y, of_xx, of_yy, of_xy]) / mass[:, None]
+        return mass, np.column_stack([of_x, of_y, of_xx, of_yy, of_xy]) / mass[:, None] - self.mean
+
+
+def _statistics(z: Floats) -> Floats:
+    """(5, nodes * nodes)."""
+    x, y = z[0].repeat(z.shape[1]), np.tile(z[1], z.shape[1])
+    return np.array([x, y, x * x, y * y, x * y])
 
 
 def _natural(parameters: Floats) -> Floats:
@@ -97,7 +100,7 @@ class Correlations:
     def _propose(self, point: Floats) -> Proposal:
         points = point.reshape(-1, 5)
         self._normals = [
-            _Normal(pair, self._z[list(pair)], own)
+            _Normal.of(pair, self._z[list(pair)], own)
             for pair, own in zip(self.pairs, points, strict=True)
         ]
         objective, sums = -0.5 * float((points**2).sum(axis=0) @ _PRIOR_PRECISION), np.zeros(())
@@ -123,14 +126,11 @@ def _sums(population: Population, normals: list[_Normal], block: Block) -> tuple
     records = _Records.of(population, block)
     weights, total, parts = block.weights[records.rows] * records.chances, 0.0, []
     for normal in normals:
-        statistics, jacobian = normal.statistics(), normal.jacobian()
-        density = normal.density(statistics)
-        mass, expected = normal.expected(density, records)
+        density, jacobian = normal.density, normal.jacobian
+        mass, expected = normal.deviations(records)
         first, second = (records.likelihoods[t] for t in normal.scales)
         people = density * ((first.T * (weights / mass + 1e-60)) @ second)
-        flat = statistics.reshape(5, -1)
-        mean = flat @ density.ravel()
-        flat, expected = flat - mean[:, None], expected - mean
+        flat = _statistics(normal.z) - normal.mean[:, None]
         information = (flat * (weights.sum() * density - people).ravel()) @ flat.T
         information += (expected.T * weights) @ expected
         parts.append([jacobian @ (weights @ expected), *jacobian @ information @ jacobian.T])
@@ -143,9 +143,6 @@ def _influences(
 ) -> Totals:
     records, columns = _Records.of(population, block), []
     for normal, covariance in zip(normals, covariances, strict=True):
-        statistics = normal.statistics()
-        density = normal.density(statistics)
-        deviations = normal.expected(density, records)[1] - np.tensordot(statistics, density, 2)
-        influence = deviations @ (covariance @ normal.jacobian())
+        influence = normal.deviations(records)[1] @ (covariance @ normal.jacobian)
         columns.append(np.bincount(records.rows, records.chances * influence))
     return block.totals(np.column_stack(columns))

@@ -18,8 +18,8 @@ from robirt.scoring.multidimensional.posterior import JointPosterior
 
 Scores = Callable[[Posterior], Floats]  # each respondent's gradient in some parameters
 
-_TOLERANCE, _ROUGH_TOLERANCE = 1e-3, 0.1  # of Newton's last step, which is still taken
-_STALE = 0.1  # how far a parameter may move before the items' information is found again
+_TOLERANCE, _ROUGH_TOLERANCE = 1e-3, 0.25  # of Newton's last step, which is still taken
+_STALE = 0.1  # how far the population may move before the items' information is found again
 _MOST_FREE_CELLS = 3_000  # on a scale with more, the items stay as they were calibrated
 _INFORMATION_ROWS = 20_000  # the items' information comes from a sample of about so many
 
@@ -113,8 +113,11 @@ class Regression:
             self.inattentive[layout.columns(block.group)] += sums.inattentive
             self._counts += 0.0 if sums.counts is None else sums.counts
 
-        if self._informed_at is None or np.abs(point - self._informed_at).max() > _STALE:
-            self._inform(point)
+        if (
+            self._informed_at is None
+            or np.abs(population.values - self._informed_at).max() > _STALE
+        ):
+            self._inform()
         own_steps, regressions = [], [nuisance.regression for nuisance in self._nuisances]
         for free, values, nuisance, regression in zip(
             self._free, self._item_values, self._nuisances, regressions, strict=True
@@ -129,7 +132,7 @@ class Regression:
             item_steps = [0 * own for own in item_steps]
         return Proposal(objective, np.concatenate([step, *item_steps]))
 
-    def _inform(self, point: Floats) -> None:
+    def _inform(self) -> None:
         """Find the information on the items, and that which they share with the population."""
         if not self._free:
             return
@@ -145,7 +148,7 @@ class Regression:
             for k, (own, shared) in enumerate(parts):
                 missing[k] += own
                 across[k].append((block.group, shared))
-        self._informed_at = point
+        self._informed_at = self.population.values
         self._nuisances = [
             free.nuisance(
                 free.equations(values, counts)[1],
