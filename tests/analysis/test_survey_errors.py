@@ -134,3 +134,18 @@ def test_what_nobody_answered_is_blank():
         table = robirt.estimate(data, ITEMS, by="arm").to_polars()
     blank = table.filter(pl.col("estimate").is_null())["quantity", "scale", "term"].rows()
     assert blank == [(what, ITEMS.traits[1], "b") for what in ("mean", "sd", "difference")]
+
+
+def test_a_covariate_made_of_the_answers_is_pointed_out():
+    data = DATA.with_columns(x=robirt.score(DATA, ITEMS, "eap").theta[:, 0])
+    with pytest.warns(robirt.RobirtWarning, match="hardly varies"):
+        plain_errors(data)
+
+
+def test_a_group_of_bots_is_pointed_out():
+    bots = robirt.simulate(ITEMS, 200, behaviours=robirt.Habit(0.9)).to_polars()
+    data = (
+        pl.concat([DATA[bots.columns], bots]).drop("id").with_columns(arm=np.arange(N + 200) >= N)
+    )
+    with pytest.warns(robirt.RobirtWarning, match=r"Most of the group\(s\) true of 'arm'"):
+        robirt.estimate(data, ITEMS, by="arm")

@@ -18,7 +18,6 @@ from robirt.analysis.solver import Regression
 from robirt.analysis.survey import Totals
 from robirt.arrays import Floats, Ints
 from robirt.engine.blocks import share_out
-from robirt.errors import InputError
 
 # A pair's parameters are two means, two log SDs and Fisher's z. This prior reaches to r = 0.999.
 _PRIOR_PRECISION = np.array([MEAN_SD, MEAN_SD, LOG_SD_SD, LOG_SD_SD, 2.0]) ** -2
@@ -93,8 +92,6 @@ class Correlations:
         self.pairs = list(combinations(range(len(means)), 2))
         self._z = (self._population.nodes - means[:, None]) / sds[:, None]
         point = maximize(self._propose, np.zeros(5 * len(self.pairs)), _TOLERANCE, "Correlating")
-        if np.isnan(point).any():
-            raise InputError("The correlations did not converge. Do two scales repeat each other?")
         self.fisher = point[4::5]
 
     def _propose(self, point: Floats) -> Proposal:

@@ -39,6 +39,7 @@ class Estimates(Tabular):
     robust: bool
     level: float = 0.95
     usable_only: bool = False
+    believes_ends: bool = False  # ratings, of which none is reversed
 
     @property
     def n_respondents(self) -> int:
@@ -76,6 +77,11 @@ class Estimates(Tabular):
                 "assumed to be like those of others with the same group and covariates. 'usable "
                 "only' leaves them out, and 'classical' makes no allowance for carelessness."
             )
+        if self.robust and self.believes_ends:
+            notes.append(
+                "No scale has items worded both ways, so a steady habit often passes for a true "
+                "level. The figures may keep much of what such carelessness does."
+            )
         return notes
 
     def summary(self) -> Summary:
@@ -83,7 +89,11 @@ class Estimates(Tabular):
 
         def number(value: float) -> str:
             return (
-                "" if np.isnan(value) else f"{value:.3f}" if abs(value) > 1e-2 else f"{value:.2g}"
+                ""
+                if np.isnan(value)
+                else f"{value:.3f}"
+                if abs(value) > 1e-2
+                else f"{round(value, 12) + 0:.2g}"
             )
 
         rows = []

@@ -89,8 +89,9 @@ def _inferred(
 ) -> Analysis:
     """Intervals are symmetric in the log of an SD and in Fisher's z, and Wilson's for a share."""
     quantity = np.array([name.quantity for name in names])
-    inattentive = np.flatnonzero(quantity == "inattentive")
+    shares = np.flatnonzero(quantity == "inattentive")[: len(found.groups)]
     unsupported = (of_priors > sampling) & (quantity != "inattentive")
+    unsupported[shares] = of_priors[shares] > 1
     values, se = np.where(unsupported, np.nan, [values, np.sqrt(sampling + of_priors) + 1e-150])
     t = stdtrit(df, (1 + level) / 2)
     table = np.array([values, values - t * se, values + t * se])
@@ -101,7 +102,6 @@ def _inferred(
     se[sds] *= table[0, sds]
     se[correlations] *= 1 - table[0, correlations] ** 2
 
-    shares = inattentive[: len(found.groups)]
     share = table[0, shares] = table[0, shares].clip(1e-9, 1 - 1e-9)
     ratio = (t * se)[shares] ** 2 / (share * (1 - share))  # t^2 over the effective sample size
     half = np.sqrt(ratio * share * (1 - share) + ratio**2 / 4)

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from robirt.arrays import Floats
+from robirt.errors import InputError
 from robirt.progress import track
 
-_MOST_STEPS, _LONGEST_STEP = 100, 1.0
+_MOST_STEPS, _LONGEST_STEP = 200, 1.0
+_TRIFLE = 1e-4  # in log-likelihood: a step that gains less is under 2% of a standard error
 
 
 class Proposal(NamedTuple):
@@ -20,21 +22,25 @@ class Proposal(NamedTuple):
 def maximize(
     propose: Callable[[Floats], Proposal], start: Floats, tolerance: float, description: str
 ) -> Floats:
-    """The point where steps fall below ``tolerance``, or NaN if they never do."""
+    """The point where steps fall below ``tolerance``, or gain nothing."""
     point, current = start, propose(start)
     for _ in islice(track(count(), description), _MOST_STEPS):
         size = np.abs(current.step).max(initial=0.0)
         if size < tolerance:
             return point + current.step
         step = current.step * min(1.0, _LONGEST_STEP / size)
-        # Sums over nodes are not quite integrals, so a trifle may be lost near the top.
-        while not (trial := propose(point + step)).objective > current.objective - 1e-3:
+        while not (trial := propose(point + step)).objective > current.objective - _TRIFLE:
             step = step / 2
             if np.abs(step).max() < tolerance:
                 propose(point)
                 return point
+        if trial.objective < current.objective + _TRIFLE:
+            return point + step
         point, current = point + step, trial
-    return np.full(len(start), np.nan)
+    raise InputError(
+        f"{description} did not converge. The data may be too few for the model: try fewer groups "
+        "or covariates, or give --items."
+    )
 
 
 def inverse(information: Floats) -> Floats:

@@ -11,7 +11,7 @@ from robirt.analysis.solver import Regression
 from robirt.analysis.survey import Design
 from robirt.data import Responses
 from robirt.engine.blocks import row_blocks, share_out
-from robirt.errors import InputError
+from robirt.errors import InputError, listing, warn
 from robirt.fitting.fit import Fit
 from robirt.model.model import Model
 from robirt.progress import track
@@ -37,6 +37,12 @@ def fit_population(
         regression.solve(rough=True)
         regression.free_items(fit.calibration.solution.spec)
     regression.solve()
+    if len(collapsed := np.argwhere(regression.collapsed)):
+        where = listing(f"{model.traits[t]} ({found.groups[g]})" for t, g in collapsed)
+        warn(
+            f"The trait hardly varies, once groups and covariates are known, in {where}. Those SDs "
+            "are upper bounds. Is a group tiny, or a covariate computed from the answers?"
+        )
     return regression
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from robirt.analysis.measurement import CellScores, FreeItems, Nuisance, across_groups
 from robirt.analysis.newton import Proposal, inverse, maximize
 from robirt.analysis.regression import Block, Population, Posterior
-from robirt.arrays import Floats
+from robirt.arrays import Bools, Floats
 from robirt.engine.blocks import share_out
-from robirt.errors import InputError, log
+from robirt.errors import log
 from robirt.fitting.em import Specification
 from robirt.scoring.multidimensional.posterior import JointPosterior
 
@@ -41,6 +41,7 @@ class Regression:
         self._prior_mean, self.prior_precision = self.layout.prior(population.items)
         self._free: list[FreeItems] = []
         self._point = population.values
+        self._least_log_sd = math.log((population.nodes[1] - population.nodes[0]) / 2)
         self._nuisances: list[Nuisance] = []
         self._others: list[tuple[Scores, Nuisance]] = []
         self._informed_at: Floats | None = None
@@ -66,13 +67,6 @@ class Regression:
         tolerance = _ROUGH_TOLERANCE if rough else _TOLERANCE
         propose = partial(self._propose, tolerance=tolerance)
         self._point = maximize(propose, self._point, tolerance, "Estimating")
-        spacing = self.population.nodes[1] - self.population.nodes[0]
-        if not np.exp(self._point[self.layout.log_sds]).min() > spacing / 2:
-            raise InputError(
-                "The traits hardly vary within some group, or once the covariates are known, so "
-                "the model has no solution. Is a group or covariate computed from these very "
-                "answers, or did a whole group answer alike?"
-            )
         self._move_to(self._point)
         self.values = self.population.values
 
@@ -126,11 +120,28 @@ class Regression:
             gradient -= nuisance.across.T @ own_steps[-1]
             information -= nuisance.across.T @ regression
         self.information = information
-        step = inverse(information) @ gradient
+        step = self._step(information, gradient)
         item_steps = [own - r @ step for own, r in zip(own_steps, regressions, strict=True)]
         if np.abs(step).max() < tolerance:  # what the items still lack is of no consequence
             item_steps = [0 * own for own in item_steps]
         return Proposal(objective, np.concatenate([step, *item_steps]))
+
+    def _step(self, information: Floats, gradient: Floats) -> Floats:
+        """Newton's, except that no SD falls below what the nodes can resolve."""
+        step, room = inverse(information) @ gradient, np.full(len(gradient), -np.inf)
+        room[self.layout.log_sds] = self._least_log_sd - self.population.values[self.layout.log_sds]
+        if (held := (step < room) & (gradient < 0)).any():
+            pull = gradient - information[:, held] @ room[held]
+            step[held], step[~held] = (
+                room[held],
+                inverse(information[~held][:, ~held]) @ pull[~held],
+            )
+        return np.maximum(step, room)
+
+    @property
+    def collapsed(self) -> Bools:
+        """By scale and group: whether the residual SD is held at that bound."""
+        return self.population.values[self.layout.log_sds] < self._least_log_sd + _TOLERANCE
 
     def _inform(self) -> None:
         """Find the information on the items, and that which they share with the population."""

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from robirt.analysis.estimates import Estimates
-from robirt.analysis.inference import analyse, metric_of, with_styles
+from robirt.analysis.figures import Figure
+from robirt.analysis.inference import Analysis, analyse, metric_of, with_styles
 from robirt.analysis.population import fit_population
 from robirt.analysis.predictors import Predictors, predictors
 from robirt.analysis.survey import Design, survey_design
 from robirt.data import MISSING
 from robirt.errors import listing, quietly, warn
+from robirt.fitting.caveats import believes_ends
 from robirt.fitting.fit import Fit, fit
 from robirt.io import Covariates, Dataset, load_with_covariates
 from robirt.keywords import accepts, pick
@@ -111,9 +113,7 @@ def estimate_from(
         metric = metric_of(plain, regression, found)
         classical = analyse(regression, found, design, metric, asked.correlations, level)
 
-    if blank := [name for name, v in zip(main.names, main.estimate, strict=True) if np.isnan(v)]:
-        described = (f"{quantity} {term} of {scale}" for quantity, scale, term in blank)
-        warn(f"Too few usable answers bear on {listing(described, 4)}. These are blank.")
+    _review(main, found)
     sizes = dict(zip(found.groups, np.diff(found.starts).tolist(), strict=True))
     return Estimates(
         main,
@@ -125,4 +125,17 @@ def estimate_from(
         n_unusable,
         robust,
         level,
+        believes_ends=believes_ends(fitted.model, answers),
     )
+
+
+def _review(main: Analysis, found: Predictors) -> None:
+    values = dict(zip(main.names, main.estimate, strict=True))
+    if blank := [f"{q} {term} of {scale}" for (q, scale, term), v in values.items() if np.isnan(v)]:
+        warn(f"Too few usable answers bear on {listing(blank, 4)}. These are blank.")
+    shares = {group: values.get(Figure("inattentive", None, group), 0) for group in found.groups}
+    if found.by and (mostly := [group for group, share in shares.items() if share > 0.5]):
+        warn(
+            f"Most of the group(s) {listing(mostly)} of {found.by!r} seem inattentive. Their "
+            "figures rest on the few who pass, and may be far off."
+        )
