@@ -82,6 +82,14 @@ def test_no_reason_quotes_the_chances_of_a_model(no_fit):
     assert result.reason[result.flag].tolist() == expected
 
 
+def test_ticking_one_end_is_judged_once_the_reversals_are_named(no_fit):
+    answers = robirt.simulate(ITEMS, 400, seed=2).to_numpy()
+    answers[0] = 5
+    bare, keyed = (robirt.screen(answers, statistics="longstring", **k) for k in ({}, KEYING))
+    assert not bare.flag[0] and "--reverse" in bare.caveats.ends
+    assert keyed.flag[0] and not keyed.caveats.ends
+
+
 def test_the_null_waits_for_a_flag(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("robirt.screening.flag.simulate_null", None)

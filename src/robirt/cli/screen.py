@@ -56,7 +56,6 @@ def screen(
     save_model
         Also save the model with its cut-offs, to flag new people one by one: model.json.
     """
-    from robirt.fitting.caveats import Caveats
     from robirt.io import write_table
     from robirt.tasks.screen import screened_batches
 
@@ -76,12 +75,8 @@ def screen(
     write_table(tables(), output, partitioned=on_cluster(workers))
     log.info("Screened: " + ", ".join(f"{n:,} {name}" for name, n in counts.items()) + ".")
     if kept:
-        caveats = Caveats.of(
-            kept[0].screener.model.items,
-            kept[0].responses,
-            counts["flagged"],
-            counts["respondents"],
-        )
+        first = kept[0]
+        caveats = first.screener.caveats(first.responses, counts["flagged"], counts["respondents"])
         for sentence in caveats.sentences:
             log.info(sentence)
     if annotated:

@@ -289,8 +289,7 @@ class Screening(Tabular):
     @property
     def caveats(self) -> Caveats:
         """Why the respondents without a flag may not all be attentive."""
-        items = self.screener.model.items
-        return Caveats.of(items, self.responses, int(self.flag.sum()), len(self))
+        return self.screener.caveats(self.responses, int(self.flag.sum()), len(self))
 
     def summary(self) -> Summary:
         counts, options = self.counts(), self.screener.options

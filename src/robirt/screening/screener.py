@@ -7,6 +7,7 @@ from typing import Any, Self
 from robirt.data import Responses
 from robirt.engine.blocks import Columns, gather_blocks, thread_count, using_workers
 from robirt.errors import listing, warn
+from robirt.fitting.caveats import Caveats
 from robirt.screening import registry
 from robirt.screening.aberrance import Aberrance
 from robirt.screening.distribution import matched_on
@@ -83,6 +84,15 @@ class Screener:
             return alpha
         unspent = alpha * self.shares["aberrance"] - mixture.scorer.attention.false_alarms
         return alpha - max(unspent, 0.0)
+
+    def caveats(self, layout: Responses, n_flagged: int, n: int) -> Caveats:
+        caveats = Caveats.of(self.model.items, layout, n_flagged, n)
+        if caveats.ends and not self.model.is_fitted:  # no slopes show how the items are worded
+            return caveats._replace(
+                ends="No scale has items declared both ways, so those who tick one end throughout "
+                "are not judged. If some items are reversed, name them with --reverse."
+            )
+        return caveats
 
     def measure(self, responses: Responses) -> Columns:
         """The statistics of a block, without the simulated p-values and the flag."""
