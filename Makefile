@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test bounds lint bench
+.PHONY: demo test bounds kernel-list lint bench
 
 demo: $(VENV)/.base
 	$(BIN)/robirt demo
@@ -14,6 +14,10 @@ test: $(VENV)/.test
 bounds: $(VENV)/.test
 	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$$cache" $(BIN)/pytest tests/engine/test_every_kernel.py
+
+# The kernels that a first run compiles ahead. Run it when a default task's kernels change.
+kernel-list: $(VENV)/.base
+	list=$$($(BIN)/python tests/engine/kernel_list.py) && echo "$$list" > src/robirt/engine/kernel_list.json
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

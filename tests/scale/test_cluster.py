@@ -2,6 +2,7 @@
 
 import os
 import signal
+import warnings
 
 import polars as pl
 import pytest
@@ -96,3 +97,23 @@ def test_estimates_and_plausible_values_are_those_of_local_threads(client):
         for where in (None, client)
     )
     assert (first == second).all()
+
+
+def test_a_scheduler_without_workers_says_that_it_waits(data):
+    settings = {"n_workers": 0, "threads_per_worker": 1, "dashboard_address": None}
+    with (
+        LocalCluster(host="127.0.0.1", protocol="tcp", processes=False, **settings) as cluster,
+        Client(cluster, set_as_default=False) as idle,
+        warnings.catch_warnings(),
+    ):
+        said = []
+
+        def start_a_worker(message, *_, **__):
+            said.append(str(message))
+            cluster.scale(1)
+
+        warnings.simplefilter("always", robirt.RobirtWarning)
+        warnings.showwarning = start_a_worker
+        scores = robirt.score(data, ITEMS, "ml", scheduler=idle)
+    assert sum("has no workers. Waiting" in text for text in said) == 1
+    assert scores.to_polars().equals(robirt.score(data, ITEMS, "ml").to_polars())

@@ -19,6 +19,8 @@ import numpy as np
 from numba.core import config
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
+from robirt.engine.ahead import compiled_elsewhere
+
 _PACKAGE = __name__.partition(".")[0]
 
 
@@ -30,7 +32,7 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any], settings: str) -> None:
         super().__init__(function)
-        self._function = function
+        self._function, self.name = function, f"{function.__module__}:{function.__name__}"
         self._settings = f"{settings} {self._impl.locator.get_source_stamp()}"
         module = function.__module__.rpartition(".")[2]
         self._stem = f"{module}.{function.__name__}.{sys.implementation.cache_tag}"
@@ -40,7 +42,10 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         key = fingerprint(self._function, f"{self._settings} {config.BOUNDSCHECK}")
         self._name_in_use = f"{self._stem}-{key}"
         self._cache_file = IndexDataCacheFile(self.cache_path, self._name_in_use, key)
-        return super().load_overload(signature, context)
+        found = super().load_overload(signature, context)
+        if found is None and compiled_elsewhere(self.name):
+            found = super().load_overload(signature, context)
+        return found
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         super().save_overload(signature, compiled)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
-from robirt.errors import InputError
+from robirt.errors import InputError, warn
 
 _clients: dict[str, Any] = {}
 
@@ -38,6 +38,7 @@ def map_on_cluster(
     import cloudpickle
     from distributed import KilledWorker
 
+    _wait_for_a_worker(client)
     # As the result of a task, unlike scattered data, the function outlives any one worker.
     shared = client.submit(bytes, cloudpickle.dumps(function), pure=False)
     most = 3 * max(sum(client.nthreads().values()), 2)
@@ -55,6 +56,13 @@ def map_on_cluster(
         ) from None
     finally:
         client.cancel([*waiting, shared])
+
+
+def _wait_for_a_worker(client: Any) -> None:
+    """A queued job's workers may take hours to start, so there is no time limit."""
+    if not client.nthreads():
+        warn(f"The Dask scheduler at {client.scheduler.address} has no workers. Waiting for one.")
+        client.wait_for_workers(1)
 
 
 @lru_cache(maxsize=2)

@@ -66,7 +66,7 @@ def calibrate(
     if sample is not None and sample < FEWEST_RESPONDENTS:
         raise InputError(f"--sample must be at least {FEWEST_RESPONDENTS}, not {sample}.")
     chosen, data = pick(CalibrationOptions, options), pick(DataOptions, options)
-    with workers(options):
+    with workers(options, *(["calibration"] if chosen.is_robust() else [])):
         batches = load_batches(responses, items, data, partial=items is not None)
         return fit.calibrate(
             batches, data, chosen.is_robust(), chosen.correlated, sample, keep_anchors

@@ -96,7 +96,7 @@ def report(
     require_polars_threads()
     job = ScreenJob.of(responses, items, options)
     check_output(output, [responses, items, *job.data.sources], EXTENSIONS)
-    with workers(options):
+    with workers(options, "report"):
         analysis = _analyse(job, method, level, _Asked.of(options, conclusions, anchors))
         result = Report(Overview(analysis), str(title))
         if output is not None:

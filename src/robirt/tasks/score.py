@@ -13,7 +13,7 @@ from robirt.fitting.fit import Fit, Source, fit
 from robirt.fitting.population import require_population
 from robirt.io import Dataset, Encoder, load, load_batches
 from robirt.keywords import accepts, pick
-from robirt.methods import EAP, MAP, Method, Mixture, resolve_method
+from robirt.methods import EAP, MAP, Method, Mixture, Weighted, resolve_method
 from robirt.model.items import ItemTable
 from robirt.options import (
     CarryOptions,
@@ -82,6 +82,11 @@ class ScoreJob:
     @property
     def has_prior(self) -> bool:
         return isinstance(self.method, Mixture | EAP | MAP) or self.cut is not None
+
+    @property
+    def stages(self) -> list[str]:
+        kinds = {"mixture": Mixture, "weighted": Weighted}
+        return [stage for stage, kind in kinds.items() if isinstance(self.method, kind)]
 
     def fitted(self, source: Source) -> Fit:
         mixture = isinstance(self.method, Mixture)
@@ -154,7 +159,7 @@ def _scored_whole(
     responses: Any, items: Any, job: ScoreJob, options: Mapping[str, Any]
 ) -> tuple[Dataset, Scores]:
     drawing = checked_plausible(options)
-    with workers(options):
+    with workers(options, *job.stages):
         if not drawing.plausible:
             dataset = load(responses, items, job.data, carried(options))
             return dataset, job.scores(job.fitted(dataset).model, dataset.responses)
@@ -184,7 +189,7 @@ def scored_batches(
     if checked_plausible(options).plausible:  # they depend on everyone
         dataset, scores = _scored_whole(responses, items, job, options)
         return dataset, iter([scores])
-    with workers(options):
+    with workers(options, *job.stages):
         batches = load_batches(responses, items, job.data, carried(options))
         scorer = job.scorer_for(job.fitted(batches).model)
         scored = apply_to_batches(job.work(scorer), batches.responses("Scoring"))

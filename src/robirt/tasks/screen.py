@@ -58,7 +58,7 @@ def screen(responses: Any, items: Any = None, **options: Any) -> Screening:
     True
     """
     job = ScreenJob.of(responses, items, options)
-    with workers(options):
+    with workers(options, *job.stages):
         dataset = load(responses, items, job.data, job.carry)
         screener = job.screener(job.model(dataset), dataset, lambda: [dataset])
         if uses_mixture(job.options.statistics):
@@ -77,7 +77,7 @@ def screened_batches(
 ) -> tuple[Source, Iterator[Screening]]:
     """All the data, from which a model that is saved takes its norms, and their results."""
     job = ScreenJob.of(responses, items, options)
-    with workers(options):
+    with workers(options, *job.stages):
         batches = load_batches(responses, items, job.data, job.carry)
         screener = job.screener(job.model(batches, with_model), batches, lambda: batches)
         screened = apply_to_batches(screener.ready(), batches.responses("Screening"))
@@ -151,6 +151,10 @@ class ScreenJob:
         own = checked_options(pick(ScreenOptions, options))
         fitting, data = pick(FitOptions, options), pick(DataOptions, options)
         return cls(source, items, own, fitting, data, carried(options))
+
+    @property
+    def stages(self) -> list[str]:
+        return ["screen"] if "default" in self.options.statistics else []
 
     def model(self, source: Source, wanted: bool = False) -> Model | None:
         """The same as the default score's; None if it is neither given, needed nor asked for."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from robirt.data.codes import as_list
+from robirt.engine import ahead
 from robirt.engine.blocks import using_workers
 from robirt.errors import InputError
 from robirt.keywords import pick
@@ -18,9 +19,13 @@ from robirt.options import (
 from robirt.scoring.estimate import Bounds
 
 
-def workers(options: Mapping[str, Any]) -> AbstractContextManager[None]:
-    """The context in which work runs on the threads or cluster that ``options`` ask for."""
+def workers(options: Mapping[str, Any], *stages: str) -> AbstractContextManager[None]:
+    """The context in which work runs on the threads or cluster that ``options`` ask for.
+
+    On a first run, the kernels of its ``stages`` are compiled ahead.
+    """
     chosen = pick(WorkerOptions, options)
+    ahead.expect(stages, chosen.threads)
     return using_workers(chosen.threads, chosen.scheduler)
 
 
