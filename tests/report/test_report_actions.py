@@ -107,6 +107,19 @@ def test_ids_stay_text_and_whole_in_links_and_downloads(visit):
         page.evaluate("go({'people.show': 'Everyone'})")
 
 
+def test_a_served_page_works_as_a_file_does(browser, result):
+    """Without HTTPS there is no ``navigator.clipboard``. The browser answers the request itself."""
+    page = browser.new_page()
+    page.route("**/*", lambda route: route.fulfill(body=result.html, content_type="text/html"))
+    page.goto("http://report.test/#people.show=Straight-lining")
+    assert page.evaluate("navigator.clipboard") is None
+    n = dict(result.overview.by_ground)["Straight-lining"]
+    assert len(rows_of(downloaded(page, "#people"))) == n
+    page.click("text=Copy ids")
+    page.wait_for_selector(f"text=Copied {n} ids")
+    page.close()
+
+
 def test_print_gives_whole_tables(visit, result):
     page = visit(result, address="#people.show=Everyone")
     page.evaluate("""addEventListener("beforeprint", () => { window.printed = [

@@ -79,6 +79,13 @@ def test_several_scales_give_correlations_unless_declined(survey, result):
     assert "change my conclusions" not in declined.html
 
 
+def test_correlations_alone_rest_on_a_sample_of_large_data(survey, monkeypatch):
+    monkeypatch.setattr("robirt.tasks.report._UNASKED_ROWS", 200)
+    report = robirt.report(survey.to_polars(), survey.items)
+    assert report.estimates.n_respondents == 200
+    assert "a sample of 200 of the 400" in report.html
+
+
 def test_groups_too_small_for_dif_leave_the_report_standing(trial, tmp_path, capsys):
     trial[0].head(315).write_csv(data := tmp_path / "data.csv")
     robirt.write_items(ITEMS, table := tmp_path / "items.csv")

@@ -42,6 +42,7 @@ from robirt.tasks.settings import checked_level, workers
 
 DEFAULT_TITLE = "Response quality report"
 _MOST_CORRELATED = 30  # scales; more have too many correlations to read
+_UNASKED_ROWS = 50_000  # for correlations alone: their standard errors are then about 0.005
 
 
 @accepts(
@@ -168,6 +169,14 @@ def _conclude(
         items = calibration.items
         fitted = Fit(replace(model, mean=items.mean, covariance=items.covariance), calibration)
     estimates = dif = None
+    notes = []
+    if sample is None and (n := len(dataset.responses)) > _UNASKED_ROWS:
+        dataset = dataset.representative(_UNASKED_ROWS)
+        covariates = covariates._replace(ids=dataset.responses.id_column())
+        notes.append(
+            f"The correlations rest on a sample of {len(dataset.responses):,} of the {n:,}. "
+            "robirt estimate --correlations uses everyone."
+        )
     with _noting_warnings() as warned:
         try:
             sample = sample or sample_of(dataset, covariates, PredictorOptions(), SurveyOptions())
@@ -189,7 +198,7 @@ def _conclude(
                 )
             except InputError as error:
                 warn(f"The report has no tests of DIF. {error}")
-    return Conclusions(estimates, dif, tuple(warned))
+    return Conclusions(estimates, dif, (*notes, *warned))
 
 
 @contextmanager
