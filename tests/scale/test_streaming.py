@@ -4,13 +4,14 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import polars as pl
 import pytest
 
 import robirt
 from robirt import InputError
 from robirt.io import write_table
-from robirt.io.responses import batches
+from robirt.io.responses import answer_store, batches
 from robirt.io.tables import sources, text
 
 ITEMS = robirt.random_items(12, 4, seed=1)
@@ -44,6 +45,44 @@ def test_a_sparse_design_stays_sparse_and_scores_like_its_wide_form():
     assert sparse.theta == pytest.approx(
         robirt.score(wide, bank.select(wide.columns[1:]), "huber").theta, abs=1e-5
     )
+
+
+def long_survey(design):
+    """Long data with the options that they need. The sparse have their own orders and times."""
+    if design == "sparse":
+        bank = robirt.random_items(60, 3, seed=3)
+        long = robirt.simulate(bank, 1500, answered=8, seed=4).to_polars()
+        long = long.select("id", "item", response=long.columns[2])
+        seconds = np.random.default_rng(1).lognormal(1.5, 0.4, len(long)).round(2)
+        return long.with_columns(time=seconds, position=pl.int_range(len(long)) % 8), bank, {}
+    wide = FRAME[:1500].with_columns(trap=(pl.col("id") % 9 == 0) + 1, w=pl.col("id") % 4)
+    long = wide.unpivot(index=["id", "w"], variable_name="item", value_name="response")
+    long = long.with_columns(pl.format("p{}", "id").alias("id")).drop_nulls()
+    return long, None, {"instructed": {"trap": 1}, "weights": "w", "carry": "w"}
+
+
+@pytest.mark.filterwarnings("ignore::robirt.RobirtWarning")
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize(
+    ("design", "whole", "in_batches"),
+    [
+        ("sparse", robirt.score, robirt.score_batches),
+        ("full", robirt.screen, robirt.screen_batches),
+    ],
+)
+def test_long_data_in_any_order(tmp_path, monkeypatch, shuffled, design, whole, in_batches):
+    long, items, options = long_survey(design)
+    if shuffled:  # and with some rows twice
+        long = pl.concat([long, long[::100]]).sample(fraction=1, shuffle=True, seed=1)
+    long.write_csv(path := tmp_path / "long.csv")
+    expected = whole(path, items, **options).to_polars()
+    monkeypatch.setattr(batches, "HELD_BYTES", 100_000)
+    monkeypatch.setattr(answer_store, "BATCH_ROWS", 3000)
+    monkeypatch.setattr(text, "_SMALL_BYTES", 0)
+    monkeypatch.setattr(text, "CHUNK_CHARACTERS", 20_000)
+    parts = [part.to_polars() for part in in_batches(path, items, **options)]
+    assert len(parts) > 2
+    assert pl.concat(parts).equals(expected)
 
 
 def test_partitions_replace_only_earlier_partitions(tmp_path):

@@ -38,6 +38,7 @@ class Records(NamedTuple):
     ticked: Ints
     times: Floats | None
     own_order: bool
+    of_whole: tuple[int, int] | None = None  # if these are a part: all respondents and answers
 
 
 class Answers(NamedTuple):
@@ -110,8 +111,9 @@ class Responses:
         cls, names: tuple[str, ...], keyings: tuple[Keying, ...], records: Records, **rest: Any
     ) -> Self:
         """Dense, unless respondents have their own orders or a matrix would be mostly blank."""
-        n_rows, person, item, ticked, times, own_order = records
-        is_mostly_blank = n_rows * len(names) > max(_SMALL_MATRIX, len(ticked) / _DENSE_SHARE)
+        n_rows, person, item, ticked, times, own_order, of_whole = records
+        n_people, n_answers = of_whole or (n_rows, len(ticked))
+        is_mostly_blank = n_people * len(names) > max(_SMALL_MATRIX, n_answers / _DENSE_SHARE)
         if own_order or is_mostly_blank:
             starts = np.concatenate([[0], np.cumsum(np.bincount(person, minlength=n_rows))])
             columns = item.astype(np.int32, copy=False)

@@ -1,5 +1,6 @@
 """Read tables of responses: whole, or in batches when they are larger than memory."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,11 +16,13 @@ from robirt.data.matrix import sampled_rows
 from robirt.data.sampling import canonical_order
 from robirt.errors import InputError
 from robirt.io.responses.dataset import Dataset, Request
-from robirt.io.responses.long import LongReader, Respondents
+from robirt.io.responses.long import LongReader
 from robirt.io.responses.matrices import as_matrix
 from robirt.io.responses.opening import as_implied, open_rows
 from robirt.io.responses.people import with_people
 from robirt.io.responses.repeats import warn_of_repeated_ids
+from robirt.io.responses.respondents import Respondents
+from robirt.io.responses.rows import Rows
 from robirt.io.responses.two_sources import TwoSources
 from robirt.io.responses.wide import RawBatch, WideReader
 from robirt.io.tables.sources import is_path
@@ -35,13 +38,15 @@ class Batches:
 
     n_rows: int
     held: Dataset | None = None
-    reader: WideReader | None = None
+    reader: WideReader | LongReader | None = None
     n_batches: int = 1
     _pools: dict[int | str, tuple[Ints, RawBatch]] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[Dataset]:
         if self.held is not None:
             yield self.held
+        elif isinstance(self.reader, LongReader):
+            yield from map(self.reader.batch, range(self.n_batches))
         elif self.reader is not None:
             for start, batch in self._raw_batches(self.reader):
                 yield self.reader.dataset(batch, start + 1)
@@ -85,6 +90,8 @@ class Batches:
         """
         assert self.reader is not None
         rows = draw(most).astype(np.int64)
+        if isinstance(self.reader, LongReader):
+            return self.reader.dataset_of(rows)
         if name not in self._pools or len(self._pools[name][0]) < len(rows):
             pool = np.sort(draw(max(most, _POOL_CELLS // len(self.reader.columns)))).astype(int)
             parts = [
@@ -116,13 +123,7 @@ def read_batches(source: Any, request: Request, extra: Sequence[str], whole: boo
     rows = with_people(rows, request.options, extra)
     request = replace(request, times_are_own=_is_same(request.options.times, source))
     if rows.item:
-        dataset = LongReader(rows, request, extra).dataset().with_blanks_told()
-        if any(request.declarations.blanks) and not dataset.responses.is_fixed_form:
-            raise InputError(
-                f"{rows.table.origin}: in these long data, a blank cannot be told from an item "
-                "that was not shown. Give each blank a wrong answer, or give a row per respondent."
-            )
-        return Batches(len(dataset.responses), dataset)
+        return _long_batches(rows, request, extra, may_stream=is_path(source) and not whole)
     reader = WideReader(rows, request, extra, all_items=_are_arrays(source))
     on_disk = is_path(source)
     may_stream = on_disk and not whole
@@ -146,6 +147,20 @@ def read_batches(source: Any, request: Request, extra: Sequence[str], whole: boo
     if on_disk and batch.keys is not None:
         warn_of_repeated_ids(rows, batch.keys)
     return Batches(n_rows, reader.dataset(batch).with_blanks_told())
+
+
+def _long_batches(rows: Rows, request: Request, extra: Sequence[str], may_stream: bool) -> Batches:
+    reader = LongReader(rows, request, extra)
+    reader.read(HELD_BYTES // 4 if may_stream else math.inf)  # sorting takes some copies
+    first = reader.batch(0).with_blanks_told(is_part=not reader.store.is_held)
+    if any(request.declarations.blanks) and not first.responses.is_fixed_form:
+        raise InputError(
+            f"{rows.table.origin}: in these long data, a blank cannot be told from an item "
+            "that was not shown. Give each blank a wrong answer, or give a row per respondent."
+        )
+    if reader.store.is_held:
+        return Batches(reader.n_rows, first)
+    return Batches(reader.n_rows, reader=reader, n_batches=len(reader.store.batches))
 
 
 def _are_arrays(source: Any) -> bool:

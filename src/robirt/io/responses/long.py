@@ -1,10 +1,9 @@
 """Long data: one row per answer. Memory grows with the answers, not respondents x items."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,68 +15,43 @@ from robirt.data.tokens import Vocabulary, distinct
 from robirt.drafting.purposes import items_by_name
 from robirt.errors import InputError, listing, log, warn
 from robirt.io.responses.amounts import read_nonnegative
+from robirt.io.responses.answer_store import AnswerStore, Values
 from robirt.io.responses.dataset import CodingScheme, Dataset, Request
 from robirt.io.responses.evidence import Evidence
 from robirt.io.responses.other_rows import OtherRows
-from robirt.io.responses.per_answer import places_in
 from robirt.io.responses.presentation import presented_order
 from robirt.io.responses.repeats import check_repeated_answers, warn_of_similar_ids
 from robirt.io.responses.reserved import Reserved
+from robirt.io.responses.respondents import Respondents
 from robirt.io.responses.rows import Rows
 from robirt.io.responses.selection import select_items
 from robirt.io.responses.time_units import TimeReader, checked_unit
 from robirt.io.tables.headings import POSITION_WORDS, TIME_WORDS
-from robirt.io.tables.table import Chunk, Table, as_text, pick_columns
+from robirt.io.tables.table import Chunk, Table, as_text
 from robirt.limits import MAX_ITEMS
 from robirt.model.items import Code
 from robirt.progress import track
 
 
-class Respondents:
-    """Respondents in order of first appearance, with chosen columns of their first row.
+class _ByRespondent(NamedTuple):
+    """The evidence that has a row for each respondent."""
 
-    Each occasion counts as one, and ``keys`` tell them apart where ``ids`` do not.
-    """
+    ids: pl.Series
+    extra: pl.DataFrame | None
+    durations: Floats | None
+    weights: Floats | None
+    seconds: Floats | None  # as recorded outside the rows: per item, per page or in total
+    positions: Floats | None  # of the items, from a source of their own
+    of_checks: Floats  # the checks' positions
+    failed: Ints | None
 
-    def __init__(self, rows: Rows, columns: Sequence[str]) -> None:
-        self._rows, self._columns = rows, columns
-        self.ids: pl.Series | None = None
-        self.keys: pl.Series | None = None
-        self._first_rows: list[pl.DataFrame] = []
-
-    @property
-    def first_row(self) -> pl.DataFrame:
-        return pl.concat(self._first_rows)
-
-    def number(self, chunk: Chunk) -> Ints:
-        ids = self._rows.keys(chunk)
-        assert ids is not None
-        if (blank := ids.is_null() | (ids.is_nan() if ids.dtype.is_float() else False)).any():
-            place = chunk.place(blank.arg_max() or 0, ids.name)
-            others = listing(chunk.rows[row] for row in blank.arg_true()[1:])
-            raise InputError(
-                f"{place}: the id is blank{others and f', as in the rows {others}'}. Fill it in, "
-                "or delete the row."
-            )
-        known = ids.clear() if self.keys is None else self.keys
-        ids = ids.cast(known.dtype)
-        first = ids.arg_unique()
-        different = ids.gather(first)
-        numbers = places_in(known, different)
-        new = np.flatnonzero(numbers < 0)
-        numbers[new] = np.arange(len(known), len(known) + len(new))
-        self.keys = pl.concat([known, different.gather(new)])
-        if self._rows.occasion and (own := self._rows.ids(chunk)) is not None:
-            own = own.gather(first.gather(new))
-            self.ids = own if self.ids is None else pl.concat([self.ids, own.cast(self.ids.dtype)])
-        else:
-            self.ids = self.keys
-        if self._columns:
-            self._first_rows.append(pick_columns(chunk.frame, self._columns)[first.gather(new)])
-        return numbers[places_in(different, ids)]
+    def take(self, rows: slice | Ints) -> "_ByRespondent":
+        return _ByRespondent(*(None if part is None else part[rows] for part in self))  # type: ignore[arg-type]
 
 
 class LongReader:
+    """``read`` the rows once. After that, ``batch`` and ``dataset_of`` give respondents."""
+
     def __init__(self, rows: Rows, request: Request, extra: Sequence[str]) -> None:
         assert rows.item and rows.answer
         table, options = rows.table, request.options
@@ -206,87 +180,105 @@ class LongReader:
                     others.add_column(name, chunk, person)
             yield chunk.keep(pl.Series(item >= 0)), person[item >= 0], item[item >= 0]
 
-    def dataset(self) -> Dataset:
+    def read(self, held_bytes: float) -> None:
+        """Check every row and settle the coding. Rows beyond ``held_bytes`` wait on disk."""
         people = Respondents(self.rows, list(dict.fromkeys(self.extra.values())))
         others = OtherRows(self.answer, self._position_column)
         vocabulary, n_items = self.scheme.vocabulary(), len(self.scheme.names)
-        values = self._read(people, others, vocabulary)
-        assert people.ids is not None and people.keys is not None
-        self._sort(values)
+        self.store = AnswerStore(n_items, held_bytes)
+        for values in self._coded(people, others, vocabulary):
+            self.store.add(values)
+        assert people.keys is not None
+        self.n_rows, repeats = len(people.keys), self.store.sort(len(people.keys))
+        if len(repeats["cell"]):
+            check_repeated_answers(self.rows, self._rows_of(np.unique(repeats["cell"])))
         warn_of_similar_ids(people.keys, self.rows.table.origin)
-        scheme, lookup = self.scheme.settled(vocabulary, self.rows.table.origin, self._place_of)
-        values["item"] = (values["cell"] % n_items).astype(np.int32)
-        values["person"] = (values.pop("cell") // n_items).astype(np.int32)
-        values["ticked"] = lookup[values["item"], values.pop("token")]
-        parts = self._add_evidence(values, others, people.keys)
-        if self.extra:
-            first = people.first_row
-            parts["extra"] = pl.DataFrame([first[c].alias(name) for name, c in self.extra.items()])
-        return scheme.dataset(_as_records(values, len(people.ids)), ids=people.ids, **parts)
+        self._settled, self._lookup = self.scheme.settled(
+            vocabulary, self.rows.table.origin, self._place_of
+        )
+        answered = self._lookup != MISSING
+        self._n_answers = int(vocabulary.counts[answered].sum())
+        self._n_answers -= int(answered[repeats["cell"] % n_items, repeats["token"]].sum())
+        self._people = self._by_respondent(people, others)
 
-    def _read(
+    def _coded(
         self, people: Respondents, others: OtherRows, vocabulary: Vocabulary
-    ) -> dict[str, Any]:
-        """Arrays with a value for each row that answers an item."""
+    ) -> Iterator[Values]:
+        """For each chunk, arrays with a value for each row that answers an item."""
         missing, unit = self.request.declarations.missing, self.request.options.time_unit
         read_times = TimeReader([self._time_column], checked_unit(unit), missing)
-        parts: dict[str, list[Any]] = defaultdict(list)
         for chunk, person, item in self._records(people, others):
             place = partial(self._place_in, chunk)
-            tokens = vocabulary.read_records(item, chunk.frame.get_column(self.answer), place)
-            parts["cell"].append(person.astype(np.int64) * len(self.scheme.names) + item)
-            parts["token"].append(tokens)
+            values: Values = {"cell": person.astype(np.int64) * len(self.scheme.names) + item}
+            values["token"] = vocabulary.read_records(item, chunk.frame[self.answer], place)
             if self._time_column:
-                parts["time"].append(read_times(chunk.holding)[:, 0])
+                values["time"] = read_times(chunk.holding)[:, 0]
             if self._position_column:
-                parts["position"].append(read_nonnegative(chunk, self._position_column, missing))
-        return {name: np.concatenate(parts.pop(name)) for name in list(parts)}
+                values["position"] = read_nonnegative(chunk, self._position_column, missing)
+            yield values
 
-    def _add_evidence(
-        self, values: dict[str, Any], others: OtherRows, ids: pl.Series
-    ) -> dict[str, Any]:
-        """Add times and positions from elsewhere to ``values``; give the rest of `Responses`."""
-        evidence, n_rows, n_items = self.evidence, len(ids), len(self.scheme.names)
-        person, item, answered = values["person"], values["item"], values["ticked"] != MISSING
+    def _by_respondent(self, people: Respondents, others: OtherRows) -> _ByRespondent:
+        assert people.ids is not None
+        evidence, keys, n_rows = self.evidence, people.keys, self.n_rows
         cells = cache(partial(others.cells, n_rows))
-        parts: dict[str, Any] = {"durations": evidence.durations(cells)}
-        parts["weights"] = evidence.weights(cells, ids)
+        durations, weights = evidence.durations(cells), evidence.weights(cells, keys)
         times, positions = evidence.time_values(), evidence.shown.values()
         if evidence.timing:
-            evidence.timing.expect(answered.sum() / n_rows)
-            seconds = evidence.seconds(cells, times, ids, n_rows)
-            assert seconds is not None
-            values["time"] = evidence.timing.for_records(seconds, person, item, answered)
-            parts["timed_by"] = evidence.timing.layout.timed_by
-        of_checks = evidence.shown.common[n_items:]
+            evidence.timing.expect(self._n_answers / n_rows)
+        seconds = evidence.seconds(cells, times, keys, n_rows) if evidence.timing else None
+        of_items, of_checks = None, evidence.shown.common[self.store.n_items :]
         if positions:
-            matrix = positions.take(ids, n_rows)
-            values["position"], of_checks = matrix[person, item], matrix[:, n_items:]
+            of_items, of_checks = np.hsplit(positions.take(keys, n_rows), [self.store.n_items])
         elif self._position_column:
             missing = self.request.declarations.missing
             of_checks = others.positions(n_rows, list(evidence.reserved.checks), missing)
+        of_checks = np.broadcast_to(of_checks, (n_rows, of_checks.shape[-1]))
         for source in filter(None, (times, positions)):
             source.finish()
+        failed, extra = evidence.failed(cells), None
+        evidence.review()
+        if self.extra:
+            first = people.first_row
+            extra = pl.DataFrame([first[c].alias(name) for name, c in self.extra.items()])
+        return _ByRespondent(
+            people.ids, extra, durations, weights, seconds, of_items, of_checks, failed
+        )
+
+    def batch(self, k: int) -> Dataset:
+        own, values = self.store.batches[k], self.store.batch(k)
+        values["cell"] -= own.start * self.store.n_items
+        return self._dataset(values, self._people.take(slice(own.start, own.stop)), own.start + 1)
+
+    def dataset_of(self, people: Ints) -> Dataset:
+        """Some respondents of data that wait on disk, in the order given."""
+        rising = np.sort(people)
+        dataset = self._dataset(self.store.of(rising), self._people.take(rising))
+        if np.array_equal(rising, people):
+            return dataset
+        return replace(dataset, responses=dataset.responses.take(np.searchsorted(rising, people)))
+
+    def _dataset(self, values: Values, people: _ByRespondent, first_row: int = 1) -> Dataset:
+        """From sorted rows, whose cells count these ``people`` from 0."""
+        evidence, n_rows, n_items = self.evidence, len(people.ids), self.store.n_items
+        item = values["item"] = (values["cell"] % n_items).astype(np.int32)
+        person = values["person"] = (values.pop("cell") // n_items).astype(np.int32)
+        values["ticked"] = self._lookup[item, values.pop("token")]
+        answered = values["ticked"] != MISSING
+        parts: dict[str, Any] = {"ids": people.ids, "extra": people.extra, "first_row": first_row}
+        parts["durations"], parts["weights"] = people.durations, people.weights
+        if evidence.timing and people.seconds is not None:
+            values["time"] = evidence.timing.for_records(people.seconds, person, item, answered)
+            parts["timed_by"] = evidence.timing.layout.timed_by
+        if people.positions is not None:
+            values["position"] = people.positions[person, item]
 
         def answers_before(check: Floats) -> Ints:
             shown = values["position"] if "position" in values else evidence.shown.common[item]
             return np.bincount(person[answered & (shown < check[person])], minlength=n_rows)
 
-        parts["checks"] = evidence.checks(evidence.failed(cells), of_checks, answers_before)
-        evidence.review()
-        return parts
-
-    def _sort(self, values: dict[str, Any]) -> None:
-        """Sort by respondent and item, and keep one row of a pair that comes twice."""
-        if (values["cell"][1:] > values["cell"][:-1]).all():
-            return
-        order = np.argsort(values["cell"])
-        cells = values["cell"][order]
-        if (is_repeat := np.append(False, cells[1:] == cells[:-1])).any():
-            check_repeated_answers(self.rows, self._rows_of(np.unique(cells[is_repeat])))
-            order = order[~is_repeat]
-        for name in values:
-            values[name] = values[name][order]
+        parts["checks"] = evidence.checks(people.failed, people.of_checks, answers_before)
+        records = _as_records(values, n_rows)._replace(of_whole=(self.n_rows, self._n_answers))
+        return self._settled.dataset(records, **parts)
 
     def _rows_of(self, cells: Ints) -> Iterator[tuple[Chunk, Ints]]:
         """All columns of the rows that answer some ``cells``, and each row's cell."""
