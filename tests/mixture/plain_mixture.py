@@ -156,7 +156,9 @@ class Twin:
             c = max(c - lower, 0) / (1 - lower) * np.array([[style.guesses] for style in styles])
             if answer.category:
                 return (1 - c) * s[1] + c
-            return (1 - c) * s[0] / (answer.n_options - 1)
+            ticked = answer.name, str(self.model[answer.name].keying.categories[answer.option])
+            pull = {(i, o): pull for i, o, pull in self.attention.distractors}.get(ticked, 1)
+            return (1 - c) * s[0] * pull / (answer.n_options - 1)
 
         s = (1 - mirrored) * s[answer.category] + mirrored * s[::-1][answer.category]
         others = [a.option for i, a in enumerate(answers) if i != j and a.format == answer.format]

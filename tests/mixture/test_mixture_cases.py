@@ -29,6 +29,20 @@ def test_weak_candidates_guess(n_items, options, seed):
     assert scores.theta[weak].mean() < min(eap.theta[weak].mean() + 0.1, -1)
 
 
+@pytest.mark.parametrize("popularity", [(1, 1, 1, 0, 0), (12, 6, 2, 1, 1)])
+def test_wrong_options_that_are_popular_or_not_offered_are_no_habit(popularity):
+    items, rng = robirt.random_items(24, 2, options=5, seed=3), np.random.default_rng(3)
+    ticks = robirt.simulate(items, 700, seed=3).to_numpy()
+    for column, item in zip(ticks.T, items, strict=True):
+        shares = np.where(np.arange(1, 6) == item.keying.key, 0.0, popularity)
+        wrong = column != item.keying.key
+        column[wrong] = rng.choice(np.arange(1, 6), wrong.sum(), p=shares / shares.sum())
+    ticks[:20] = 2
+    scores, _ = scored(ticks, items, "given")
+    assert np.mean(scores.p_aberrant[20:] > 0.5) < 0.01
+    assert (scores.behaviour[:20] == "straight_lining").all()
+
+
 @pytest.mark.parametrize(("n_items", "seed"), [(40, 1), (24, 2)])
 def test_a_perfect_score_with_three_doubtful_keys(n_items, seed):
     items = robirt.random_items(n_items, 2, options=4, seed=seed)

@@ -102,6 +102,12 @@ def test_times_improve_the_prediction_of_engaged_answers(indicators):
     assert loss["with times"] < min(loss["without"], loss["eap"])
 
 
+@pytest.mark.parametrize("name", ["hci", "fims"])
+def test_real_candidates_options_flag_no_more_than_their_marks(name):
+    options, key = (shared(f"real/{name}/{file}.csv") for file in ("options", "key"))
+    assert robirt.screen(options, key=key, missing=[0]).flag.mean() < 0.01
+
+
 def test_the_vendors_suspects_are_flagged_and_few_others():
     flag = robirt.screen(reference("credential"), times=reference("credential_seconds")).flag
     vendor = reference_table("credential_flagged")["flagged"].to_numpy() == 1

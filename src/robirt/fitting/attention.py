@@ -22,6 +22,7 @@ from robirt.model import priors
 from robirt.model.attention import SCATTERED_RATES, Attention, Hypothesis
 from robirt.model.model import Model
 from robirt.scoring.mixture import verdict
+from robirt.scoring.mixture.distractors import learn_distractors
 from robirt.scoring.mixture.evidence import (
     WITH_HABIT,
     Evidence,
@@ -82,6 +83,7 @@ def learn_attention(responses: Responses, model: Model, most_cycles: int = _MOST
         length=int(responses.answers(responses.cell_lookup(model)).counts.max(initial=1)),
         ordered=responses.ordered,
         order=responses.common_order,
+        distractors=learn_distractors(responses, model),
     )
     problem = _Problem(responses, model, start)
     recent: deque[Floats] = deque(maxlen=_CYCLES_TO_SETTLE + 1)

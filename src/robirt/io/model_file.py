@@ -165,6 +165,7 @@ def _attention(entry: dict[str, Any]) -> Attention:
         undecided=float(entry["undecided"]),
         indicators=_indicators(entry["indicators"]),
         missed=tuple((name, float(rate)) for name, rate in entry["missed"].items()),
+        distractors=tuple((_text(i), _text(o), float(pull)) for i, o, pull in entry["distractors"]),
         traits=tuple(TraitByStyle(*trait) for trait in traits),
         length=None if entry["length"] is None else _count(entry["length"]),
         ordered=_boolean(entry["ordered"]),

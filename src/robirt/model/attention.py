@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Self
 
+from robirt.limits import MAX_CATEGORIES
 from robirt.model.indicators import Indicators
 
 MOST_CLASSES = 16  # of styles, and of habits: the kernels take that many at once
@@ -17,6 +18,8 @@ _MOST_ANSWERS = 2**31
 
 # With five options: 3 3 3 3; 2 4 2 4; 4 5 1 2, or any other constant step; and 4 5 4 3.
 PATTERNS = ("repeat", "alternate", "cycle", "bounce")
+
+Distractors = tuple[tuple[str, str, float], ...]  # an item, a wrong option, and its pull
 
 
 class Hypothesis(IntEnum):
@@ -113,6 +116,8 @@ class Attention:
         What checks, pace and page breaks tell.
     missed
         By item: the chance that someone who misses reversals misses this one.
+    distractors
+        The wrong options that are ticked more than their share, and by what factor.
     traits
         Empty until a sample has been seen.
     length
@@ -136,6 +141,7 @@ class Attention:
     indicators: Indicators
     undecided: float = 0.0
     missed: tuple[tuple[str, float], ...] = ()
+    distractors: Distractors = ()
     traits: tuple[TraitByStyle, ...] = ()
     length: int | None = None
     ordered: bool = True
@@ -184,6 +190,7 @@ class Attention:
             and all(0 <= value <= 1 for value in fractions)
             and all(0 < value < math.inf for value in positive)
             and all(s.consistency + abs(s.extremity) <= _MOST_TILT for s in self.styles)
+            and all(1 <= pull <= MAX_CATEGORIES for *_, pull in self.distractors)
             and 0 <= (self.length or 0) < _MOST_ANSWERS
             and all(map(math.isfinite, others))
         ):

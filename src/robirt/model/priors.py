@@ -101,7 +101,7 @@ RESPONDENTS = 30.0  # the hypotheses' shares, ``level_change``, ``false_alarms``
 CLASS_MEMBERS = 10.0  # the shares of styles, habits and rapid guessers; a trait's mean and SD
 STYLE_MEMBERS = 5.0  # the mean of a trait within one style
 LOG_ODDS_SD = 1.0  # of the weights of pace and pages, around 0, and of the logs of those odds
-ANSWERS = 10.0  # ``carry_over``, ``chance``, and each item's rate of missed reversals
+ANSWERS = 10.0  # ``carry_over``, ``chance``, and each item's missed reversals and distractors
 
 # No item model is exactly true, and in a large sample its slight misfit would pass for widespread
 # mild inattention. So attentiveness gets this many pseudo-respondents for each real one.

@@ -20,6 +20,7 @@ from robirt.engine.quadrature import most_information
 from robirt.model import priors
 from robirt.model.attention import SCATTERED_RATES, Attention, Hypothesis
 from robirt.model.items import ItemTable
+from robirt.scoring.mixture.distractors import Pulls
 from robirt.scoring.mixture.habits import HabitTables, habit_chances
 from robirt.scoring.mixture.parameters import Parameters, style_levels
 from robirt.scoring.mixture.rapid_guessing import RapidGuessing
@@ -77,6 +78,7 @@ class Likelihood:
         self.parameters = Parameters.of(attention, items)
         self.nodes, self._spacing = self._nodes()
         self._curves = style_curves(items, self.formats.option_share, attention.styles, self.nodes)
+        self.pulls = attention.distractors and Pulls(attention.distractors, items, self.formats)
         self.possible = np.ones(len(Hypothesis), bool)
         self.possible[[Hypothesis.FAILED_CHECKS, Hypothesis.SPED_UP]] = False
         self.possible[[Hypothesis.LATE, Hypothesis.EARLY]] = self.ordered
@@ -131,7 +133,10 @@ class Likelihood:
         return Tables(parameters, styles, general, habits, shares / shares.sum(), mirrored)
 
     def __call__(self, tables: Tables, ticks: Ticks, times: RapidGuessing | None) -> Evidence:
-        rows = _Rows(tables, ticks, self.formats, times, self.ordered)
+        factors = times.factors if times else None
+        if self.pulls:
+            factors = (1 if factors is None else factors) / self.pulls(ticks)
+        rows = _Rows(tables, ticks, self.formats, factors, self.ordered)
         n_gaps = count_gaps(ticks.answers, self.attention.length)
         log_ratios = np.full((len(rows.attentive), len(Hypothesis)), -np.inf)
         log_ratios[:, Hypothesis.THROUGHOUT], blind = rows.throughout()
@@ -192,16 +197,16 @@ class Likelihood:
 class _Rows:
     """The chance of each answer in a block, and each row's likelihood under each hypothesis.
 
-    Likelihoods are logarithms, and are divided by ``A`` of the whole row.
+    Likelihoods are logarithms, and are divided by ``A`` of the whole row. ``factors`` multiply each
+    answer's chance by habit: for its time, and against the pull of its option.
     """
 
     def __init__(
-        self, tables: Tables, ticks: Ticks, formats: Formats, times: RapidGuessing | None,
-        ordered: bool,
-    ) -> None:  # fmt: skip
-        self.tables, self.ticks, self._formats, self._times = tables, ticks, formats, times
-        self.habit = self._timed(habit_chances(tables.habits, ticks, False))
-        self.random = self._timed(tables.habits.random.take(ticks.options))
+        self, tables: Tables, ticks: Ticks, formats: Formats, factors: Floats | None, ordered: bool
+    ) -> None:
+        self.tables, self.ticks, self._formats, self._factors = tables, ticks, formats, factors
+        self.habit = self._weighted(habit_chances(tables.habits, ticks, False))
+        self.random = self._weighted(tables.habits.random.take(ticks.options))
         self._plain_start = self._before_contrast(backwards=False)
         self.has_contrast = self._plain_start < ticks.answers.counts
         self.honest = Departure(0.0, self.habit, np.zeros_like(tables.mirrored))
@@ -212,8 +217,8 @@ class _Rows:
         self.attentive = logs[0]
         self.log_scattered, self.log_general = np.split(logs[1:] - logs[0], [len(departures)])
 
-    def _timed(self, by_habit: Floats) -> Floats:
-        return by_habit * self._times.factors if self._times else by_habit
+    def _weighted(self, by_habit: Floats) -> Floats:
+        return by_habit if self._factors is None else by_habit * self._factors
 
     def mirroring(self) -> Floats:
         readings = Readings.of(self.tables.styles, self.tables.mirrored)
@@ -254,7 +259,7 @@ class _Rows:
     ) -> tuple[tuple[Floats, Floats], tuple[Floats, Floats], Floats]:
         """A late lapse and an early one, each with where it would lie; and a change of level."""
         ticks, parameters = self.ticks, self.tables.parameters
-        habit_from_end = self._timed(habit_chances(self.tables.habits, ticks, True))
+        habit_from_end = self._weighted(habit_chances(self.tables.habits, ticks, True))
         honest = Readings.of(self.tables.styles, self.honest.mirrored)
         _, backwards = read(self.tables.styles, ticks, honest, stepwise=True, backwards=True)
         late = Side(True, habit_from_end, self.random, self.forwards, self._before_contrast(True))

@@ -21,7 +21,7 @@ class Formats:
 
     def __init__(self, items: ItemTable, layout: Responses) -> None:
         keyings = dict(zip(layout.names, layout.keyings, strict=True))
-        own = [keyings.get(item.name, item.keying) for item in items]
+        self.keyings = own = [keyings.get(item.name, item.keying) for item in items]
         keyed = np.array([keying.key is not None for keying in own])
         binary = (items.n_categories == 2) & ~keyed
         reverse = np.array([keying.reverse for keying in own])
