@@ -9,13 +9,15 @@ from itertools import chain
 import numpy as np
 
 from robirt.data.matrix import Responses
-from robirt.engine.blocks import Columns, join_columns, share_out
+from robirt.engine.blocks import ANSWERS_PER_BLOCK, Columns, join_columns, share_out
 
 BlockFunction = Callable[[Responses], Columns]
 
 
-def apply(function: BlockFunction, responses: Responses) -> Columns:
-    blocks = responses.blocks()
+def apply(function: BlockFunction, responses: Responses, is_light: bool = False) -> Columns:
+    """If the work ``is_light``, many rows come in larger blocks, which saves Python's time."""
+    is_many = responses.size > 32 * ANSWERS_PER_BLOCK
+    blocks = responses.blocks(ANSWERS_PER_BLOCK * (4 if is_light and is_many else 1))
     if len(blocks) == 1:
         return function(responses)
     return join_columns(blocks, share_out(function, map(responses.take, blocks)))

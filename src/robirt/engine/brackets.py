@@ -42,7 +42,7 @@ def bracketed_roots(
     n_rows, n_curves = len(theta), pieces.coefficients.shape[1] // TERMS
     roots, sums = np.full(n_rows, np.nan), np.empty((1 + n_curves, n_rows))
     width = (pieces.high - pieces.low) / pieces.n_intervals
-    longest = 1
+    per_theta, longest = 1 / width, 1
     for i in range(n_rows):
         longest = max(longest, starts[i + 1] - starts[i])
     shift = highest_bit(2 * longest - 1)  # each open row has 2^shift places for its answers' pieces
@@ -58,7 +58,7 @@ def bracketed_roots(
     for first in range(0, n_rows, together):
         n_open = unsigned(0)
         for i in range(unsigned(first), unsigned(min(first + together, n_rows))):
-            begin = min(max(0.0, (theta[i] - pieces.low) / width), float(pieces.n_intervals))
+            begin = min(max(0.0, (theta[i] - pieces.low) * per_theta), float(pieces.n_intervals))
             bracket = _bracket(pieces, cells, starts[i], starts[i + one], begin, window)
             row[n_open], (x[n_open], low[n_open], high[n_open]) = i, bracket
             n_open += unsigned(bracket[0] == bracket[0])
@@ -87,15 +87,15 @@ def bracketed_roots(
                     sum_rows_8(total, into + third, pieces.coefficients, third, found, start, stop)
             n_left = unsigned(0)
             for p in range(n_open):
-                u, move, own, i = place[p], 0.0, total[p], row[p]
+                u, move, slope, i, own = place[p], 0.0, 0.0, row[p], np.int64(p) * 3 * TERMS
                 for _ in range(3):
-                    value, slope = polynomial(own, 0, u)
+                    value, slope = polynomial(total, own, u)
                     move = value / slope
                     u -= move
-                slope = polynomial(own, 0, u)[1]
-                sums[0, i] = slope * (2.0 / width)
-                for curve in range(n_curves):
-                    sums[1 + curve, i] = polynomial(own, curve * TERMS, u)[0]
+                sums[0, i], sums[1, i] = slope * (2.0 * per_theta), 0.0
+                sums[2, i] = polynomial(total, own + TERMS, u)[0]
+                if n_curves > 2:
+                    sums[3, i] = polynomial(total, own + 2 * TERMS, u)[0]
                 root = x[p] + 0.5 * (u - place[p])
                 fits = (slope < 0) & (low[p] <= root) & (root <= high[p])
                 done = fits & (abs(move) < CLOSE) & (left[p] <= u) & (u <= right[p])

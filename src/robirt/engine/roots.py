@@ -11,7 +11,7 @@ import numpy as np
 from robirt.arrays import Floats, Ints
 from robirt.engine.jit import helper, kernel, sum_rows_8, sum_rows_16, sum_rows_32, unsigned
 from robirt.engine.pieces import CHAINED, MARGIN, STEPS, TERMS, Pieces
-from robirt.engine.vectors import above, below, highest_bit, load_8, load_32, lowest_bit
+from robirt.engine.vectors import above, below, highest_bit, load_8, load_32, lowest_bit, unpack_8
 
 FOUND, AT_BOUND, NO_ROOT, NO_ANSWERS = range(4)
 
@@ -31,13 +31,13 @@ class Equation(NamedTuple):
 
 @helper
 def polynomial(c: Floats, at: int, u: float) -> tuple[float, float]:
-    """The value and slope of the polynomial ``c[at : at + TERMS]``."""
+    """The value and slope of the polynomial at the place ``at`` of ``c``."""
+    c0, c1, c2, c3, c4, c5, c6, c7 = unpack_8(c, at)
     u2 = u * u
     u4 = u2 * u2
-    low = c[at] + c[at + 1] * u + (c[at + 2] + c[at + 3] * u) * u2
-    high = c[at + 4] + c[at + 5] * u + (c[at + 6] + c[at + 7] * u) * u2
-    low_slope = c[at + 1] + 2 * c[at + 2] * u + (3 * c[at + 3] + 4 * c[at + 4] * u) * u2
-    high_slope = 5 * c[at + 5] + 6 * c[at + 6] * u + 7 * c[at + 7] * u2
+    low, high = c0 + c1 * u + (c2 + c3 * u) * u2, c4 + c5 * u + (c6 + c7 * u) * u2
+    low_slope = c1 + 2 * c2 * u + (3 * c3 + 4 * c4 * u) * u2
+    high_slope = 5 * c5 + 6 * c6 * u + 7 * c7 * u2
     return low + high * u4, low_slope + high_slope * u4
 
 
@@ -281,9 +281,10 @@ def sum_at(pieces: Pieces, starts: Ints, cells: Ints, theta: Floats) -> Floats:
         start, stop = starts[i], starts[i + 1]
         if stop - start == pieces.n_items:
             step = interval * STEPS + min(int((max(u, -1.0) + 1.0) * (STEPS / 2)), STEPS - 1)
-            piece = along_chain(pieces, pieces.piece_at[step, -1] & (CHAINED - 1), u)[0]
+            piece = np.int64(along_chain(pieces, pieces.piece_at[step, -1] & (CHAINED - 1), u)[0])
             for curve in range(n_curves):
-                sums[curve, i] = polynomial(pieces.coefficients[piece], curve * TERMS, u)[0]
+                at = (piece * n_curves + curve) * TERMS
+                sums[curve, i] = polynomial(pieces.coefficients, at, u)[0]
             continue
         if not pieces.plain:
             _locate(pieces, cells, start, stop, interval, u, rows)
@@ -299,7 +300,6 @@ def each_at(pieces: Pieces, starts: Ints, cells: Ints, theta: Floats) -> Floats:
     n_curves = pieces.coefficients.shape[1] // TERMS
     values = np.full((n_curves, len(cells)), np.nan)
     rows = np.empty(2 * pieces.piece_at.shape[1], np.uint32)
-    flat = pieces.coefficients.reshape(-1)
     per_theta = pieces.n_intervals / (pieces.high - pieces.low)
     for i in range(len(theta)):
         if np.isnan(theta[i]):
@@ -309,7 +309,7 @@ def each_at(pieces: Pieces, starts: Ints, cells: Ints, theta: Floats) -> Floats:
         for k in range(starts[i + 1] - starts[i]):
             for curve in range(n_curves):
                 at = (rows[k] * n_curves + curve) * TERMS
-                values[curve, starts[i] + k] = polynomial(flat, at, u)[0]
+                values[curve, starts[i] + k] = polynomial(pieces.coefficients, at, u)[0]
     return values
 
 

@@ -87,6 +87,19 @@ def _loader(width: int) -> Any:
     return intrinsic(load)
 
 
+def _unpack_8(_: Any, array: Any, place: Any) -> Any:
+    """Eight neighbours as separate numbers."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        first = builder.gep(data, [values[1]])
+        numbers = [builder.load(builder.gep(first, [_INDEX(k)])) for k in range(8)]
+        return context.make_tuple(builder, signature.return_type, numbers)
+
+    kind = types.UniTuple(array.dtype, 8)
+    return (kind(array, types.intp), generate) if array.layout == "C" else None
+
+
 def _store(_: Any, array: Any, place: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         builder.store(values[2], _pointer(context, builder, signature, values, vector), align=4)
@@ -167,6 +180,7 @@ def _exp(_: Any, kind: Any) -> Any:
 
 
 load_8, load_32 = _loader(8), _loader(32)
+unpack_8 = intrinsic(_unpack_8)
 store, eight_of, larger, exp = map(intrinsic, (_store, _eight_of, _larger, _exp))
 largest = _reduction(_greater)
 total = _reduction(lambda builder, left, right: builder.fadd(left, right))

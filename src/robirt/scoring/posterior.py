@@ -45,9 +45,12 @@ class PosteriorMeanEstimator:
 
     def __call__(self, answers: Answers) -> Estimate:
         counts = answers.counts
-        moments = quadrature.posterior_moments(self.grid(min(self.n_items, _FEW_ANSWERS)), *answers)
-        if len(many := np.flatnonzero(counts > _FEW_ANSWERS)):
-            fine = self.grid(self.n_items)
-            moments[:, many] = quadrature.posterior_moments(fine, *answers.take(many))
+        many = (counts > _FEW_ANSWERS).nonzero()[0]
+        usual = self.n_items if 2 * len(many) > len(counts) else min(self.n_items, _FEW_ANSWERS)
+        moments = quadrature.posterior_moments(self.grid(usual), *answers)
+        if len(many):  # whichever rows are fewer are done again, on their own grid
+            few = np.flatnonzero(counts <= _FEW_ANSWERS)
+            rows, own = (few, _FEW_ANSWERS) if usual > _FEW_ANSWERS else (many, self.n_items)
+            moments[:, rows] = quadrature.posterior_moments(self.grid(own), *answers.take(rows))
         status = np.zeros(len(counts), np.uint8)
         return confine(Estimate(moments[0], moments[1], status), counts > 0, self.bounds)

@@ -28,7 +28,7 @@ from robirt.options import (
     ThreadOptions,
     WorkerOptions,
 )
-from robirt.scoring.blocks import BlockScorer
+from robirt.scoring.blocks import BlockScorer, SeparateScales
 from robirt.scoring.cut import CutScorer
 from robirt.scoring.estimate import Bounds
 from robirt.scoring.results import Scores
@@ -100,7 +100,7 @@ class ScoreJob:
 
     def scores(self, model: ItemTable, responses: Responses) -> Scores:
         scorer = self.scorer_for(model)
-        columns = apply(self.work(scorer), responses)
+        columns = apply(self.work(scorer), responses, isinstance(scorer, SeparateScales))
         return Scores(columns, responses, scorer, self.level, self.layout)
 
     def scorer_for(self, items: ItemTable) -> BlockScorer:
