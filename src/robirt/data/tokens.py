@@ -197,15 +197,14 @@ def recode(tokens: Ints, lookup: Ints, counts: Ints) -> Ints:
     shift = int((signed - wanted).max(initial=0, where=wanted != MISSING))
     only_shifted = shift < 127 and np.array_equal(np.maximum(signed - shift, MISSING), wanted)
     only_shifted = only_shifted and bool((signed >= MISSING).all())
-    offsets = 256 * np.arange(len(lookup))
 
     def convert(rows: slice) -> None:
         block = coded[rows]
-        if only_shifted:  # the usual case, and ten times as quick
+        if only_shifted:  # the usual case, and quicker
             block -= shift
             block |= block >> 7
         else:
-            block[:] = lookup.take(tokens[rows] + offsets)
+            look_up(tokens[rows], lookup)
 
     list(map_blocks(convert, row_blocks(len(tokens), len(lookup), _CELLS_PER_BLOCK)))
     return coded
@@ -252,6 +251,17 @@ def _transpose(by_column: Ints, by_row: Ints) -> None:
     for i in range(by_row.shape[0]):
         for j in range(by_row.shape[1]):
             by_row[i, j] = by_column[j, i]
+
+
+@kernel
+def look_up(tokens: Ints, lookup: Ints) -> int:
+    """Overwrite each token with ``lookup[column, token]``, and return the least of these and 0."""
+    least = 0
+    for i in range(tokens.shape[0]):
+        for j in range(tokens.shape[1]):
+            tokens[i, j] = tick = lookup[j, tokens[i, j]]
+            least = min(least, tick)
+    return least
 
 
 @kernel

@@ -3,12 +3,14 @@ something else, or the wrong metric."""
 
 from dataclasses import replace
 from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from robirt.arrays import Bools, Floats, Ints
+from robirt.arrays import Floats, Ints, aligned_zeros
 from robirt.data import Answers, Responses
+from robirt.engine.held_out import held_out_sums, row_sums
 from robirt.engine.quadrature import normal_log_weights
 from robirt.errors import listing, warn
 from robirt.model.items import ItemTable
@@ -26,10 +28,12 @@ _RANDOM_SHARES = np.array([0.01, 0.1, 0.3, 0.6, 0.99], np.float32)
 
 
 class _Tables(NamedTuple):
-    nodes: Floats
-    log_p: Floats  # (factors, cells, nodes)
+    nodes: Floats  # and spare ones, up to a multiple of 8, at which the prior is 0
+    log_prior: Floats  # wide, for any population
+    log_p: Floats  # (cells, factors * nodes and some spare), single precision
     populations: Floats  # weights, (nodes, populations)
-    ends: Floats  # (2, factors, items, nodes): log_p of the lowest and of the highest category
+    ends: Floats  # (items, 2 * factors * nodes): log_p of the lowest and of the highest category
+    at_ends: Floats  # (cells, 32): 1 for any, for all but the lowest and the highest; log K
     held_out: Floats  # (cells, 4, nodes): 1, theta, E[x] and E[x^2], over the cell's chance
 
 
@@ -37,6 +41,8 @@ class _Tables(NamedTuple):
 def _tables(scale: ItemTable) -> _Tables:
     mean, sd = float(scale.trait_mean[0]), min(float(scale.trait_sd[0]), 3.0)
     z = np.arange(-6, 6.01, np.clip(1.2 / np.sqrt(len(scale)), 0.08, 0.3))
+    n_used, z = len(z), np.pad(z, (0, -len(z) % 8), "edge")
+    is_used = np.arange(len(z)) < n_used
     log_p = np.empty((len(_FACTORS), scale.n_cells, len(z)))
     for table, factor in zip(log_p, _FACTORS, strict=True):
         for group in scale.groups:
@@ -45,23 +51,29 @@ def _tables(scale: ItemTable) -> _Tables:
             )
             table[group.cells] = scaled.curves(mean + sd * z).log_p
     weights = np.exp(-0.5 * ((z[:, None, None] - _MEANS[:, None]) / _SDS) ** 2).reshape(len(z), -1)
+    weights[~is_used] = 0.0
     log_p = np.maximum(log_p, -50)
     p, level = np.exp(log_p[0]), scale.level_of_cell[:, None]
     moments = (np.add.reduceat(level**k * p, scale.first_cell)[scale.item_of_cell] for k in (1, 2))
     held_out = np.stack([curve / p for curve in (1, z, *moments)], axis=1)
-    ends = np.array([log_p[:, end] for end in _end_cells(scale)])
+    top = scale.n_categories[scale.item_of_cell] - 1
+    end_cells = scale.level_of_cell == 0, scale.level_of_cell == top
+    ends = np.array([log_p[:, end] for end in end_cells], np.float32)
     return _Tables(
         z,
-        log_p,
+        np.where(is_used, normal_log_weights(z, 0.0, 1.5), -np.inf),
+        _for_row_sums(np.hstack(list(log_p))),
         np.maximum(weights / weights.sum(axis=0), 1e-15).astype(np.float32),
-        ends,
+        ends.transpose(2, 0, 1, 3).reshape(len(scale), -1),
+        _for_row_sums(np.column_stack([top >= 0, ~end_cells[0], ~end_cells[1], np.log(top + 1)])),
         held_out,
     )
 
 
-def _end_cells(scale: ItemTable) -> tuple[Bools, Bools]:
-    top = scale.n_categories[scale.item_of_cell] - 1
-    return scale.level_of_cell == 0, scale.level_of_cell == top
+def _for_row_sums(table: Floats) -> Floats:
+    padded = aligned_zeros((len(table), -(-table.shape[1] // 32) * 32), np.float32)
+    padded[:, : table.shape[1]] = table
+    return padded
 
 
 def check_items(items: ItemTable, sample: Responses) -> None:
@@ -77,14 +89,14 @@ def check_items(items: ItemTable, sample: Responses) -> None:
     evidence, against, unrelated = np.zeros((len(_FACTORS), len(sample))), [], []
     for scale in items.scales.values():
         answers = sample.answers(sample.cell_lookup(scale))
-        chosen = np.zeros((len(sample), scale.n_cells))
-        chosen[answers.row_of_answer, answers.cells] = 1.0
-        log_likelihood = chosen @ _tables(scale).log_p
+        tables = _tables(scale)
+        sums = row_sums(tables.log_p, *answers)[:, : len(_FACTORS) * len(tables.nodes)]
+        log_likelihood = sums.reshape(len(sums), len(_FACTORS), -1).transpose(1, 0, 2)
         running_against, adrift = _odd_items(scale, answers, log_likelihood[0])
         against += running_against
         unrelated += adrift
         if metric_is_open:
-            evidence += _evidence(scale, chosen, log_likelihood)
+            evidence += _evidence(scale, answers, log_likelihood)
     if against:
         warn(
             f"The answers to {listing(against, 20)} run against the item table, so the scores and "
@@ -105,61 +117,59 @@ def _odd_items(
     scale: ItemTable, answers: Answers, log_likelihood: Floats
 ) -> tuple[list[str], list[str]]:
     """The items that clearly go with the trait the wrong way, and those that do not go with it."""
-    nodes, held_out = _tables(scale).nodes, _tables(scale).held_out
-    row, cell, item = answers.row_of_answer, answers.cells, scale.item_of_cell[answers.cells]
-    log_posterior = log_likelihood + normal_log_weights(nodes, 0.0, 1.5)  # wide, for any population
-    posterior = np.exp(np.maximum(log_posterior - log_posterior.max(axis=1, keepdims=True), -200))
-    theta = posterior @ nodes / posterior.sum(axis=1)
+    tables, level = _tables(scale), scale.level_of_cell
+    by_cell = held_out_sums(
+        tables.held_out, log_likelihood + tables.log_prior, tables.nodes, *answers
+    )
+    with_answer = level * by_cell[[0, 1, 3]]
+    sums = np.add.reduceat(
+        np.vstack([by_cell, with_answer, level * with_answer[0]]), scale.first_cell, axis=1
+    )
+    # Means for each item. "rest" is theta without the answer, which also gives the one "predicted".
+    n = sums[0] + 1e-9
+    theta, theta_2, rest, rest_2, predicted, predicted_rest, noise = sums[1:8] / n
+    given, given_theta, given_rest, given_2 = sums[8:] / n
 
-    # Without an answer, the posterior is its row's divided by that answer's chance.
-    level = scale.level_of_cell.astype(float)
-    by_cell = posterior @ held_out.reshape(-1, len(nodes)).T
-    total, *sums = by_cell.reshape(len(posterior), -1, 4)[row, cell].T
-    rest, predicted, square = np.array(sums) / total
+    def z(covariance: Floats, variance: Floats, other_variance: Floats) -> Floats:
+        """A covariance in standard errors."""
+        return covariance * np.sqrt(n / np.maximum(variance * other_variance, 1e-9))
 
-    n = np.bincount(item, minlength=len(scale)) + 1e-9
-
-    def covariance(x: Floats, y: Floats) -> Floats:
-        sum_x, sum_y, sum_xy = (np.bincount(item, v, len(scale)) for v in (x, y, x * y))
-        return (sum_xy - sum_x * sum_y / n) / n
-
-    def z(x: Floats, y: Floats, variance: Floats) -> Floats:
-        """Their covariance in standard errors, for an ``x`` with that variance about its mean."""
-        return covariance(x, y) * np.sqrt(n / np.maximum(variance * covariance(y, y), 1e-9))
-
-    given = level[cell]
-    seen = covariance(given, given)
+    seen = given_2 - given**2
     # A rare answer varies less in a sample that happens to lack it than the items say it should.
-    spread = np.maximum(seen, np.bincount(item, square - predicted**2, len(scale)) / n)
+    spread, of_rest = np.maximum(seen, noise), rest_2 - rest**2
 
     # The answer's own part in theta makes the first test cautious.
-    against = z(given, theta[row], seen) < -_CLEAR
-    found, due = z(given, rest, spread), z(predicted, rest, spread)
+    against = z(given_theta - given * theta, seen, theta_2 - theta**2) < -_CLEAR
+    found = z(given_rest - given * rest, spread, of_rest)
+    due = z(predicted_rest - predicted * rest, spread, of_rest)
     # Carelessness weakens every item alike, so each is held to what the typical one achieves.
     achieved = np.clip(np.median(found / np.maximum(due, 1e-9)), 0, 1)
     unrelated = (found < _CLEAR) & (achieved * due - found > 2 * _CLEAR)
-    names = np.array(scale.names)
-    return names[against].tolist(), names[unrelated].tolist()
+    return list(compress(scale.names, against)), list(compress(scale.names, unrelated))
 
 
-def _evidence(scale: ItemTable, chosen: Floats, log_likelihood: Floats) -> Floats:
+def _evidence(scale: ItemTable, answers: Answers, log_likelihood: Floats) -> Floats:
     """(factors, rows): log-likelihoods, under the population that suits each factor best.
 
     Some share of it may answer at random. Rows all at one end say more of the population's shape
     than of slopes, so they get 0, and the others' chances are conditional on not being one.
     """
-    populations = _tables(scale).populations
-    answered = np.add.reduceat(chosen, scale.first_cell, axis=1)
-    telling = answered.sum(axis=1) > 2
-    for end in _end_cells(scale):
-        telling &= chosen[:, ~end].any(axis=1)
+    tables = _tables(scale)
+    populations = tables.populations
+    n_answers, not_lowest, not_highest, log_patterns = row_sums(tables.at_ends, *answers).T[:4]
+    telling = (n_answers > 2) & (not_lowest > 0) & (not_highest > 0)
     evidence = np.zeros(log_likelihood.shape[:2])
     if not telling.any():
         return evidence
-    answered, log_likelihood = answered[telling], log_likelihood[:, telling]
-    at_random = -answered @ np.log(scale.n_categories)
-    at_random -= np.log1p(-2 * np.exp(at_random))
-    at_an_end = _chances(answered @ _tables(scale).ends).sum(axis=0) @ populations
+    at_random, log_likelihood = -log_patterns[telling], log_likelihood[:, telling]
+    at_random -= np.log1p(-2 * _chances(at_random))
+    answered = np.ones((1, len(scale)), np.float32)
+    if (n_answers[telling] < len(scale)).any():
+        answered = np.zeros((answers.n_rows, len(scale)), np.float32)
+        answered[answers.row_of_answer, scale.item_of_cell[answers.cells]] = 1.0
+        answered = answered[telling]
+    by_end = _chances(answered @ tables.ends).reshape(len(answered), 2, len(_FACTORS), -1)
+    at_an_end = by_end.sum(axis=1).transpose(1, 0, 2) @ populations
     peak = np.maximum(log_likelihood.max(axis=(0, 2)), at_random)[:, None]
     honest = _chances(log_likelihood - peak) @ populations / np.maximum(1 - at_an_end, 1e-5)
     random = _chances(at_random[:, None] - peak)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robirt.data.codes import as_list
-from robirt.data.tokens import UNKNOWN, number_tokens
+from robirt.data.tokens import UNKNOWN, look_up, number_tokens
 from robirt.io.responses.dataset import Dataset, Request
 from robirt.io.responses.matrices import (
     as_matrix,
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
     from robirt.io.responses.batches import Batches
 
-_FEW_CELLS = 1 << 16
+_FEW_ROWS = 1 << 15  # more are worth reading on several threads
 
 
 def load(
@@ -50,7 +50,7 @@ def load(
         # Settling the coding again would take longer than scoring a small array.
         if (
             isinstance(items, ItemTable)
-            and source.size <= _FEW_CELLS
+            and source.size <= _FEW_ROWS * len(items)
             and not provenance_of(items).set_aside
             and (encode := _plain_encoder(items))
         ):
@@ -125,7 +125,6 @@ class Encoder:
         nothing = np.empty((0, len(request.items)))
         if is_plain(nothing, request) and all(_is_settled(i, declared) for i in self._plan.items):
             self._plan, self._lookup = settle_matrix(nothing, request)[:2]
-            self._offsets = 256 * np.arange(len(request.items))
         assert self._plan.items is not None
         self.items: ItemTable = self._plan.items
 
@@ -133,14 +132,14 @@ class Encoder:
         if (
             self._lookup is not None
             and type(source) is np.ndarray
-            and 0 < source.size <= _FEW_CELLS
-            and source.shape[-1:] == self._offsets.shape
+            and 0 < source.size <= _FEW_ROWS * len(self._lookup)
+            and source.shape[-1:] == self._lookup.shape[:1]
             and source.ndim <= 2
             and source.dtype.kind in "biuf"
         ):
-            ticked = self._lookup.take(number_tokens(source) + self._offsets)
-            if ticked.min() > UNKNOWN:
-                return self._plan.dataset(ticked.reshape(-1, len(self._offsets))).with_blanks_told()
+            tokens = number_tokens(source).reshape(-1, len(self._lookup))
+            if look_up(tokens, self._lookup) > UNKNOWN:
+                return self._plan.dataset(tokens.view(np.int8)).with_blanks_told()
         dataset = _load(source, self._request)
         return replace(dataset, items=self.items) if dataset.items == self.items else dataset
 
