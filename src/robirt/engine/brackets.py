@@ -8,7 +8,7 @@ works on several rows at once. The rare rows that do not fit this plan are left 
 import numpy as np
 
 from robirt.arrays import Floats, Ints
-from robirt.engine.jit import helper, kernel, sum_rows_8, sum_rows_16, unsigned
+from robirt.engine.jit import helper, kernel, signed, sum_rows_8, sum_rows_16, unsigned
 from robirt.engine.pieces import CHAINED, STEPS, TERMS, Pieces
 from robirt.engine.roots import CLOSE, LEAST, along_chain, polynomial, position, skip_steps
 from robirt.engine.vectors import highest_bit, lowest_bit
@@ -79,7 +79,7 @@ def bracketed_roots(
                 found[chained[c]], begins, ends = along_chain(pieces, piece, place[p])
                 left[p], right[p] = max(left[p], begins), min(right[p], ends)
             for p in range(n_open):
-                start, into = np.int64(p) << shift, np.int64(p) * 3 * TERMS
+                start, into = signed(p) << shift, signed(p) * 3 * TERMS
                 stop = start + starts[row[p] + one] - starts[row[p]]
                 sum_rows_16(total, into, pieces.coefficients, 0, found, start, stop)
                 if n_curves > 2:
@@ -87,7 +87,7 @@ def bracketed_roots(
                     sum_rows_8(total, into + third, pieces.coefficients, third, found, start, stop)
             n_left = unsigned(0)
             for p in range(n_open):
-                u, move, slope, i, own = place[p], 0.0, 0.0, row[p], np.int64(p) * 3 * TERMS
+                u, move, slope, i, own = place[p], 0.0, 0.0, row[p], signed(p) * 3 * TERMS
                 for _ in range(3):
                     value, slope = polynomial(total, own, u)
                     move = value / slope

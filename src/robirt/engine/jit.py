@@ -25,6 +25,7 @@ _SETTINGS = " ".join(map(source_digest, (__name__, compiler.__name__, primitives
 
 # An index of this type is not checked for counting from the end, which is much of a tight loop.
 unsigned: Callable[[Any], int] = np.uint64  # type: ignore[assignment]
+signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 
 def kernel(function: Function, **options: Any) -> Function:

@@ -14,6 +14,7 @@ from robirt.model.items import ItemTable
 _SCOUTS = 32  # nodes of the first, rough look at where a posterior lies
 _CHUNK = 32  # nodes that are summed in one pass over the answers
 _NEGLIGIBLE = 19.0  # log-units below the peak
+_NO_WEIGHT = 1e-10
 
 
 class Grid(NamedTuple):
@@ -144,6 +145,13 @@ def expected_counts(
             continue
         first, last, evidence = posterior_row(grid, cells, starts[i], starts[i + 1], rough, weights)
         log_likelihood += row_weights[i] * evidence
+        # A long test's posterior is much narrower than the rough nodes could tell.
+        while last - first > _CHUNK and not vectors.above(load_8(weights, first), _NO_WEIGHT):
+            first += 8
+        while last - first > _CHUNK and not vectors.above(
+            load_8(weights, (last - 1) & -8), _NO_WEIGHT
+        ):
+            last = (last - 1) & -8
         for chunk in range(first, last, _CHUNK):
             for at in range(chunk, chunk + _CHUNK, 8):
                 own = load_8(weights, at) * row_weights[i] if at < last else eight_of(0.0)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robirt.arrays import Floats, Ints
-from robirt.engine.jit import helper, kernel, sum_rows_8, sum_rows_16, sum_rows_32, unsigned
+from robirt.engine.jit import helper, kernel, signed, sum_rows_8, sum_rows_16, sum_rows_32, unsigned
 from robirt.engine.pieces import CHAINED, MARGIN, STEPS, TERMS, Pieces
 from robirt.engine.vectors import above, below, highest_bit, load_8, load_32, lowest_bit, unpack_8
 
@@ -281,7 +281,7 @@ def sum_at(pieces: Pieces, starts: Ints, cells: Ints, theta: Floats) -> Floats:
         start, stop = starts[i], starts[i + 1]
         if stop - start == pieces.n_items:
             step = interval * STEPS + min(int((max(u, -1.0) + 1.0) * (STEPS / 2)), STEPS - 1)
-            piece = np.int64(along_chain(pieces, pieces.piece_at[step, -1] & (CHAINED - 1), u)[0])
+            piece = signed(along_chain(pieces, pieces.piece_at[step, -1] & (CHAINED - 1), u)[0])
             for curve in range(n_curves):
                 at = (piece * n_curves + curve) * TERMS
                 sums[curve, i] = polynomial(pieces.coefficients, at, u)[0]
