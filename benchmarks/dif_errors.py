@@ -16,7 +16,7 @@ SURVEY = robirt.random_items(20, 5, reversed=0.4, seed=1)
 ONE_WAY = robirt.random_items(20, 5, seed=1)
 SHORT = robirt.random_items(8, 5, reversed=0.4, seed=1)
 INVENTORY = robirt.random_items(36, 5, scales=3, reversed=0.33, seed=1)
-EXAM = robirt.random_items(30, seed=1)
+EXAM = robirt.random_items(30, 2, seed=1)
 STYLES = {"consistency_sd": 0.25, "extremity_sd": 0.8}
 
 

@@ -1,6 +1,6 @@
 """`robirt.dif` beside the likelihood-ratio DIF of PyPI's mirt and R's: CPU seconds on one thread.
 
-Usage: OPENBLAS_NUM_THREADS=1 python benchmarks/dif_speed.py [path of Rscript]
+Usage: OPENBLAS_NUM_THREADS=1 RAYON_NUM_THREADS=1 python benchmarks/dif_speed.py [Rscript]
 
 The peers test each item against all the others, at their default tolerances. robirt also searches
 for anchors and works out effects. Every time includes the first fit, and none the imports.

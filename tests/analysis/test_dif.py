@@ -103,7 +103,7 @@ def test_many_items_biased_one_way_do_not_become_the_anchors():
         (robirt.random_items(20, 5, reversed=0.4, seed=1), "back-random:0.3:0.5"),
         (robirt.random_items(20, 5, reversed=0.4, seed=1), "scattered:0.3:0.3"),
         (robirt.random_items(20, 5, seed=1), "habit:0.25"),
-        (robirt.random_items(30, seed=1), "scattered:0.2:1"),
+        (robirt.random_items(30, 2, seed=1), "scattered:0.2:1"),
     ],
     ids=["lapses", "mild", "nothing reversed", "exam"],
 )
