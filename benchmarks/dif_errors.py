@@ -80,6 +80,7 @@ CONDITIONS = {
     "careless, scattered": Condition(SURVEY, n=1000, focal=["scattered:0.25:0.3"]),
     "careless exam, throughout": Condition(EXAM, n=1000, focal=["scattered:0.2:1"]),
     "careless exam, ending": Condition(EXAM, n=1000, focal=["back-random:0.25:0.4"]),
+    "careless exam, any ending": Condition(EXAM, n=1000, focal=["back-random:0.25:0.1..0.7"]),
     "biased survey, 3 items": Condition(SURVEY, n_biased=3, shift=0.3),
     "biased survey, 8 items": Condition(SURVEY, n_biased=8),
     "biased survey, 6 items by 1.5": Condition(SURVEY, n_biased=6, shift=1.5),

@@ -104,8 +104,9 @@ def test_many_items_biased_one_way_do_not_become_the_anchors():
         (robirt.random_items(20, 5, reversed=0.4, seed=1), "scattered:0.3:0.3"),
         (robirt.random_items(20, 5, seed=1), "habit:0.25"),
         (robirt.random_items(30, 2, seed=1), "scattered:0.2:1"),
+        (robirt.random_items(30, 2, seed=1), "back-random:0.25:0.4"),
     ],
-    ids=["lapses", "mild", "nothing reversed", "exam"],
+    ids=["lapses", "mild", "nothing reversed", "exam", "end of exam"],
 )
 def test_a_more_careless_group_shows_only_its_true_dif(items, behaviour):
     data = two_groups(items, {"q3": 0.8}, n=1000, behaviours=behaviour)

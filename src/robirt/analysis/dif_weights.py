@@ -3,8 +3,8 @@
 The mixture gives everyone the benefit of the doubt, so mild carelessness passes for an honest
 style. That protects scores, but a group with more of it would show DIF on every item. So those who
 pass as attentive are sorted once more, with no styles and no benefit: into plain answering,
-scattered random ticks, and habits. Where a group has more of such a class than the group with
-least, the excess is weighted away. Groups that are alike lose nothing by this.
+random ticks, random endings and habits. Where a group has more of such a class than the group
+with least, the excess is weighted away. Groups that are alike lose nothing by this.
 """
 
 from collections.abc import Sequence
@@ -24,14 +24,22 @@ from robirt.scoring.mixture.evidence import probabilities
 from robirt.scoring.mixture.habits import HabitTables, habit_chances, habit_posteriors
 from robirt.scoring.mixture.ticks import Formats, Ticks
 
-# Ways of answering by the items: the trait's level and SD, in the group's SDs, and a rate of random
-# ticks. True extremes count as plain answering, or a group at the floor would pass for careless.
-_EXTREMES = [(style.level, priors.EXTREME_SD, 0.0) for style in priors.STYLES if style.reserved]
-_PLAIN = [(0.0, 1.0, 0.0), *_EXTREMES]
-_SCATTERED = [(0.0, 1.0, rate) for rate in SCATTERED_RATES.values()]
+
+class _Way(NamedTuple):
+    """Answering by the items, except for a ``rate`` of random ticks from an ``onset``."""
+
+    rate: float = 0.0
+    onset: float = 0.0  # as a share of the respondent's answers
+    level: float = 0.0  # the trait's mean and SD, in the group's SDs
+    spread: float = 1.0
+
+
+# True extremes count as plain answering, or a group at the floor would pass for careless.
+_EXTREMES = [_Way(level=s.level, spread=priors.EXTREME_SD) for s in priors.STYLES if s.reserved]
+_PLAIN = [_Way(), *_EXTREMES]
+_SCATTERED = [_Way(rate) for rate in SCATTERED_RATES.values()]
+_ENDINGS = [_Way(1.0, onset) for onset in (0.2, 0.4, 0.6, 0.8)]
 _HABIT_SHARES = np.array([habit.share for habit in priors.HABITS])
-# Each class gets one pseudo-respondent, which keeps the odds finite. The habits share theirs.
-_PRIOR = np.append(np.ones(1 + len(_SCATTERED)), _HABIT_SHARES)
 _CYCLES = 100
 
 
@@ -62,39 +70,53 @@ def _learn(group: Responses, model: Model) -> Learned:
 
 
 def _classes(group: Responses, learned: Learned) -> tuple[Floats, Floats]:
-    """Each respondent's chance of each class, and the classes' shares of the attentive, by EM."""
-    log_likelihoods = _log_likelihoods(group, learned.model)
-    weights = learned.p_attentive * group.relative_weights
-    shares = _PRIOR / _PRIOR.sum()
-    likelihoods = probabilities(log_likelihoods)[0]
+    """Each respondent's chance of each class, and the classes' shares of the attentive, by EM.
+
+    The first class is plain answering. It, the random ways together and the habits together each
+    get one pseudo-respondent, which keeps the odds finite.
+    """
+    model, formats = learned.model, Formats(learned.model, group)
+    # Too few guessers may have been seen to tell how often a guess is right.
+    chances = [priors.ATTENTION.chance, priors.MOST_CHANCE][: 1 + int(formats.scored.any())]
+    ways = _SCATTERED + _ENDINGS * group.ordered + [_Way(1.0)]
+    plain = np.logaddexp.reduce(_under_items(group, model, formats, _PLAIN, chances[0]), axis=1)
+    random = np.hstack([_under_items(group, model, formats, ways, chance) for chance in chances])
+    habits = _under_habits(group, model, formats, chances[0])
+    likelihoods = probabilities(np.column_stack([plain, random, habits]))[0]
+    prior = np.concatenate([[1.0], np.full(random.shape[1], 1 / random.shape[1]), _HABIT_SHARES])
+
+    weights, shares = learned.p_attentive * group.relative_weights, prior / prior.sum()
     for _ in range(_CYCLES):
-        seen = shares * ((weights / (likelihoods @ shares)) @ likelihoods) + _PRIOR
+        seen = shares * ((weights / (likelihoods @ shares)) @ likelihoods) + prior
         shares = seen / seen.sum()
-    return probabilities(log_likelihoods + np.log(shares))[0], shares
+    return likelihoods * shares / (likelihoods @ shares)[:, None], shares
 
 
-def _log_likelihoods(group: Responses, model: Model) -> Floats:
-    """(respondents, classes): of the options as ticked."""
-    assert model.attention is not None
-    attention, formats = model.attention, Formats(model, group)
-    result = np.zeros((len(group), len(_PLAIN + _SCATTERED)))
-    item, is_right = model.item_of_cell, model.category_of_cell == 1
-    by_guess = np.where(is_right, attention.chance, 1 - attention.chance)
+def _under_items(
+    group: Responses, model: Model, formats: Formats, ways: Sequence[_Way], chance: float
+) -> Floats:
+    """(respondents, ways): the log-likelihood of the options as ticked."""
+    result, item = np.zeros((len(group), len(ways))), model.item_of_cell
+    by_guess = np.where(model.category_of_cell == 1, chance, 1 - chance)
     random = np.where(formats.scored[item], by_guess, 1 / formats.n_options[item])
+    everything = group.answers(group.cell_lookup(model))
+    row = everything.row_of_answer
+    progress = (np.arange(len(row)) - everything.starts[row] + 0.5) / everything.counts[row]
     for trait, scale in enumerate(model.scales.values()):
         own, mean, sd = model.trait_of_item[item] == trait, scale.trait_mean[0], scale.trait_sd[0]
-        spacing = 1.25 * quadrature.node_spacing(scale, sd, attention.length)
+        spacing = 1.25 * quadrature.node_spacing(scale, sd, group.most_answers)
         nodes = quadrature.make_nodes(mean - 6 * sd, mean + 6 * sd, spacing)
         honest = scale.tabulate(lambda at: at.p, nodes) * formats.option_share[own, None]
-        answers = group.answers(group.cell_lookup(scale))
-        for k, (level, spread, rate) in enumerate(_PLAIN + _SCATTERED):
+        starts, cells = group.answers(group.cell_lookup(scale))
+        shown = progress[own[everything.cells]]
+        for k, (rate, onset, level, spread) in enumerate(ways):
+            # From the onset, an answer takes its curve from the second half of the table.
+            p = np.vstack([honest, (1 - rate) * honest + rate * random[own, None]])
+            moved = cells + np.uint32(scale.n_cells) * (shown > onset)
             log_prior = quadrature.normal_log_weights(nodes, mean + level * sd, spread * sd)
-            log_p = np.log((1 - rate) * honest + rate * random[own, None] + 1e-300)
-            grid = quadrature.tabulate_grid(log_p, nodes, log_prior)
-            result[:, k] += quadrature.posterior_moments(grid, *answers)[2]
-    plain, scattered = np.hsplit(result, [len(_PLAIN)])
-    habits = _under_habits(group, model, formats, attention.chance)
-    return np.column_stack([np.logaddexp.reduce(plain, axis=1), scattered, habits])
+            grid = quadrature.tabulate_grid(np.log(p + 1e-300), nodes, log_prior)
+            result[:, k] += quadrature.posterior_moments(grid, starts, moved)[2]
+    return result
 
 
 def _under_habits(group: Responses, model: Model, formats: Formats, chance: float) -> Floats:
