@@ -59,7 +59,8 @@ def test_the_known_item_of_msatb_is_found_alone(robust):
 def test_a_group_at_the_floor_keeps_its_weight():
     robust, plain = (dif("phq9", "age_band", robust=way).groups for way in (True, False))
     assert robust["counted"].min() > 0.97
-    assert_allclose(robust["mean"], plain["mean"], atol=0.05)
+    # Half of these items differ, so the other means depend on a near tie between two anchors.
+    assert_allclose(robust["mean_ignoring_dif"], plain["mean_ignoring_dif"], atol=0.02)
 
 
 def test_those_told_to_stop_trying_give_their_group_no_dif():
