@@ -19,7 +19,7 @@ from robirt.simulation.differences import draw_styled_categories
 from cases import show
 
 REAL = Path(os.environ.get("ROBIRT_SHARED", Path(__file__).parents[2] / "shared")) / "real"
-REPEATS = int(next((word for word in sys.argv[1:] if word.isdecimal()), 300))
+REPEATS = int(next((word for word in sys.argv[1:] if word.isdecimal()), 250))
 PER_ARM, CORRELATION, EFFECT = 300, 0.5, 0.4
 
 # Each arm's behaviours, the SD of its honest styles (1: usual), and its mean liking for the ends.
