@@ -7,7 +7,7 @@ A blank that counts as wrong gets a tick in its item's lowest category, and a ma
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from robirt.arrays import Bools, Ints
 from robirt.data.codes import folded
 from robirt.data.matrix import MISSING, Responses
 from robirt.errors import InputError, listing, log, warn
+from robirt.model.provenance import Provenance
+from robirt.options import DataOptions
 
 _RULES = {"wrong": True, "ignore": False, "ignored": False}
 _MANY = 20  # of so many candidates with one form, someone answers nearly all of it
@@ -38,6 +40,16 @@ class BlankRules(NamedTuple):
 
         first, second = rule("--omitted", omitted), rule("--not-reached", not_reached)
         return cls(first, first if second is None else second)
+
+
+def rules_in_force(options: DataOptions, provenance: Provenance) -> dict[str, Any]:
+    """``omitted`` and ``not_reached``, as options. A model's rules hold unless others are given."""
+    omitted, not_reached = options.omitted, options.not_reached
+    if omitted is None:
+        omitted, not_reached = provenance.omitted, not_reached or provenance.not_reached
+    words = {True: "wrong", False: "ignore", None: None}
+    rules = BlankRules.of(omitted, not_reached)
+    return {name: words[rule] for name, rule in rules._asdict().items()}
 
 
 class Blanks(NamedTuple):

@@ -163,7 +163,7 @@ def _direction(label: str, scale: Components, keyed: bool) -> Iterator[Finding]:
         )
         return
     message = (
-        f"In {label}, {listing(scale.negative_items, 20)} run against the other items. "
+        f"In {label}, {listing(scale.likely_reversed, 20)} run against the other items. "
         "With about half each way, the direction of the trait is unknown. Name "
         "the reversed items with --reverse, or in the reverse column of --scales. If the "
         "codes are the options of multiple-choice items, give --key."

@@ -200,6 +200,14 @@ class Components:
         return [self.names[j] for j in np.flatnonzero(self.salient & (self.loadings < 0))]
 
     @property
+    def likely_reversed(self) -> list[str]:
+        """With as many items each way, the first is taken to be worded in the scale's direction."""
+        signs = np.sign(self.loadings) * self.salient
+        if signs.sum() or not signs.any():
+            return self.negative_items
+        return [self.names[j] for j in np.flatnonzero(signs == -signs[self.salient][0])]
+
+    @property
     def evenly_split(self) -> bool:
         return len(self.negative_items) >= 0.4 * max(self.salient.sum(), 1)
 

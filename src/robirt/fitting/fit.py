@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from robirt.data import Responses
+from robirt.data.blanks import rules_in_force
 from robirt.errors import InputError, log, warn
 from robirt.fitting.assumptions import Assumptions
 from robirt.fitting.attention import learn_attention
@@ -23,7 +24,8 @@ from robirt.fitting.results import Calibration
 from robirt.fitting.robust import LEARNING_ROWS, learning_sample
 from robirt.fitting.times import with_time_model
 from robirt.io import Dataset
-from robirt.model.model import Model, lacks_population
+from robirt.model.items import ItemTable
+from robirt.model.model import Model, lacks_population, provenance_of
 from robirt.options import DataOptions, FitOptions
 from robirt.scoring import plausibility
 
@@ -66,7 +68,7 @@ def fit(
         calibration = calibrate(source, data, options.is_robust(attention), options.correlated)
         model = calibration.items
     else:
-        model = Model.of(first.items)
+        model = _with_rules(Model.of(first.items), data, first.items)
         if options.correlated and model.is_separable:
             raise InputError(
                 "--correlated estimates correlations in a calibration. With --items, give "
@@ -106,7 +108,15 @@ def calibrate(
     assumed = replace(
         assumptions(dataset, data), robust=robust, correlated=correlated, keep_anchors=keep_anchors
     )
-    return calibrate_items(dataset.responses.without_weightless(), assumed)
+    calibration = calibrate_items(dataset.responses.without_weightless(), assumed)
+    model = _with_rules(calibration.items, data, dataset.items)
+    return replace(calibration, solution=replace(calibration.solution, items=model))
+
+
+def _with_rules(model: Model, data: DataOptions, given: ItemTable | None) -> Model:
+    """With the rules for blanks on record, so that the same answers get the same scores from it."""
+    rules = rules_in_force(data, provenance_of(model if given is None else given))
+    return model.with_provenance(**rules) if any(rules.values()) else model
 
 
 def assumptions(dataset: Dataset, data: DataOptions) -> Assumptions:

@@ -17,7 +17,7 @@ from robirt.errors import InputError, listing, log, quietly
 from robirt.fitting import checks
 from robirt.fitting.assumptions import Assumptions
 from robirt.fitting.checks import Finding
-from robirt.fitting.components import MOST_ITEMS, ROWS
+from robirt.fitting.components import MOST_ITEMS, ROWS, Components
 from robirt.fitting.content_free import Sample, Views
 from robirt.fitting.structure import likely_order
 from robirt.model.items import Code
@@ -39,6 +39,7 @@ class Review:
     doubts: list[Doubt] = field(default_factory=list)
     suggested: dict[str, tuple[Code, ...]] = field(default_factory=dict)  # orders of labels
     reversed: list[str] = field(default_factory=list)
+    _unused: set[str] = field(default_factory=set)  # constant, or in no known order
 
     def run(self) -> None:
         self.scales = dict(self.assumed.scales or {})
@@ -50,7 +51,8 @@ class Review:
         except InputError as error:
             self.doubts.append(Doubt(str(error)))
             return
-        self._unused = {*checks.constant_items(counts, ()), *self.draft.unordered}
+        constant = checks.constant_items(counts, ())
+        self._unused = {*constant, *self.draft.unordered}
         is_ordered = sample.ordered and sample.is_fixed_form
         ticked = sample.ticked_matrix().copy()
         self.responses = Responses(sample.names, sample.keyings, ticked, ordered=is_ordered)
@@ -59,6 +61,27 @@ class Review:
         for _ in range(_MOST_ROUNDS):
             amended = {name for columns in open_ for name in self._amend(columns)}
             open_ = [js for js in self._scales() if self.responses.names[js[0]] in amended]
+        self._rehome(constant)
+
+    def _rehome(self, constant: list[str]) -> None:
+        """A constant item whose scale was split or dropped goes with its neighbour."""
+        out = {*constant, *self.dropped}
+        varying = [name for name in self.responses.names if name not in out]
+        if not (self.scales and varying) or self.assumed.declared:
+            return
+        left, neighbour = {self.scales.get(name) for name in varying}, varying[0]
+        for name in self.responses.names:
+            if name in constant and self.scales.get(name) not in left:
+                self.scales[name] = self.scales.get(neighbour, "")
+            elif name not in self.dropped:
+                neighbour = name
+
+    def may_reverse(self) -> bool:
+        """A quick look for any item that leans against its scale, however little."""
+        self.scales = dict(self.assumed.scales or {})
+        if len(self.responses) * len(self.responses.names) > _MOST_CELLS:
+            return False
+        return any((Components(self.responses, js).loadings < 0).any() for js in self._scales())
 
     def _suggest_orders(self) -> None:
         """For labels in no known order. They stay marked as open, and out of the checks."""
@@ -131,6 +154,6 @@ class Review:
     def _reverse(self, views: Views) -> None:
         scale = views.attentive
         keys = {name: keying.key for name, keying in zip(scale.names, scale.keyings, strict=True)}
-        if against := [name for name in scale.negative_items if keys[name] is None]:
+        if against := [name for name in scale.likely_reversed if keys[name] is None]:
             self.reversed += against
             log.info(f"Drafted {listing(against, 20)} as reversed: they run against their scale.")

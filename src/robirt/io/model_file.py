@@ -64,6 +64,8 @@ def _learned(model: Model) -> dict[str, Any]:
         "attention": model.attention and _attention_entry(model.attention),
         "norms": model.norms and asdict(model.norms),
         "set_aside": dict(provenance.set_aside) or None,
+        "omitted": provenance.omitted,
+        "not_reached": provenance.not_reached,
         "settings": provenance.settings,
     }
     return {name: part for name, part in parts.items() if part is not None}
@@ -274,7 +276,12 @@ def _null(entry: dict[str, Any]) -> EmpiricalNull:
 
 def _provenance(learned: dict[str, Any]) -> Provenance:
     stated, set_aside = learned.get("stated", {}), learned.get("set_aside", {})
+    omitted, not_reached = (learned.get(name) for name in ("omitted", "not_reached"))
+    if not {omitted, not_reached} <= {"wrong", "ignore", None} or (omitted and not not_reached):
+        raise ValueError
     return Provenance(
+        omitted=omitted,
+        not_reached=not_reached,
         settings=Settings(learned["settings"]) if "settings" in learned else None,
         scaling=float(stated["scaling"]) if "scaling" in stated else None,
         lists_reversal=bool(stated.get("reverse")),

@@ -54,6 +54,8 @@ class Provenance:
         The item table stated no population, and its model's is not standard normal: Rasch's, say.
     set_aside
         The constant items that a calibration left out, each with its column from 0.
+    omitted, not_reached
+        The rules for blanks under which the model was made, as those options; None for no rule.
     """
 
     settings: Settings | None = None
@@ -61,6 +63,8 @@ class Provenance:
     lists_reversal: bool = False
     lacks_variance: bool = False
     set_aside: tuple[tuple[str, int], ...] = ()
+    omitted: str | None = None
+    not_reached: str | None = None
 
     @property
     def is_final(self) -> bool:

@@ -9,6 +9,7 @@ from robirt.errors import InputError
 from robirt.fitting import fit
 from robirt.fitting.checks import FEWEST_RESPONDENTS
 from robirt.fitting.results import Calibration
+from robirt.fitting.reversal import as_drafted
 from robirt.io import Dataset, load_batches, write_items
 from robirt.keywords import accepts, pick
 from robirt.model.items import ItemTable
@@ -67,7 +68,7 @@ def calibrate(
         raise InputError(f"--sample must be at least {FEWEST_RESPONDENTS}, not {sample}.")
     chosen, data = pick(CalibrationOptions, options), pick(DataOptions, options)
     with workers(options, *(["calibration"] if chosen.is_robust() else [])):
-        batches = load_batches(responses, items, data, partial=items is not None)
+        batches = as_drafted(load_batches(responses, items, data, partial=items is not None), data)
         return fit.calibrate(
             batches, data, chosen.is_robust(), chosen.correlated, sample, keep_anchors
         )

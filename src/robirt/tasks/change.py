@@ -5,6 +5,7 @@ from typing import Any
 from robirt.analysis.change import Change
 from robirt.errors import InputError
 from robirt.fitting.fit import fit
+from robirt.fitting.reversal import as_drafted
 from robirt.io import load_occasions
 from robirt.keywords import accepts, pick
 from robirt.methods import EAP, Mixture
@@ -60,6 +61,7 @@ def change(
     robust = fitting.is_robust()
     with workers(options):
         dataset, pairs = load_occasions(before, after, items, data, carried(options), between)
+        dataset = as_drafted(dataset, data)
         model = fit(dataset, data, fitting, attention=robust).model
         if model.has_cross_loadings:
             raise InputError(

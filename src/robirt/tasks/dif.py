@@ -14,6 +14,7 @@ from robirt.errors import InputError, listing, log, warn
 from robirt.fitting import fit
 from robirt.fitting.checks import FEWEST_RESPONDENTS
 from robirt.fitting.em import Solution
+from robirt.fitting.reversal import as_drafted
 from robirt.io import Covariates, Dataset, Groups, load_with_covariates
 from robirt.keywords import accepts, pick
 from robirt.options import DataOptions, ThreadOptions
@@ -67,6 +68,7 @@ def dif(
     alpha, data = checked_alpha(alpha), pick(DataOptions, options)
     with workers(options):
         dataset, covariates = load_with_covariates(responses, items, data, {"--by": by})
+        dataset = as_drafted(dataset, data)
         if len(names := covariates.names["--by"]) != 1:
             raise InputError("--by names one column. To cross two, join them in a column first.")
         return dif_from(

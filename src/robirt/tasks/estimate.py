@@ -15,6 +15,7 @@ from robirt.data import MISSING
 from robirt.errors import listing, quietly, warn
 from robirt.fitting.caveats import believes_ends
 from robirt.fitting.fit import Fit, fit
+from robirt.fitting.reversal import as_drafted
 from robirt.io import Covariates, Dataset, load_with_covariates
 from robirt.keywords import accepts, pick
 from robirt.options import (
@@ -65,6 +66,7 @@ def estimate(responses: Any, items: Any = None, **options: Any) -> Estimates:
         dataset, covariates = load_with_covariates(
             responses, items, data, chosen.columns | survey.columns
         )
+        dataset = as_drafted(dataset, data)
         found, design = sample_of(dataset, covariates, chosen, survey)
         del covariates
         fitted = fit(dataset, data, FitOptions(robust=robust), attention=robust)

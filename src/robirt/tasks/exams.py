@@ -11,6 +11,7 @@ from robirt.data import Responses
 from robirt.data.running import apply
 from robirt.errors import InputError, warn
 from robirt.fitting.fit import fit
+from robirt.fitting.reversal import as_drafted
 from robirt.io import load
 from robirt.io.tables.table import as_text
 from robirt.keywords import accepts, pick
@@ -185,7 +186,7 @@ def _prepared(
 ) -> tuple[Responses, ItemTable]:
     """The responses, and their items as given or calibrated. Times serve the calibration only."""
     fitting, data = pick(FitOptions, options), pick(DataOptions, options)
-    dataset = load(source, items, data, extra)
+    dataset = as_drafted(load(source, items, data, extra), data)
     table = fit(dataset, data, replace(fitting, robust=fitting.is_robust()), attention=False).model
     return replace(dataset.responses, times=None), table
 

@@ -8,11 +8,13 @@ from typing import Any
 from robirt.data.categories import joined, written_categories
 from robirt.drafting.doubts import Doubt, NoItemsError
 from robirt.drafting.results import Entry, Inspection
-from robirt.errors import overheard
-from robirt.fitting.fit import ROBUST_ROWS, assumptions
+from robirt.errors import overheard, quietly
+from robirt.fitting.reversal import review_of
 from robirt.fitting.review import Review
 from robirt.io import load_batches
 from robirt.io.items.codebook import UNORDERED
+from robirt.io.items.layout_rows import layout_rows
+from robirt.io.responses.dataset import Request
 from robirt.keywords import accepts, pick
 from robirt.options import DataOptions
 
@@ -38,22 +40,21 @@ def inspect(responses: Any, items: Any = None, **options: Any) -> Inspection:
     '1|2|3|4'
     """
     data = pick(DataOptions, options)
+    with quietly():
+        options_in_force = Request.of(None, replace(data, scaling=None, covariance=None)).options
+    layout = [Entry(name, "layout", key=key) for name, key in layout_rows(options_in_force)]
     with overheard() as notes:
         try:
             batches = load_batches(responses, items, data, lenient=True)
         except NoItemsError as error:
             entries = [Entry(name, "ignore", note=why) for name, why in error.reasons.items()]
-            return Inspection(entries, None, [str(error)], notes)
-        dataset = batches.representative(ROBUST_ROWS)
-        review = Review(
-            dataset.responses.without_weightless(), assumptions(dataset, data), dataset.draft
-        )
+            return Inspection([*entries, *layout], None, [str(error)], notes)
+        review = review_of(batches, data)
         review.run()
-    doubts = [*dataset.draft.doubts, *review.doubts]
+    doubts = [*review.draft.doubts, *review.doubts]
     messages = [doubt.message for doubt in doubts]
-    return Inspection(
-        [*_entries(review, doubts)], batches.n_rows, messages, [*dict.fromkeys(notes)]
-    )
+    entries = [*_entries(review, doubts), *layout]
+    return Inspection(entries, batches.n_rows, messages, [*dict.fromkeys(notes)])
 
 
 def _entries(review: Review, doubts: list[Doubt]) -> Iterator[Entry]:

@@ -11,6 +11,7 @@ from robirt.analysis.predictors import Predictors
 from robirt.analysis.survey import Design
 from robirt.errors import InputError, RobirtWarning, warn
 from robirt.fitting.fit import Fit, fit
+from robirt.fitting.reversal import as_drafted
 from robirt.forks import require_polars_threads
 from robirt.io import Covariates, Dataset, check_output, load_with_covariates
 from robirt.io.output import FilePath
@@ -125,6 +126,7 @@ def _analyse(job: ScreenJob, method: Method, level: float, asked: _Asked) -> Ana
     """Scores, flags, the review of the items and the conclusions, from one fit."""
     columns = asked.chosen.columns | asked.survey.columns
     dataset, covariates = load_with_covariates(job.source, job.items, job.data, columns, job.carry)
+    dataset = as_drafted(dataset, job.data)
     sample = None
     notes: list[str] = []
     if asked.wanted and any(covariates.names.values()):  # a fault in them is told before the fit

@@ -11,6 +11,7 @@ from robirt.engine.blocks import using_workers
 from robirt.errors import listing, log, warn
 from robirt.fitting.fit import Fit, Source, fit
 from robirt.fitting.population import require_population
+from robirt.fitting.reversal import as_drafted
 from robirt.io import Dataset, Encoder, load, load_batches
 from robirt.keywords import accepts, pick
 from robirt.methods import EAP, MAP, Method, Mixture, Weighted, resolve_method
@@ -161,13 +162,14 @@ def _scored_whole(
     drawing = checked_plausible(options)
     with workers(options, *job.stages):
         if not drawing.plausible:
-            dataset = load(responses, items, job.data, carried(options))
+            dataset = as_drafted(load(responses, items, job.data, carried(options)), job.data)
             return dataset, job.scores(job.fitted(dataset).model, dataset.responses)
         from robirt.io import load_with_covariates
 
         dataset, covariates = load_with_covariates(
             responses, items, job.data, drawing.columns, carried(options)
         )
+        dataset = as_drafted(dataset, job.data)
         fitted = job.fitted(dataset)
         scores = job.scores(fitted.model, dataset.responses)
         return dataset, with_plausible_values(scores, fitted, covariates, drawing, job.fit)
@@ -190,7 +192,7 @@ def scored_batches(
         dataset, scores = _scored_whole(responses, items, job, options)
         return dataset, iter([scores])
     with workers(options, *job.stages):
-        batches = load_batches(responses, items, job.data, carried(options))
+        batches = as_drafted(load_batches(responses, items, job.data, carried(options)), job.data)
         scorer = job.scorer_for(job.fitted(batches).model)
         scored = apply_to_batches(job.work(scorer), batches.responses("Scoring"))
     results = (Scores(columns, batch, scorer, job.level, job.layout) for batch, columns in scored)

@@ -12,6 +12,7 @@ from robirt.data.running import apply, apply_to_batches
 from robirt.engine.blocks import Columns
 from robirt.errors import InputError
 from robirt.fitting.fit import Source, fit
+from robirt.fitting.reversal import Data, as_drafted
 from robirt.io import Dataset, load, load_batches
 from robirt.keywords import accepts, pick
 from robirt.limits import MAX_ITEMS
@@ -59,7 +60,7 @@ def screen(responses: Any, items: Any = None, **options: Any) -> Screening:
     """
     job = ScreenJob.of(responses, items, options)
     with workers(options, *job.stages):
-        dataset = load(responses, items, job.data, job.carry)
+        dataset = job.drafted(load(responses, items, job.data, job.carry))
         screener = job.screener(job.model(dataset), dataset, lambda: [dataset])
         if uses_mixture(job.options.statistics):
             return job.result(screener, dataset.responses)
@@ -78,7 +79,7 @@ def screened_batches(
     """All the data, from which a model that is saved takes its norms, and their results."""
     job = ScreenJob.of(responses, items, options)
     with workers(options, *job.stages):
-        batches = load_batches(responses, items, job.data, job.carry)
+        batches = job.drafted(load_batches(responses, items, job.data, job.carry), with_model)
         screener = job.screener(job.model(batches, with_model), batches, lambda: batches)
         screened = apply_to_batches(screener.ready(), batches.responses("Screening"))
     return batches, (job.result(screener, batch, columns) for batch, columns in screened)
@@ -156,11 +157,18 @@ class ScreenJob:
     def stages(self) -> list[str]:
         return ["screen"] if "default" in self.options.statistics else []
 
-    def model(self, source: Source, wanted: bool = False) -> Model | None:
-        """The same as the default score's; None if it is neither given, needed nor asked for."""
+    def _has_model(self, source: Source, wanted: bool) -> bool:
         asked = wanted or self.items is not None or self.data.model or self.fit != _NO_FIT_OPTIONS
         is_bank = len(_first(source).responses.names) > MOST_ITEMS  # too many to simulate without
-        if not (asked or is_bank or needs_model(self.options)):
+        return bool(asked or is_bank or needs_model(self.options))
+
+    def drafted(self, source: Data, wanted: bool = False) -> Data:
+        """Without a model the answers stay as they were declared."""
+        return as_drafted(source, self.data) if self._has_model(source, wanted) else source
+
+    def model(self, source: Source, wanted: bool = False) -> Model | None:
+        """The same as the default score's; None if it is neither given, needed nor asked for."""
+        if not self._has_model(source, wanted):
             return None
         learn = uses_mixture(self.options.statistics)
         return fit(source, self.data, self.fit, attention=True, learn=learn).model

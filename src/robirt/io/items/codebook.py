@@ -8,6 +8,7 @@ from typing import Any
 from robirt.data.categories import keying_in_cell
 from robirt.data.codes import as_code, as_list, comparable, folded
 from robirt.errors import InputError, listing
+from robirt.io.items.layout_rows import OPTION_OF_ROW, option_value
 from robirt.io.items.roles import Check, Roles
 from robirt.io.tables.headings import KEY_WORDS, NAME_WORDS, REVERSE_WORDS, SCALE_WORDS
 from robirt.io.tables.small import SmallTable
@@ -20,6 +21,7 @@ _ROLES = {
     **dict.fromkeys(("", "item", "pretest"), "item"),
     **dict.fromkeys(("check", "attentioncheck", "instructed", "bogus", "infrequency"), "check"),
     **{role: role for role in ("id", "selfreport", "duration", "time", "order", "ignore")},
+    "layout": "layout",
 }
 _MISSING_WORDS = ("missing", "missingcodes", "missingvalues")
 _BESIDE_SCALES = ("role", "page", "categories", "key", *_MISSING_WORDS)
@@ -41,6 +43,7 @@ class Codebook:
     keys: dict[str, Code] = field(default_factory=dict)
     pretest: tuple[str, ...] = ()  # the items that count in no score
     unordered: dict[str, str] = field(default_factory=dict)  # where each such item's list stands
+    layout: dict[str, Any] = field(default_factory=dict)  # options, by their names
 
 
 def open_codebook(source: Any) -> SmallTable:
@@ -62,7 +65,7 @@ def read_codebook(source: Any) -> Codebook:
     items = {row: name for row, name in enumerate(names) if roles[row] == "item"}
     missing = _missing(contents, names)
     return Codebook(
-        tuple(names),
+        tuple(name for name, role in zip(names, roles, strict=True) if role != "layout"),
         tuple(items.values()),
         _scales(contents, items),
         _reversal(contents, items),
@@ -73,6 +76,7 @@ def read_codebook(source: Any) -> Codebook:
         _keys(contents, items),
         _pretest(contents, names),
         _unordered(contents, items),
+        _layout(contents, names, roles),
     )
 
 
@@ -101,8 +105,8 @@ def _role_of_rows(contents: SmallTable) -> list[str]:
     for row, cell in enumerate(cells):
         if word(cell) not in _ROLES:
             problem = (
-                "is no role. Write item, pretest, id, check, self_report, duration, time, order "
-                "or ignore."
+                "is no role. Write item, pretest, id, check, self_report, duration, time, order, "
+                "layout or ignore."
             )
             raise contents.refuse(row, column, f"{cell[:40]!r} {problem}")
     return [_ROLES[word(cell)] for cell in cells]
@@ -191,6 +195,20 @@ def _unordered(contents: SmallTable, items: Mapping[int, str]) -> dict[str, str]
         for row, cell in enumerate(contents.text(column) if column else [])
         if row in items and cell.startswith(UNORDERED)
     }
+
+
+def _layout(contents: SmallTable, names: Sequence[str], roles: Sequence[str]) -> dict[str, Any]:
+    options = {}
+    for row in (row for row, role in enumerate(roles) if role == "layout"):
+        name = OPTION_OF_ROW.get(word(names[row]))
+        if not name or not (key := contents.text(contents.role(["key"]))[row]):
+            problem = (
+                f"a layout row has one of {listing(OPTION_OF_ROW.values())} as its item, and that "
+                "option's value as its key."
+            )
+            raise contents.refuse(row, contents.role(["role"]), problem)
+        options[name] = option_value(name, key)
+    return options
 
 
 def _keys(contents: SmallTable, items: Mapping[int, str]) -> dict[str, Code]:

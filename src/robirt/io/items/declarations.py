@@ -39,6 +39,7 @@ class Declarations:
     own_categories: Mapping[str, Keying] = field(default_factory=dict)
     pretest: tuple[str, ...] = ()  # by their role in the codebook
     blanks: BlankRules = field(default_factory=BlankRules)
+    layout: Mapping[str, Any] = field(default_factory=dict)  # options that the codebook keeps
 
     @classmethod
     def of(cls, options: DataOptions) -> Self:
@@ -79,6 +80,7 @@ class Declarations:
                 roles=book.roles,
                 own_categories=book.categories,
                 pretest=book.pretest,
+                layout=book.layout,
             )
         if options.instructed is not None or options.duration is not None:
             declared = replace(declared, roles=declared.roles.with_options(options))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -54,6 +55,14 @@ class Batches:
     def responses(self, description: str) -> Iterator[Responses]:
         """Each batch's responses, moving a progress bar along."""
         return (dataset.responses for dataset in track(self, description, self.n_batches))
+
+    def reversing(self, names: frozenset[str]) -> "Batches":
+        if self.held is not None:
+            return replace(self, held=self.held.reversing(names))
+        assert self.reader is not None
+        reader = copy(self.reader)
+        reader.scheme = reader.scheme.reversing(names)
+        return replace(self, reader=reader)
 
     def sample(self, most: int, seed: int = 0) -> Dataset:
         """The respondents that ``Responses.sample`` would draw from the whole."""

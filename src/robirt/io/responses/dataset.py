@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from robirt.arrays import Ints
 from robirt.data import Records, Responses
-from robirt.data.blanks import Blanks, apply_rules, tell_of
+from robirt.data.blanks import Blanks, apply_rules, rules_in_force, tell_of
 from robirt.data.categories import Bands
 from robirt.data.codes import folded
 from robirt.data.tokens import Vocabulary
@@ -19,8 +19,10 @@ from robirt.drafting.scales import draft_blocks, draft_scales, occasion_doubts
 from robirt.drafting.sliders import banded
 from robirt.errors import InputError
 from robirt.io.items.declarations import Declarations
+from robirt.io.items.layout_rows import is_given
 from robirt.io.items.options import with_options
 from robirt.model.items import Code, ItemTable, Keying
+from robirt.model.model import provenance_of
 from robirt.options import DataOptions
 
 
@@ -46,6 +48,18 @@ class Dataset:
 
     def representative(self, most: int) -> Self:
         return replace(self, responses=self.responses.representative(most))
+
+    def reversing(self, names: frozenset[str]) -> Self:
+        keyings = _reversing(names, self.responses.names, self.responses.keyings)
+        responses = replace(self.responses, keyings=keyings)
+        return replace(self, responses=responses, declared=True, keyed=True)
+
+
+def _reversing(
+    reverse: frozenset[str], names: Sequence[str], keyings: Sequence[Keying]
+) -> tuple[Keying, ...]:
+    pairs = zip(names, keyings, strict=True)
+    return tuple(replace(keying, reverse=name in reverse) for name, keying in pairs)
 
 
 @dataclass(frozen=True)
@@ -78,7 +92,11 @@ class Request:
                 "--randomized says that all items were shuffled, and --shuffled-pages that only "
                 "whole pages were. Give one of them."
             )
+        if items is not None and provenance_of(items).not_reached:
+            options = replace(options, **rules_in_force(options, provenance_of(items)))
         declarations = Declarations.of(options)
+        kept = {n: v for n, v in declarations.layout.items() if not is_given(options, n)}
+        options = replace(options, **kept) if kept else options
         if options.id is None and declarations.roles.id:
             options = replace(options, id=declarations.roles.id)
         return cls(items, options, declarations, partial)
@@ -197,6 +215,15 @@ class CodingScheme:
         return replace(
             self, items=items, keyings=tuple(keyings.values()), declarations=declared, draft=draft
         ), lookup
+
+    def reversing(self, names: frozenset[str]) -> Self:
+        """Of a scheme that is settled."""
+        return replace(
+            self,
+            keyings=_reversing(names, self.names, self.keyings),
+            declarations=replace(self.declarations, reverse=dict.fromkeys(names, True)),
+            declared=True,
+        )
 
     def _column(self, name: str) -> ItemColumn:
         column = ItemColumn(

@@ -29,8 +29,10 @@ def load_occasions(
     if after is not None:
         if options.occasion is not None or between is not None:
             raise InputError("With two files, each is one occasion. Drop --occasion and --between.")
+        request = replace(request, options=replace(request.options, occasion=None))
         source, column, order = TwoSources(before, after), COLUMN, list(TwoSources._fields)
     else:
+        options = request.options  # with the codebook's layout
         with quietly():
             table = open_rows(
                 before, replace(request, options=replace(options, occasion=None))
