@@ -17,7 +17,13 @@ USUAL_MISSING = frozenset(
     {"", ".", "-", "--", "?", "na", "n/a", "n.a.", "<na>", "nan", "null", "missing", "\\n"}
     | {"#n/a", "#null!"}
 )
-WORD_PAIRS = (("false", "true"), ("no", "yes"), ("incorrect", "correct"), ("wrong", "right"))
+WORD_PAIRS = (
+    ("false", "true"),
+    ("no", "yes"),
+    ("n", "y"),
+    ("incorrect", "correct"),
+    ("wrong", "right"),
+)
 _NUMBER = re.compile(r"[+-]?(\d{1,30}(\.\d*|,\d*)?|[.,]\d+)(e[+-]?\d{1,3})?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?\d{1,3}(?P<mark>[,. '])\d{3}((?P=mark)\d{3})*(?!(?P=mark))[.,]\d+")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},000")

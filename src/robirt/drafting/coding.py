@@ -103,9 +103,11 @@ class Coding:
                     f"{self.origin}: the codes of {listing((c.name for c in gapped), 3)} are "
                     f"{listing(gapped[0].keying.categories or (), 12)}, with gaps. They may number "
                     "the options as they were created, and not from low to high. List them in "
-                    "order with --categories or in the codebook.",
+                    "order with --categories or in the codebook. For multiple-choice options, "
+                    "give --key.",
                     [column.name for column in gapped],
-                    "Put the codes in order, move any for no answer to 'missing', and delete '?|'.",
+                    "Put the codes in order, move any for no answer to 'missing', and delete '?|'. "
+                    "Or give a key.",
                 )
 
     def _open(self) -> list[ItemColumn]:
@@ -144,6 +146,8 @@ class Coding:
         by_scale: dict[str | None, list[ItemColumn]] = defaultdict(list)
         for block in self._blocks():
             wording.read_numbers_in_labels(block)
+            if not (block := [column for column in block if column.keying.categories is None]):
+                continue
             wording.read_labelled_ends(block)
             worded = [column for column in block if wording.is_worded(column)]
             if 2 * len(worded) > len(block):  # an item that nobody answered is like the others

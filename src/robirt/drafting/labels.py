@@ -64,6 +64,12 @@ _QUALITY = _ladder(
     "< above average < good < very good < excellent < outstanding"
 )
 _LEVEL = _ladder("none < very low < low < medium, moderate, average < high < very high")
+_ASSENT = _ladder(
+    "no < maybe, perhaps, possibly, sometimes, somewhat, partly, partially, to some extent,"
+    "  not sure, unsure, some of them,"
+    "  yes sometimes, yes somewhat, yes to some extent, yes a little"
+    "< yes, yes always, yes definitely, yes a lot"
+)
 _CHANGE = _ladder(
     "much worse, much less < worse, less < somewhat worse, somewhat less"
     "< a little worse, slightly worse, a little less, slightly less"
@@ -75,7 +81,7 @@ _CHANGE = _ladder(
 _INTENSITY = _ladder(
     "not at all, none, none at all, no, not, not a, absent, very slightly or not at all"
     "< very little, very slightly, very mild, hardly, hardly at all, minimal, not very, not much,"
-    "  not so, not too, very small"
+    "  not so, not too, very small, a very small"
     "< a little, a little bit, a bit, little, slightly, slight, a slight, mild, mildly, small,"
     "  a small, minor, a minor, only a little"
     "< somewhat, some < moderately, moderately so, moderate, a moderate, a moderate amount, "
@@ -83,7 +89,8 @@ _INTENSITY = _ladder(
     "< quite a bit, quite, quite a lot, considerably, mostly, a fair amount, moderately severe, *"
     "< very, a lot, a lot of, much, severe, severely, big, a big, large, a large, major, a major,"
     "  serious, a serious, great, a great, highly"
-    "< very much, very much so, a great deal, very severe, very big, very large, very great"
+    "< very much, very much so, a great deal, very severe, very big, very large, very great,"
+    "  a very large, a very great"
     "< extremely, extreme, an extreme amount < completely, totally, entirely, all, exactly,"
     "  certainly, definitely"
 )
@@ -104,10 +111,11 @@ def _words(label: str) -> str:
 
 
 def means_no_answer(label: Code) -> bool:
-    """Also with a number, as in "Refused (9)", or joined, as in "Don't know / Not sure"."""
+    """Also with more to it, as in "Refused (9)", "Don't know / Not sure" or "Not used (N/A)"."""
     if not isinstance(label, str) or len(label) > 80:
         return False
-    parts = (_words(re.sub(r"\d", "", part)) for part in (label, label.split("/")[0]))
+    wordings = (label, label.split("/")[0], *re.findall(r"\((.*)\)$", label))
+    parts = (_words(re.sub(r"\d", "", part)) for part in wordings)
     return any(map(_NO_ANSWER.fullmatch, parts))
 
 
@@ -205,17 +213,46 @@ def _with_shared_words(ladder: Mapping[str, int]) -> Callable[[set[str]], Mappin
     return ranking
 
 
+def _by_amount(phrases: set[str]) -> Mapping[str, int] | None:
+    """Ranks "None", "1-2 days" and "3 or more days" by their first number, given one unit."""
+    amounts = {phrase: _AMOUNT.fullmatch(phrase) for phrase in phrases - {"none", "never"}}
+    found = {phrase: match for phrase, match in amounts.items() if match}
+    units = {match["unit"].replace("s", "") for match in found.values()}
+    if len(found) < max(len(amounts), 2) or len(units) > 1:
+        return None
+    return {"none": -1, "never": -1} | {phrase: int(m["first"]) for phrase, m in found.items()}
+
+
+_AMOUNT = re.compile(
+    r"(?P<first>\d{1,3})( (to |or )?\d{1,3}| or more)? (?P<unit>(times?|days?|hours?)[a-z ]*?)"
+    r"( or more)?"
+)
 _RANKINGS = (
-    *map(_on, (_FREQUENCY, _CALENDAR, _QUALITY, _LEVEL, _CHANGE)),
+    *map(_on, (_FREQUENCY, _CALENDAR, _QUALITY, _LEVEL, _ASSENT, _CHANGE)),
     _bipolar,
     *map(_with_shared_words, (_INTENSITY, _FREQUENCY)),
+    _by_amount,
 )
 
+_MARK = re.compile(r"^(\d{1,3})(?:[.,]0+)? ?/ ?\d+$")  # as Google Forms writes it: 1.00 / 2
 _CARRIED = (
+    _MARK,
     re.compile(r"[(\[]([+-]?\d{1,3})[)\]]"),
     re.compile(r"^([+-]?\d{1,3})(?![\d%+]|[.,:/]\d| ?(?:-|to) ?\d)"),
     re.compile(r"(?<![\d.,])(?<!\d[-/:])((?:(?<= )-)?\d{1,3})$"),
 )
+
+
+def is_mark(label: Code) -> bool:
+    return isinstance(label, str) and bool(_MARK.match(label))
+
+
+def without_number(label: str) -> str:
+    """
+    >>> without_number("Agree (4)")
+    'agree'
+    """
+    return re.sub(r" ?\b\d+\b ?", " ", _words(label)).strip()
 
 
 def carried_numbers(codes: Iterable[Code]) -> dict[Code, int] | None:

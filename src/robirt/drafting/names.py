@@ -22,8 +22,10 @@ def _stems(name: str, text: str) -> list[str]:
         return [grid[1]]
     if NUMBERED_QUESTION.match(name):
         return [""]
+    if text.endswith(f" - {name}"):
+        return [text.removesuffix(f" - {name}")]
     if not is_bare(name):
-        return [text.removesuffix(f" - {name}")] if text.endswith(f" - {name}") else []
+        return []
     stems: list[str] = []
     while found := _LAST_NUMBER.fullmatch(name):
         stems.append(name := _ITEM_MARK.sub("", found[1]))
@@ -77,6 +79,7 @@ _OCCASION = re.compile(
     r"(?:pre|post)(?:[\W_]?test)?\d?(?=[\W_]|$)|^(?:pre|post)|before|after|baseline|retest"
     r"|follow[\W_]?up\d*|(?<![a-z])(?:bl|fu\d*)(?![a-z])|[._][xy]$|(?<=\d)\.1$"
     r"|(?<![a-z])(?:t|w|time|wave|visit|session|week|month|day)[\W_]?\d{1,2}(?!\d)"
+    r"|(?<=[\W_])\d{1,2}[\W_]?(?:m|mo|months?|wks?|weeks?|yrs?|years?)(?![a-z\d])|(?<=\d)_v?2$"
 )
 _BEFORE_NUMBER = re.compile(r"^(?:pre|post)(?=\d+$)")
 

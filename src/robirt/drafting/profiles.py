@@ -1,7 +1,7 @@
 """What kind of answers a column holds."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Self
@@ -37,6 +37,7 @@ class Profile:
     kind: Kind
     counts: Counter[Code] = field(default_factory=Counter)
     commonest: Code = ""  # as typed
+    first_rows: Sequence[Any] = ()
 
     @classmethod
     def of(
@@ -93,7 +94,8 @@ def _kind(counts: Counter[Code], listed: Collection[Code]) -> tuple[Kind, Counte
     numbers = among(code for code in answers if not isinstance(code, str))
     small = among(code for code in numbers if code in listed or code in _SMALL_CODES)
     n_other = len(numbers) - len(small)
-    if is_most(numbers) and n_other and even_steps(numbers):
+    is_all_or_none = len(numbers) == 2 and 0 in numbers and 0 < max(map(float, numbers)) <= 20
+    if is_most(numbers) and n_other and (is_all_or_none or even_steps(numbers)):
         return Kind.NUMBERS, numbers
     if is_most(numbers) and len(numbers) > _MOST_LABELS and n_other > 3:
         return Kind.SLIDER, Counter({c: n for c, n in counts.items() if not isinstance(c, str)})

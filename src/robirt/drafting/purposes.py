@@ -4,9 +4,11 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from robirt.data.codes import folded
+from robirt.drafting.labels import is_mark
 from robirt.drafting.names import BLOCK, NUMBERED_QUESTION, blocks, is_bare
 from robirt.drafting.profiles import Kind, Profile
 
+_HIGHEST_RATING = 11
 _RECODED = re.compile(r"(.+?)[\W_]*(?:r|rv|rev|revd|reversed?|rec|recoded?|inv)|r(?:ev)?[\W_]*(.+)")
 _PLATFORM = re.compile(
     r"(cov|demo|demog|demographics?)( .*|\d+)|(redcap|recipient|location|custom data).*"
@@ -16,13 +18,13 @@ _PLATFORM = re.compile(
     r"|form|version|booklet|cohort|batch|session|weight|score|theta|flag|flagged|consent|status"
     r"|progress|finished|last ?page|max ?page|seed|duration.*|collector ?id|response ?set|index"
     r"|row|q viewer|missing|missrel|deg time|time rsi|mode|questnnr|serial|ref|sc0|q recaptcha.*"
-    r"|.* (text|nps group|comments?)"
+    r"|total (score|points|marks?)|.* (text|nps group|comments?)"
 )
 _TRAITS = (
     "age|sex|gender|race|ethnicity|ethnic|education|educational|degree|schooling|income|marital"
     "|relationship status|employment|occupation|nationality|religion|religious affiliation"
     "|native language|first language|year of study|year of birth|country|residence"
-    "|sexual orientation|household size"
+    "|sexual orientation|orientation|household size|family ?size"
 )
 _DEMOGRAPHIC = re.compile(
     r"((what|whats|which|please|select|indicate|enter|specify|choose|state|is|of|the|following"
@@ -34,6 +36,13 @@ _DEMOGRAPHIC = re.compile(
     r"|how old are you.*|are you (male|female|a man|a woman|hispanic).*|.*\bi? ?consent to .*"
     r"|.*agree to (participate|take part).*"
 )
+_COMPUTED = re.compile(r"(\w+ ){1,3}(total|sum|mean|avg|average|score)( \d+)?")
+_MARK = re.compile(
+    r"points? - (.+)|(.+) \[score\]"
+    r"|(?:points?|pts|score)[\W_]?(\d+)|(.*\d)[\W_](?:points|pts|score)",
+    re.DOTALL,
+)
+_TICK_ALL = re.compile(r"\b(select|choose|check|tick|mark) all (that apply|applicable)")
 _CHECKBOX = re.compile(r".+___\w+|.*\(choice=.*\)", re.DOTALL)
 _TIMER = re.compile(r"(first ?click|last ?click|page ?submit|click ?count)( \d+)?$")
 _TIME = re.compile(
@@ -92,7 +101,7 @@ def is_duration(name: str) -> bool:
     return _spaced(name) in ("duration in seconds", "interviewtime", "time sum")
 
 
-def purposes_of(profiles: Sequence[Profile]) -> dict[str, str]:
+def purposes_of(profiles: Sequence[Profile], certain: Collection[str]) -> dict[str, str]:
     """By name, where the answers do not speak against it. attn1 and time1 may begin a scale."""
     named = {p.name: why for p in profiles if (why := _purpose(p.name, p.text))}
     purposes = dict(named)
@@ -109,7 +118,44 @@ def purposes_of(profiles: Sequence[Profile]) -> dict[str, str]:
                 is_item = False
         if is_item:
             del purposes[p.name]
-    return purposes | {p.name: "reversed copy" for p in _reversed_copies(profiles)}
+    purposes |= {p.name: why for p in profiles if (why := _by_name_and_answers(p))}
+    timed = [name for name, why in named.items() if why == "time"]
+    if 2 * sum(name in purposes for name in timed) > len(timed):  # some pages are quickly read
+        purposes |= dict.fromkeys(timed, "time")
+    purposes |= {p.name: "reversed copy" for p in _reversed_copies(profiles)}
+    for mark, answers in _marked(profiles):
+        purposes |= dict.fromkeys((p.name for p in answers), "scored in another column")
+        if any(p.name in certain for p in answers):
+            purposes[mark.name] = "the points for a keyed item"
+        else:
+            purposes.pop(mark.name, None)
+    return purposes
+
+
+def _by_name_and_answers(p: Profile) -> str | None:
+    if p.kind is Kind.YES_NO and _TICK_ALL.search(folded(f"{p.name} {p.text}")):
+        return "checkbox"
+    is_wide = p.kind is Kind.NUMBERS and p.numbers and p.numbers[-1] > _HIGHEST_RATING
+    if is_wide and _COMPUTED.fullmatch(_spaced(p.name)):
+        return "a total or mean"
+    return None
+
+
+def _marked(profiles: Sequence[Profile]) -> list[tuple[Profile, list[Profile]]]:
+    """A quiz's columns of points, each with the other columns on the same question."""
+    pairs, named = [], {folded(p.name): p for p in profiles}
+    for j, p in enumerate(profiles):
+        if not (found := _MARK.fullmatch(folded(p.name))) or not p.counts:
+            continue
+        if p.kind is Kind.NUMBERS or all(map(is_mark, p.counts)):
+            question = found[found.lastindex or 0]
+            if question.isdecimal():  # Points7 stands beside Stu7 and Mark7
+                near = (o for o in profiles[max(j - 3, 0) : j + 4] if o is not p)
+                pairs.append((p, [o for o in near if re.fullmatch(rf"\D+{question}", o.name)]))
+            elif question in named:
+                pairs.append((p, [named[question]]))
+    pairs = [(mark, answers) for mark, answers in pairs if any(p.counts for p in answers)]
+    return pairs if len(pairs) >= BLOCK else []
 
 
 def _reversed_copies(profiles: Sequence[Profile]) -> Iterator[Profile]:

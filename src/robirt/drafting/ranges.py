@@ -12,6 +12,7 @@ from robirt.model.items import Code
 
 _FEW = 10  # answers; beside so few, a category may well go unchosen
 _MANY = 20  # answers; so many are never absent by chance
+_UNLIKELY = 3  # expected answers; so many are absent by chance one time in twenty
 _TOO_MANY = 0.25  # of the answers, to be no answers
 _USUAL_TOPS = (3, 4, 5, 6, 7, 10)  # 8 and 9 are more often "don't know" and "refused"
 
@@ -36,7 +37,7 @@ def settle_range(columns: Sequence[ItemColumn], declared: tuple[Code, ...] | Non
     """The items of a block share their categories, so that an unchosen one keeps its place."""
     everything = columns
     if not declared:
-        columns = _without_sliders(columns)
+        columns = _without_all_or_none(_without_sliders(columns))
         declared = _even_steps(columns)
     others = [c for c in columns if not _is_zero_one(c)]
     if 0 not in (declared or pooled(others)) and (others or not declared):
@@ -70,9 +71,29 @@ def _without_sliders(columns: Sequence[ItemColumn]) -> list[ItemColumn]:
     return [column for column in columns if column.keying.categories is None]
 
 
+def _without_all_or_none(columns: Sequence[ItemColumn]) -> Sequence[ItemColumn]:
+    """Settle a test whose items each earn 0 or their full marks, such as 2 or 0.5."""
+    marks = [column.answers.keys() - {0} for column in columns]
+    are_marks = (_may_be_mark(code) for own in marks for code in own)
+    counts = pooled(columns)
+    if max(map(len, marks), default=0) != 1 or not all(are_marks):
+        return columns
+    if min(counts[0], counts.total() - counts[0]) < max(_MANY, 0.1 * counts.total()):
+        return columns
+    for column, own in zip(columns, marks, strict=True):
+        column.settle((0, *(own or [1])))
+    return []
+
+
 def _even_steps(columns: Sequence[ItemColumn]) -> tuple[Code, ...] | None:
     steps = sliders.even_steps(counts := pooled(columns))
     return steps if steps and min(counts[code] for code in steps) > 1 else None
+
+
+def _may_be_mark(code: Code) -> bool:
+    """A number above 0 that is no usual code for no answer."""
+    is_usual = code in (8, 9) or sliders.is_sentinel(code)
+    return not isinstance(code, str) and code > 0 and not is_usual
 
 
 def _size(code: Code) -> float:
@@ -92,7 +113,8 @@ def _run_of_codes(columns: Sequence[ItemColumn]) -> tuple[Code, ...]:
         run = range(run[-1] + 1)  # a lone -1 is a missing code far more often than a category
     small = sorted(code for code in counts if 0 <= code <= sliders.MOST_POINTS)
     apart = [code for code in small if code not in run]
-    if len(apart) > 1 and sum(counts[code] for code in apart) > _TOO_MANY * counts.total():
+    may_be_answers = len(apart) > 1 or any(map(_may_be_mark, apart))
+    if may_be_answers and sum(counts[code] for code in apart) > _TOO_MANY * counts.total():
         for column in columns:
             column.is_ordered = False
         return tuple(small)
@@ -164,15 +186,17 @@ def _settle_shorter_formats(
         higher = sum(above[code] for code in scale[scale.index(top) + 1 :])
         is_missed = counts[top] * higher >= _MANY * max(above[top], 1)
         together = place[group[-1].name] - place[group[0].name] == len(group) - 1 > 1
-        is_format = (outnumber and len(group) > 1 and is_frequent) or (
-            is_missed and (together or (outnumber and len(group) > 1))
-        )
+        # Scattered items were picked for stopping short, so each must be evidence by itself.
+        each_missed = counts[top] * higher >= _UNLIKELY * len(group) * max(above[top], 1)
+        is_rare = own == scale[:-1] and outnumber and above[scale[-1]] < 0.01 * above.total()
+        are_many = outnumber and len(group) > 1 and (together or each_missed or is_rare)
+        is_format = (are_many and is_frequent) or (is_missed and (together or are_many))
         if (own == (0, 1) and is_frequent) or (is_format and not only_right_wrong):
             for column in group:
                 column.settle(own)
             if only_right_wrong:
                 continue
-            if own == scale[:-1] and outnumber and above[scale[-1]] < 0.01 * above.total():
+            if is_rare:
                 for column in reaching:
                     column.set_aside(scale[-1], f"is rare, and other items end at {top}")
                     column.settle(own)

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
+from robirt.data.codes import as_code
 from robirt.drafting import labels, names
 from robirt.drafting.doubts import Doubt
 from robirt.drafting.names import BLOCK
@@ -39,13 +40,14 @@ def draft_roles(
     profiles: Sequence[Profile], certain: Collection[str], keyed: bool, origin: str
 ) -> DraftedRoles:
     """The ``certain`` columns are known to be items: with ``keyed``, because they have a key."""
-    purposes = {name: why for name, why in purposes_of(profiles).items() if name not in certain}
+    purposes = {n: why for n, why in purposes_of(profiles, certain).items() if n not in certain}
     plain = [p for p in profiles if not purposes.get(p.name)]
     draft = DraftedRoles(left_out={p.name: purposes.get(p.name) or p.kind.value for p in profiles})
     blocks = _blocks(plain, draft.left_out)
     if not blocks and not certain:
         blocks = list(filter(None, [_last_resort(profiles, purposes, draft, origin)]))
     taken = {p.name for block in blocks for p in block} | set(certain)
+    plain = [p for p in plain if p.name in taken or draft.left_out[p.name] != "ranking"]
     for suspects, are_items, why in _suspects(plain, blocks, taken, certain if keyed else ()):
         if unsure := [p.name for p in suspects if p.name not in certain]:
             (taken.update if are_items else taken.difference_update)(unsure)
@@ -71,7 +73,7 @@ def _blocks(profiles: Sequence[Profile], reasons: dict[str, str]) -> list[Block]
             by_stem[stems[profile.name]].append(profile)
         found = [block for group in by_stem.values() for block in _formats(group, least, reasons)]
         # Beside those, columns that are headed by their wording make blocks too.
-        others = [p for p in answered if p.counts]
+        others = [p for p in answered if p.counts and reasons[p.name] == p.kind.value]
         if found:
             others = [p for p in others if p.name not in stems and not names.is_bare(p.name)]
         if found := [*found, *_formats(others, least, reasons)]:
@@ -128,10 +130,12 @@ def _is_no_scale(members: Block) -> str | None:
         return None
     if 2 * sum(len(p.counts) == 1 for p in members) > len(members):
         return Kind.CHECKBOX.value  # a tick or a blank
-    every_rank_once = (
-        counts.keys() == set(range(1, len(members) + 1)) and len({*counts.values()}) == 1
-    )
-    return "ranking" if every_rank_once and counts[1] >= _ENOUGH and len(members) > 2 else None
+    if len(members) < BLOCK or not counts.keys() <= set(range(1, len(members) + 1)):
+        return None
+    rows = zip(*(map(as_code, p.first_rows) for p in members), strict=True)
+    ranks = [own for row in rows if len(own := [code for code in row if code in counts]) > 2]
+    is_ranking = len(ranks) >= _ENOUGH and all(len(set(own)) == len(own) for own in ranks)
+    return "ranking" if is_ranking else None
 
 
 def _last_resort(
@@ -145,8 +149,14 @@ def _last_resort(
             draft.doubts.append(_unclear([p.name for p in found], True, why, origin))
             return found
     worded = [p for p in profiles if p.name not in purposes and p.kind is Kind.LABELS]
-    stems = names.blocks([p.name for p in worded], {})
-    return [p for p in worded if p.name in stems]
+    if stems := names.blocks([p.name for p in worded], {}):
+        return [p for p in worded if p.name in stems]
+    ordered = [p for p in worded if labels.ordered_labels([list(map(str, p.counts))])]
+    if len(ordered) < BLOCK:
+        return []
+    why = "Each has ordered answers of its own, and other such questions may have been missed."
+    draft.doubts.append(_unclear([p.name for p in ordered], True, why, origin))
+    return ordered
 
 
 def _suspects(

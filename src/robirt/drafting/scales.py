@@ -60,8 +60,9 @@ def draft_scales(columns: Sequence[ItemColumn], texts: Mapping[str, str]) -> dic
 
 
 def _is_right_wrong(column: ItemColumn) -> bool:
-    right_wrong = ((0, 1), ("incorrect", "correct"), ("wrong", "right"))
-    return column.keying.key is not None or column.keying.categories in right_wrong
+    own = column.keying.categories or ()
+    is_marked = len(own) == 2 and own[0] in (0, "incorrect", "wrong")
+    return is_marked or column.keying.key is not None
 
 
 def _formats(columns: Sequence[ItemColumn]) -> dict[str, object]:
@@ -70,10 +71,11 @@ def _formats(columns: Sequence[ItemColumn]) -> dict[str, object]:
     for column in columns:
         if isinstance(top := (column.keying.categories or (0,))[-1], int):
             tops[column.block] = max(top, tops.get(column.block, top))
+    bare = {column.name for column in columns if names.is_bare(column.name)}
+    if 2 * len(bare) < len(columns):  # a short question is worded like the long ones
+        bare = {column.name for column in columns if column.block and column.name in bare}
     return {
-        column.name: tops[column.block]
-        if isinstance(own[-1], int) and names.is_bare(column.name)
-        else own
+        column.name: tops[column.block] if isinstance(own[-1], int) and column.name in bare else own
         for column in columns
         for own in [column.keying.categories or (0,)]
     }

@@ -1,7 +1,7 @@
 """Settle the categories of items that are answered in words, or whose codes have labels."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 from robirt.data.categories import TRUTH
 from robirt.data.codes import USUAL_MISSING, WORD_PAIRS, comparable
@@ -41,7 +41,10 @@ def read_numbers_in_labels(columns: Sequence[ItemColumn]) -> None:
     carrying = [column for column in columns if column.name in numbers]
     codes = {numbers[c.name].get(code, code) for c in carrying for code in c.answers}
     whole = [code for code in codes if isinstance(code, int)]
-    if not whole or 3 * len(whole) < 2 * (max(whole) - min(whole) + 1):
+    if not whole or _settle_misnumbered(carrying, numbers):
+        return
+    are_marks = all(map(labels.is_mark, pooled(carrying)))
+    if 3 * len(whole) < 2 * (max(whole) - min(whole) + 1) and not are_marks:
         return
     for column in carrying:
         column.respell({**numbers[column.name]})
@@ -50,6 +53,26 @@ def read_numbers_in_labels(columns: Sequence[ItemColumn]) -> None:
         f"Ordered the labels of {len(carrying):,} item(s) by the number that each carries, as in "
         f"{str(example)[:40]!r}."
     )
+
+
+def _settle_misnumbered(
+    columns: Sequence[ItemColumn], numbers: Mapping[str, Mapping[Code, int]]
+) -> bool:
+    """Survey tools number an option that was added later as the last. The wording then decides."""
+    number = {label: n for own in numbers.values() for label, n in own.items()}
+    label_of = {labels.without_number(str(label)): label for label in number}
+    if not len(label_of) == len(number) == len(pooled(columns)):
+        return False
+    order = [label_of[rung[0]] for rung in labels.ordered_labels([label_of]) or ()]
+    codes = [number[label] for label in order]
+    if len(order) < len(number) or sorted(codes) in (codes, codes[::-1]):
+        return False
+    if any(column.n_categories not in (None, len(order)) for column in columns):
+        return False
+    for column in columns:
+        column.settle(order)
+    log.info(f"Ordered the labels {listing(order, 12)} by their wording, against their numbers.")
+    return True
 
 
 def read_labelled_ends(columns: Sequence[ItemColumn]) -> None:

@@ -114,7 +114,7 @@ def _end_codes(label: str, views: Views, assumed: Assumptions) -> Iterator[Findi
         warn(f"{fact} {own}")
         return
     remedy = own if code in views.other_codes else f"declare it with --missing {code}."
-    message = f"{fact} {remedy} If it is a true category, list it among the categories."
+    message = f"{fact} {remedy} If it is a true category, list the categories in their order."
     note = f"Drafted {code} as no answer. If it is the scale's end, move it to 'categories'."
     yield Finding(Doubt(message, items, note), missing=code)
 

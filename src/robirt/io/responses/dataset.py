@@ -19,7 +19,6 @@ from robirt.drafting.scales import draft_blocks, draft_scales, occasion_doubts
 from robirt.drafting.sliders import banded
 from robirt.errors import InputError
 from robirt.io.items.declarations import Declarations
-from robirt.io.items.layout_rows import is_given
 from robirt.io.items.options import with_options
 from robirt.model.items import Code, ItemTable, Keying
 from robirt.model.model import provenance_of
@@ -95,8 +94,10 @@ class Request:
         if items is not None and provenance_of(items).not_reached:
             options = replace(options, **rules_in_force(options, provenance_of(items)))
         declarations = Declarations.of(options)
-        kept = {n: v for n, v in declarations.layout.items() if not is_given(options, n)}
-        options = replace(options, **kept) if kept else options
+        if declarations.layout:
+            from robirt.io.items.layout_rows import with_layout
+
+            options = with_layout(options, declarations.layout)
         if options.id is None and declarations.roles.id:
             options = replace(options, id=declarations.roles.id)
         return cls(items, options, declarations, partial)

@@ -28,7 +28,8 @@ from robirt.limits import MAX_CATEGORIES
 from robirt.model.items import Keying
 from robirt.model.model import Model
 
-_ROWS_EXAMINED = 5_000
+_ROWS_EXAMINED, _ROWS_COMPARED = 5_000, 60
+_LIST = re.compile(r"\[?\w{1,2}([,;|] ?\w{0,2}){3,}\]?")
 _DECIMAL = re.compile(r"\d[.,]\d*[1-9]")
 
 
@@ -50,7 +51,7 @@ class ColumnDraft:
         if not (items := self.roles.items):
             raise NoItemsError(
                 f"{table.origin}: none of the columns {listing(table.names, 20)} looks like an "
-                "item. Name the items with --columns or --scales.",
+                f"item. Name the items with --columns or --scales.{_about_lists(frame)}",
                 self.roles.left_out,
             )
         left = [name[:40] for name in self.roles.left_out]
@@ -67,6 +68,13 @@ class ColumnDraft:
         return replace(scheme, draft=draft)
 
 
+def _about_lists(frame: pl.DataFrame) -> str:
+    texts = (column.drop_nulls() for column in frame if column.dtype == pl.String)
+    if not (lists := [t.name for t in texts if len(t) and _LIST.fullmatch(t[0])]):
+        return ""
+    return f" If {listing(lists)} hold lists of answers, first split them into a column per item."
+
+
 def _profile(rows: Rows, column: pl.Series, declared: Declarations) -> Profile:
     name, text = column.name, rows.table.aliases.get(column.name, "")
     values, index = distinct(column)
@@ -80,7 +88,8 @@ def _profile(rows: Rows, column: pl.Series, declared: Declarations) -> Profile:
         if first.kind is not Kind.SLIDER:
             return Profile(name, text, Kind.OPEN)
     cells = zip(values, counts, strict=True)
-    return Profile.of(name, text, cells, listed, declared.missing, rows.table.labels.get(name, {}))
+    found = Profile.of(name, text, cells, listed, declared.missing, rows.table.labels.get(name, {}))
+    return replace(found, first_rows=[values[k] for k in index[:_ROWS_COMPARED].tolist()])
 
 
 def with_slider_bands(rows: Rows, columns: Sequence[str], scheme: CodingScheme) -> CodingScheme:

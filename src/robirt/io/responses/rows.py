@@ -1,5 +1,6 @@
 """What the rows of a table are: respondents with an id, or single answers in long format."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -29,6 +30,8 @@ from robirt.options import DataOptions
 _SUMMARY_IDS = [
     spell(text) for text in SUMMARIES for spell in (str.capitalize, str.title, str.upper)
 ]
+_WHO = "|".join((*PERSON_WORDS, "subj?", "resp", "ppt?", "pupil"))
+_FIRST_ID = re.compile(rf".*[a-z\d]I[Dd]|(?i:({_WHO})[\W_]?(s|id|no\.?|nr\.?|num|number|code)?)")
 _JOINT = "/"  # between the parts of an id
 
 Filter = Callable[[Chunk], Chunk]
@@ -204,4 +207,5 @@ def _id_column(table: Table, item_names: Collection[str]) -> str | None:
     unnamed = not table.headings[0] or word(first) == "unnamed0"
     if first not in item_names and (unnamed or first.lower().endswith(("_id", " id", ".id"))):
         return first
-    return None
+    is_named = first not in item_names and _FIRST_ID.fullmatch(first)
+    return first if is_named and _is_unique(table, first, least=8) else None

@@ -1,6 +1,7 @@
 """Find the header among the first records of a text file or worksheet."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from statistics import median_low
 from typing import Any, NamedTuple
@@ -166,6 +167,14 @@ def is_export_row(top: Sequence[str], row: Sequence[str], body: Records) -> bool
     """Whether ``row`` has the fixed words of a survey platform's second header row."""
     if top[:2] == ["Respondent ID", "Collector ID"] and not any(row[:2]):
         return True
+    under_blanks = [cell for heading, cell in zip(top, row, strict=False) if not heading]
+    if (
+        word(top[0]) == "respondentid"
+        and not row[0]
+        and len(under_blanks) > 1
+        and all(under_blanks)
+    ):
+        return True
     own = {cell for j, cell in enumerate(row) if cell and cell not in _column(body[:20], j)}
     found = _UNDER_METADATA.intersection(map(word, own))
     return bool(own & _UNDER_QUESTIONS) or "responseid" in found or len(found) > 1
@@ -275,7 +284,7 @@ def _merged(top: Sequence[str], second: Sequence[str]) -> tuple[list[str], list[
     """Headings and aliases. Under a stem that spans columns, the lower row names them."""
     width = max(len(top), len(second))
     upper, lower = ([*row, *[""] * (width + 1 - len(row))] for row in (top, second))
-    headings, aliases, stem = [], [], ""
+    headings, aliases, stem, grid_rows = [], [], "", {}
     for j in range(width):
         stem = upper[j] or stem
         if lower[j] == "Response":
@@ -284,8 +293,15 @@ def _merged(top: Sequence[str], second: Sequence[str]) -> tuple[list[str], list[
         elif lower[j] and (not upper[j] or (lower[j + 1] and not upper[j + 1])):
             headings.append(lower[j])
             aliases.append(f"{stem} - {lower[j]}")
+            grid_rows[j] = lower[j], stem
         else:
             headings.append(upper[j])
             row_of_grid = re.fullmatch(r"[^\[]+\[(.+)\]", upper[j])
             aliases.append(lower[j] or (row_of_grid[1] if row_of_grid else ""))
+    stems_of: dict[str, set[str]] = defaultdict(set)
+    for heading, stem in grid_rows.values():
+        stems_of[heading].add(stem)
+    for j, (heading, stem) in grid_rows.items():
+        if len(stems_of[heading]) > 1:  # several questions have this row
+            headings[j] = f"{stem} [{heading}]"
     return headings, aliases

@@ -14,6 +14,7 @@ SUMMARIES = (
     *("total", "totals", "grand total", "subtotal", "mean", "means", "average", "averages"),
     *("overall average", "group average", "class average", "standard deviation", "std dev"),
     *("percent correct", "points possible", "max points", "maximum score", "max score"),
+    *("item mean", "item average", "item total", "item difficulty", "proportion correct"),
 )
 _SUMMARY_WORDS = frozenset(map(word, SUMMARIES))
 # These could be somebody's name or initials.
@@ -50,7 +51,7 @@ def margin_rows(frame: pl.DataFrame, is_start: bool) -> dict[int, str]:
         cells = _cells(frame, row)
         if any(cells):
             label = _label(frame, row, cells, bool(found)) or _note(frame, row, cells)
-            if not (label := label or _unlabelled(frame, row, cells)):
+            if not (label := label or _aside(cells) or _unlabelled(frame, row, cells)):
                 break
             found[row] = label
     for row in range(min(frame.height - 1, _MOST_ROWS) if is_start else 0):
@@ -58,6 +59,15 @@ def margin_rows(frame: pl.DataFrame, is_start: bool) -> dict[int, str]:
             break
         found[row] = label
     return found
+
+
+def _aside(cells: list[str]) -> str | None:
+    """A sum typed under some later column, such as "Control mean" beside one number."""
+    filled = [cell for cell in cells if cell.strip()]
+    if cells[0] or len(filled) != 2 or len(cells) < 6 or not _is_figure(filled[1]):
+        return None
+    last = word(filled[0].split()[-1])
+    return filled[0] if len(last) > 1 and last in _SUMMARY_WORDS | _STATISTICS else None
 
 
 def _cells(frame: pl.DataFrame, row: int) -> list[str]:
@@ -168,7 +178,8 @@ def key_rows(frame: pl.DataFrame, id_column: str | None) -> dict[int, dict[str, 
 def _is_key_label(cell: str) -> bool:
     """Also with the letter or number of a form, as in ``Key B``."""
     stem, _, form = cell.strip().replace("_", " ").rpartition(" ")
-    return word(cell) in _KEY_WORDS or (len(form) == 1 and word(stem) in _KEY_WORDS)
+    is_key = word(cell) in _KEY_WORDS or (len(form) == 1 and word(stem) in _KEY_WORDS)
+    return is_key and not set(cell) & set("%#")  # "% correct" is a summary
 
 
 def _key(frame: pl.DataFrame, row: int, labels: list[int]) -> dict[str, Code]:

@@ -1,0 +1,208 @@
+"""Quirks of files as people publish them, over answers with a known truth."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import robirt
+from robirt import InputError
+from robirt.io import load
+from robirt.options import DataOptions
+
+from surveys import N, block, drafted, draw, frame, ratings
+
+pytestmark = pytest.mark.filterwarnings("ignore::robirt.RobirtWarning")
+
+RATED, RIGHT = ratings(0, 6), ratings(1, 8, 2)
+
+
+def read(source, **options):
+    return load(source, None, DataOptions(**options)).responses
+
+
+def interleaved(*parts):
+    return pl.DataFrame(
+        dict(pair for row in zip(*(p.items() for p in parts), strict=True) for pair in row)
+    )
+
+
+def options(pattern, text="{}"):
+    """The chosen option, of which A is right."""
+    wrong = np.random.default_rng(2).integers(1, 4, RIGHT.shape)
+    return block(pattern, wrong * (1 - RIGHT), [text.format(letter) for letter in "ABCD"])
+
+
+ASKED = "What is the number {} called?"
+QUIZZES = {
+    "Microsoft Forms": interleaved(
+        options(ASKED, "Option {}"), block(f"Points - {ASKED}", RIGHT, [0, 2])
+    ),
+    "Google Forms": interleaved(
+        options(ASKED, "Option {}"), block(ASKED + " [Score]", RIGHT, ["0.00 / 5", "5.00 / 5"])
+    ).with_columns(pl.Series("Total score", [f"{5 * k}.00 / 40" for k in RIGHT.sum(axis=1)])),
+    "ZipGrade": interleaved(
+        options("Stu{}"), block("Points{}", RIGHT, [0, 1]), block("Mark{}", RIGHT, ["X", "C"])
+    ),
+    "scored copies": frame(options("q{}"), block("q{}_score", RIGHT, [0, 1])),
+    "weighted": pl.DataFrame(RIGHT * np.array([1, 2, 2.5, 5] * 2), [f"q{k}" for k in range(8)]),
+    "Y and N": frame(block("q{}", RIGHT, ["N", "Y"])),
+}
+
+
+@pytest.mark.parametrize("table", QUIZZES.values(), ids=QUIZZES)
+def test_a_quiz_is_one_scale_of_its_points(table):
+    dataset = load(table, None, DataOptions())
+    np.testing.assert_array_equal(dataset.responses.category_matrix(), RIGHT)
+    assert dataset.scales is None
+
+
+def test_with_a_key_the_answers_count_and_not_their_points_too():
+    responses = read(QUIZZES["ZipGrade"], key={f"Stu{k}": "A" for k in range(1, 9)})
+    np.testing.assert_array_equal(responses.category_matrix(), RIGHT)
+
+
+LABELS = {
+    "assent": ["no", "perhaps", "yes"],
+    "days": ["None", "1-2 days", "3-4 days", "5 or more days"],
+    "extent": ["Not at all", "To some extent", "To a great extent", "To a very great extent"],
+    "added later": [
+        "Strongly disagree (1)",
+        "Disagree (2)",
+        "Neutral (5)",
+        "Agree (3)",
+        "Strongly agree (4)",
+    ],
+    "misnumbered": ["Never (1)", "Rarely (2)", "Sometimes (8)", "Often (4)"],
+}
+
+
+@pytest.mark.parametrize("labels", LABELS.values(), ids=LABELS)
+def test_labels_are_ordered_by_their_wording(labels):
+    answers = ratings(0, 6, len(labels))
+    np.testing.assert_array_equal(read(frame(block("q{}", answers, labels))).ticked, answers)
+
+
+def test_amounts_in_different_units_stay_open():
+    labels = ["3-4 times a year", "1-2 times a month", "5-6 times a week"]
+    with pytest.raises(InputError, match="order is unknown"):
+        read(frame(block("q{}", ratings(0, 6, 3), labels)))
+
+
+def test_a_top_code_that_some_rare_symptoms_never_got_keeps_its_place():
+    answers = ratings(3, 21, 4, n=64, trait=np.random.default_rng(3).normal(-0.9, 0.8, 64))
+    answers[:, ::3] = np.where(np.arange(64)[:, None] < 2, 3, answers[:, ::3].clip(max=2))
+    answers[:, 1::3], answers[:, 2::3] = answers[:, 1::3].clip(max=2), answers[:, 2::3].clip(max=2)
+    assert {keying.categories for keying in read(frame(block("bai{}", answers))).keyings} == {
+        (1, 2, 3, 4)
+    }
+
+
+def test_a_frequent_code_apart_from_the_others_is_not_called_missing():
+    chosen = np.where(RIGHT, 10, np.random.default_rng(0).integers(1, 8, RIGHT.shape))
+    with pytest.raises(InputError, match="--key") as caught:
+        read(frame(block("Q{}", chosen - 1)))
+    assert "--missing" not in str(caught.value)
+
+
+RANKS = np.random.default_rng(2).permuted(np.tile(np.arange(5), (N, 1)), axis=1)
+TICKS = np.random.default_rng(1).integers(2, size=(N, 4))
+OTHERS = {
+    "a ranking with gaps": block(
+        "rank_{}", np.where(np.eye(N, 5), 5, RANKS), [1, 2, 3, 4, 5, None]
+    ),
+    "ticks as yes and no": block(
+        "Did you (choose all applicable) [thing {}]", TICKS, ["No", "Yes"]
+    ),
+    "sums": {
+        "Odd item sum": RATED[:, ::2].sum(axis=1) + 3,
+        "Even item sum": RATED[:, 1::2].sum(axis=1) + 3,
+    },
+    "a page that is quickly read": {
+        **block("TIME00{}", ratings(3, 3, 40)),
+        "TIME004": draw(1, 2, 3, 4, 5),
+    },
+}
+
+
+@pytest.mark.parametrize("others", OTHERS.values(), ids=OTHERS)
+def test_other_columns_beside_worded_items_are_left_out(others):
+    table = frame(block("I found the part number {} easy to use", RATED), others)
+    np.testing.assert_array_equal(read(table).ticked, RATED)
+
+
+def test_surveymonkey_rows_may_recur_under_another_question(tmp_path):
+    rows = ["Han Solo", "R2 D2", "Yoda", "C-3P0", "Leia", "Luke"]
+    labels = [
+        "Very unfavorably",
+        "Somewhat unfavorably",
+        "Neutral",
+        "Somewhat favorably",
+        "Very favorably",
+    ]
+    answers = np.where(np.eye(N, 6), -1, RATED)
+    lines = [["RespondentID", "Whom have you seen?", *[""] * 5, "How do you view them?", *[""] * 5]]
+    lines.append(["", *rows, *rows])
+    for k, own in enumerate(answers):
+        seen = [name * (k % (j + 2) == 0) for j, name in enumerate(rows)]
+        lines.append([str(900 + k), *seen, *([*labels, "Unfamiliar (N/A)"][x] for x in own)])
+    (path := tmp_path / "r.csv").write_text("".join(",".join(line) + "\n" for line in lines))
+    responses = read(path)
+    np.testing.assert_array_equal(responses.ticked, answers)
+    assert responses.names[0] == "How do you view them? [Han Solo]"
+
+
+@pytest.mark.parametrize(
+    "footer", ["% correct" + ",52%" * 8, "Item mean" + ",0.52" * 8, ",,,,,,,Control avg,0.81"]
+)
+def test_sums_below_the_data_are_no_respondents(tmp_path, footer):
+    table = frame({"id": [f"p{k}" for k in range(N)]}, block("q{}", RIGHT, [0, 1]))
+    (path := tmp_path / "r.csv").write_text(table.write_csv() + footer + "\n")
+    np.testing.assert_array_equal(read(path).category_matrix(), RIGHT)
+
+
+@pytest.mark.parametrize("name", ["subno", "students", "Subject No.", "Q00ID", "ppt"])
+def test_a_first_column_of_numbered_people_is_the_id(name):
+    numbers = np.random.default_rng(0).permutation(N) + 1
+    assert read(frame({name: numbers}, block("q{}", RATED))).id_column().to_list() == [*numbers]
+    groups = frame({name: numbers % 9}, block("q{}", RATED))
+    assert read(groups, columns="q1..q6").id_column()[-1] == N
+
+
+@pytest.mark.parametrize("later", ["phq{}_6m", "phq{}_12_weeks", "phq{}_2", "phq{}_v2"])
+def test_follow_ups_are_not_pooled_with_the_baseline(later):
+    with pytest.raises(InputError, match="several occasions"):
+        read(frame(block("phq{}", RATED), block(later, RATED[::-1])))
+
+
+def test_an_empty_column_follows_its_neighbours_when_their_scale_is_split():
+    second = ratings(1, 6)
+    named = block("phq{}", ratings(2, 6, 4)), block("Q1_{}", RATED), {"Q3": [None] * N}
+    table = frame(*named, {f"Q{k + 4}": second[:, k] + 1 for k in range(6)})
+    assert len(robirt.score(table, method="eap", scales=robirt.inspect(table)).items.traits) == 3
+
+
+def test_short_background_questions_do_not_join_a_worded_scale():
+    asked = ("Are you employed?", "Do you work in a large firm?", "Have you ever had a pet?")
+    others = {text: draw(k, 0, 1) for k, text in enumerate(asked)}
+    table = frame(
+        others, block("Would you talk of the matter {}?", ratings(0, 6, 3), ["No", "Maybe", "Yes"])
+    )
+    assert list(drafted(table, "role")) == table.columns[3:]
+
+
+def test_questions_with_labels_of_their_own_are_drafted():
+    formats = (
+        ["Low", "Moderate", "High"],
+        ["Never", "Sometimes", "Often"],
+        ["Poor", "Fair", "Good"],
+    )
+    answers = ratings(0, 3, 3)
+    table = frame(
+        *(block(f"How is the {own[0]} one?", answers[:, [j]], own) for j, own in enumerate(formats))
+    )
+    assert list(drafted(table, "categories").values()) == ["|".join(own) for own in formats]
+
+
+def test_lists_of_answers_in_a_cell_get_their_remedy():
+    with pytest.raises(InputError, match="raw hold lists of answers"):
+        read(pl.DataFrame({"id": range(N), "raw": [",".join(map(str, row)) for row in RATED]}))
