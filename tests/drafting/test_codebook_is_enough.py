@@ -55,6 +55,11 @@ def test_with_half_each_way_the_first_item_is_drafted_as_forward(seed):
         robirt.score(table)
 
 
+def test_reversals_are_drafted_for_labels_whose_order_is_open():
+    table = frame(block("q{}", TURNED, ["nie", "selten", "manchmal", "oft", "immer"]))
+    assert [name for name, mark in drafted(table, "reverse").items() if mark] == ["q2", "q5"]
+
+
 WIDE = frame(IDS, block("q{}", ANSWERS))
 LONG = WIDE.unpivot(index="id").rename({"id": "who", "variable": "asked", "value": "said"})
 VISITS = WIDE.with_columns(id=pl.int_range(N) // 2, stage=pl.int_range(N) % 2)
@@ -99,6 +104,8 @@ def test_an_option_overrules_the_codebooks_layout(tmp_path):
     book = {"item": ["q1", "q2", "q3", "(header)"], "role": [*["item"] * 3, "layout"]}
     book["key"] = ["", "", "", "5"]
     assert len(robirt.score(path, method="eap", scales=book, header=1).theta) == N
+    book["key"][-1] = "1.0"
+    assert len(robirt.score(path, method="eap", scales=book).theta) == N
     book["item"][-1] = "(heading)"
     with pytest.raises(InputError, match="a layout row has one of header"):
         robirt.score(path, scales=book)

@@ -96,6 +96,17 @@ class Review:
                 self.suggested |= {
                     self.responses.names[j]: tuple(codes[k] for k in order) for j in columns
                 }
+                if not self.assumed.keyed and all(isinstance(code, str) for code in codes):
+                    self._reverse_in_order(columns, order)
+
+    def _reverse_in_order(self, columns: list[int], order: list[int]) -> None:
+        """Which items run against the others is the same, whichever end of ``order`` is high."""
+        place = np.append(np.argsort(order), MISSING).astype(self.responses.ticked.dtype)
+        ticked = self.responses.ticked.copy()
+        ticked[:, columns] = place[ticked[:, columns]]
+        scale = Components(replace(self.responses, ticked=ticked), columns[:MOST_ITEMS])
+        if not (scale.unrelated or scale.several_traits):
+            self.reversed += scale.likely_reversed
 
     def _scales(self) -> list[list[int]]:
         columns: dict[str | None, list[int]] = defaultdict(list)

@@ -39,4 +39,6 @@ def layout_rows(options: DataOptions) -> Iterator[tuple[str, str]]:
 def option_value(name: str, key: str) -> Any:
     if name == "transposed":
         return word(key) not in ("no", "false", "0")
+    if name == "header":
+        return key.removesuffix(".0")  # as a frame of numbers and blanks writes it
     return as_list(key, "|") if "|" in key and name != "sheet" else key
