@@ -1,34 +1,36 @@
-"""The manual's examples run, its links lead somewhere, and it names everything public."""
+"""The manual's examples run and print what it shows, its links lead somewhere, and it names
+everything public."""
 
 import re
-import shlex
-from pathlib import Path
 
 import pytest
 
 import robirt
-from robirt.cli import main
 
-ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+from manual import BLOCK, NUMBER, PAGES, ROOT, rerun
 
 
 @pytest.mark.filterwarnings("ignore::robirt.RobirtWarning")
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if EXAMPLE.search(p.read_text("utf-8"))], ids=lambda p: p.name
+    "page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=lambda p: p.name
 )
-def test_examples_run_in_order(page, tmp_path, monkeypatch):
+def test_examples_run_in_order_and_give_what_is_shown(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
-    namespace = {}
-    for language, code in EXAMPLE.findall(page.read_text("utf-8")):
-        if language == "python":
-            exec(code, namespace)
-            continue
-        for line in code.splitlines():
-            program, *arguments = shlex.split(line, comments=True)
-            assert (program, main(arguments)) == ("robirt", 0), line
+    shown, actual = page.read_text("utf-8"), rerun(page)
+    remedy = "`python tests/manual.py` updates the numbers; then read the text around them"
+    assert NUMBER.sub("#", actual) == NUMBER.sub("#", shown), remedy
+    # Another processor may round a last digit the other way.
+    assert numbers(actual) == pytest.approx(numbers(shown), rel=0.02, abs=0.011), remedy
+
+
+def numbers(text):
+    return [float(number.replace(",", "")) for number in NUMBER.findall(text)]
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -111,5 +111,5 @@ def test_the_command_names_a_wrong_key(tmp_path, monkeypatch, capsys):
     )
     command = "items r.csv --key k.csv --no-robust --options o.csv --reliability s.csv"
     assert main(command.split()) == 0
-    assert f"prefer {KEY['q3']} on q3." in capsys.readouterr().err
+    assert f"prefer option {KEY['q3']} on q3." in capsys.readouterr().err
     assert (pl.read_csv("o.csv").height, pl.read_csv("s.csv").height) == (96, 1)

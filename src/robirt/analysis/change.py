@@ -187,8 +187,13 @@ class Change(Tabular):
 
         return Summary(
             f"Change of {len(self):,} respondents, reliable at alpha {self.alpha:g}",
-            ("scale", "twice", "mean change", "SE", "in SDs", "rose", "fell", "careless"),
+            ("scale", "pairs", "mean change", "SE", "in SDs", "rose", "fell", "careless"),
             [list(map(shown, row)) for row in self.overall().iter_rows()],
+            [
+                "The mean change is in units of theta, of which one is 10 T points.",
+                "'rose' and 'fell' count reliable changes; 'careless' counts the pairs in which "
+                "an occasion probably says nothing of the trait.",
+            ],
         )
 
 

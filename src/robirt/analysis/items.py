@@ -241,7 +241,9 @@ class ItemAnalysis(Tabular):
         if against := table["item"].to_numpy()[table["item_rest"].to_numpy() < 0].tolist():
             notes.append(f"Negative item-rest correlations: {listing(against, 20)}.")
         if distractors := self._attractive_distractors():
-            notes.append(f"Check the key. Abler respondents prefer {listing(distractors, 20)}.")
+            notes.append(
+                f"Check the key. Abler respondents prefer option {listing(distractors, 20)}."
+            )
         return Summary(
             f"Item analysis of {table.height:,} items on {len(self.responses):,} respondents",
             ("scale", "items", *(figure.replace("_", " ") for figure in figures)),

@@ -69,6 +69,7 @@ def score(
     """
     from robirt.io import write_table
     from robirt.scoring.cut import Decisions, in_words
+    from robirt.scoring.results import counts_in_words
     from robirt.tasks.score import scored_batches
 
     check_outputs([output, answers, save_model, decisions], [responses, items], data)
@@ -91,7 +92,7 @@ def score(
             yield scores.to_polars()
 
     write_table(tables(), output, partitioned=on_cluster(workers))
-    log.info("Scores: " + ", ".join(f"{count:,} {name}" for name, count in counts.items()) + ".")
+    log.info(counts_in_words(counts))
     if tallies:
         quality = sum(tallies[1:], tallies[0]).to_polars()
         log.info("\n".join(in_words(quality)))

@@ -74,6 +74,8 @@ def screen(
 
     write_table(tables(), output, partitioned=on_cluster(workers))
     log.info("Screened: " + ", ".join(f"{n:,} {name}" for name, n in counts.items()) + ".")
+    if counts["not judged"]:
+        log.info("The column 'reason' says why someone was not judged.")
     if kept:
         first = kept[0]
         caveats = first.screener.caveats(first.responses, counts["flagged"], counts["respondents"])

@@ -32,7 +32,8 @@ def report(fit: Calibration, start: Start) -> None:
     for name, option in start.better_keys.items():
         key = items[name].keying.written_key
         warn(
-            f"The key of {name} may be wrong: abler respondents choose {option} rather than {key}."
+            f"The key of {name} may be wrong: abler respondents choose option {option} rather "
+            f"than {key}."
         )
     weak = [
         i.name for i in estimated if abs(i.slope) <= WEAK_SLOPE and i.name not in start.better_keys

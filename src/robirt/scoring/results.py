@@ -1,6 +1,6 @@
 """Scores, and the tables made from them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
@@ -295,6 +295,17 @@ class Scores(Tabular):
             f"{self.method.name} scores of {len(self):,} respondents on {len(self.items)} items",
             ("scale", "scored", "mean", "SD", "median SE"),
             rows,
-            ["; ".join(f"{name}: {count:,}" for name, count in self.counts().items())]
+            [counts_in_words(self.counts())]
             + ([] if self.cut is None else in_words(self.decisions())),
         )
+
+
+def counts_in_words(counts: Mapping[str, int]) -> str:
+    """Word `Scores.counts`, in which statuses count scores and aberrance counts respondents."""
+    statuses = ", ".join(f"{counts[name]:,} {name}" for name in STATUSES if name in counts)
+    text = f"Scores: {statuses or 'none'}."
+    if "uninformative" in counts:
+        text += " An uninformative score is blank: too few of its answers can be trusted."
+    if aberrant := counts.get("likely aberrant"):
+        text += f"\n{aberrant:,} respondent(s) were probably inattentive (p_aberrant above 0.5)."
+    return text

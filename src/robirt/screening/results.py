@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from robirt.arrays import Bools, Floats, Ints
 from robirt.data import Responses
 from robirt.engine.blocks import Columns, map_blocks, row_blocks
-from robirt.errors import InputError, listing
+from robirt.errors import InputError, listing, quietly
 from robirt.fitting.caveats import Caveats
 from robirt.forks import require_polars_threads
 from robirt.model.items import ItemTable
@@ -221,8 +221,7 @@ class Screening(Tabular):
         """The data as typed, with ``flag`` and ``reason`` added; prefixed if those are taken."""
         import polars as pl
 
-        require_polars_threads()
-        data, prefix = self.original()[self.columns["_row"]], ""
+        data, prefix = self._as_typed(), ""
         while {f"{prefix}flag", f"{prefix}reason"} & set(data.columns):
             prefix += "screen_"
         flag = pl.Series(f"{prefix}flag", self.flag)
@@ -230,8 +229,12 @@ class Screening(Tabular):
 
     def cleaned(self) -> "pl.DataFrame":
         """The data as typed, without the flagged rows."""
+        return self._as_typed().filter(~self.flag)
+
+    def _as_typed(self) -> "pl.DataFrame":
         require_polars_threads()
-        return self.original()[self.columns["_row"][~self.flag]]
+        with quietly():  # the first reading has said all there is to say of the file
+            return self.original()[self.columns["_row"]]
 
     def _shifts_by_block(self) -> Iterator[tuple[Patterns, Floats]]:
         self._require_model()

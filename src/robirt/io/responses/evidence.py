@@ -72,7 +72,8 @@ class Evidence:
             raise InputError(f"{self._origin}: the ids cannot also be sampling weights.")
         self._weights = WeightReader(reserved.weights) if reserved.weights else None
         if reserved.checks:
-            log.info(f"Took {listing(name[:40] for name in reserved.checks)} as checks, not items.")
+            names = listing(name[:40] for name in reserved.checks)
+            log.info(f"Attention checks, which count in no scale: {names}.")
 
     def failed(self, cells: Cells) -> Ints | None:
         return np.stack([read(cells) for read in self._checks], axis=1) if self._checks else None

@@ -31,8 +31,8 @@ def accept_short_form(table: Table, items: ItemTable, pairs: Mapping[str, str]) 
                 )
     # A form that lacks only a few may be a whole test with columns lost.
     (warn if len(absent) < len(found) else log.info)(
-        f"{table.origin} has {len(found):,} of the table's {len(items):,} items, and is scored on "
-        f"its metric as a short form. It has no column for {listing(absent)}."
+        f"{table.origin}: found {len(found):,} of the table's {len(items):,} items, which are "
+        f"scored on its metric as a short form. There is no column for {listing(absent)}."
     )
 
 
