@@ -77,7 +77,7 @@ def quoted_output(quote, printed):
 def quoted_rows(table, file):
     header, rule, *rows = table.splitlines()
     names = [cell.strip(" `") for cell in header.split("|")[1:-1]]
-    with open(file, encoding="utf-8", newline="") as stream:
+    with Path(file).open(encoding="utf-8", newline="") as stream:
         records = {record[names[0]]: record for record in csv.DictReader(stream)}
     lines = [header, rule]
     for row in rows:

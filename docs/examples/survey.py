@@ -5,6 +5,7 @@ arm tick without reading, from the start or from some point on.
 """
 
 import csv
+from pathlib import Path
 
 import numpy as np
 
@@ -37,7 +38,7 @@ columns = ["StartDate", "ResponseId", *names, "check1", "arm", "age"]
 texts = [f"Statement {name.split('_')[1]} about {name.split('_')[0]}" for name in names]
 questions = ["Start Date", "Response ID", *texts, "Please select Disagree", "Arm", "Your age"]
 
-with open("export.csv", "w", newline="", encoding="utf-8") as file:
+with Path("export.csv").open("w", newline="", encoding="utf-8") as file:
     writer = csv.writer(file)
     writer.writerows([columns, questions, [f'{{"ImportId":"{name}"}}' for name in columns]])
     for number, row in enumerate(rows, start=1):
