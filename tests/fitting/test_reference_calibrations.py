@@ -71,7 +71,7 @@ def test_half_the_items_each_way_asks_for_the_direction():
 
 
 def test_the_suspect_key_is_named():
-    with pytest.warns(RobirtWarning, match="key of Q32 may be wrong.*choose 3") as caught:
+    with pytest.warns(RobirtWarning, match="key of Q32 may be wrong.*choose option 3") as caught:
         fit = robirt.calibrate(reference("sat12_options"), key=reference("sat12_key"), robust=False)
     assert sum("key of" in str(warning.message) for warning in caught) == 1
     assert fit.log_likelihood == pytest.approx(-9455.848645, abs=1e-3)

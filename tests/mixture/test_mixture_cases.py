@@ -43,6 +43,13 @@ def test_wrong_options_that_are_popular_or_not_offered_are_no_habit(popularity):
     assert (scores.behaviour[:20] == "straight_lining").all()
 
 
+@pytest.mark.parametrize("n", [100, 400])
+def test_sampling_error_makes_no_wrong_option_popular(n):
+    items = robirt.random_items(32, 2, options=4, seed=1)
+    scores = robirt.score(robirt.simulate(items, n, seed=2).to_polars(), items)
+    assert max((pull for *_, pull in scores.items.attention.distractors), default=1) < 1.1
+
+
 @pytest.mark.parametrize(("n_items", "seed"), [(40, 1), (24, 2)])
 def test_a_perfect_score_with_three_doubtful_keys(n_items, seed):
     items = robirt.random_items(n_items, 2, options=4, seed=seed)

@@ -82,7 +82,7 @@ def read_codebook(source: Any) -> Codebook:
 
 def _holds_columns(mapping: Mapping[Any, Any]) -> bool:
     keys = {word(str(key)) for key in mapping}
-    return "item" in keys and not keys.isdisjoint(("scale", *_BESIDE_SCALES))
+    return "item" in keys and not keys.isdisjoint(("scale", "reverse", *_BESIDE_SCALES))
 
 
 def _scale_pairs(mapping: Mapping[Any, Any]) -> Iterator[tuple[str, str]]:
@@ -125,7 +125,9 @@ def _spelled_alike(cells: Sequence[str]) -> list[str]:
 
 def _scales(contents: SmallTable, items: Mapping[int, str]) -> dict[str, str] | None:
     table = contents.table
-    if not items or (table.find_role(_BESIDE_SCALES) and not table.find_role(SCALE_WORDS)):
+    only_reversals = len(table.names) == 2 and table.find_role(REVERSE_WORDS)
+    has_purpose = only_reversals or table.find_role(_BESIDE_SCALES)
+    if not items or (has_purpose and not table.find_role(SCALE_WORDS)):
         return None
     column = contents.role(SCALE_WORDS)
     scales = _spelled_alike(_cells(contents, column))

@@ -30,16 +30,37 @@ def learn_distractors(responses: Responses, items: ItemTable) -> Distractors:
     counts = np.zeros((len(items), formats.n_options.max()))
     weights = responses.relative_weights[ticks.answers.row_of_answer]
     np.add.at(counts, _places(ticks, items, formats), weights)
-    found = []
+    wrong: dict[str, dict[str, float]] = {}
     for j in keyed:
         keying = formats.keyings[j]
-        options = enumerate(keying.categories or ())
-        wrong = {str(code): counts[j, k] for k, code in options if code not in keying.right_options}
-        seen = sum(wrong.values())
-        for option, count in wrong.items():
-            if (pull := (count * len(wrong) + priors.ANSWERS) / (seen + priors.ANSWERS)) > 1:
-                found.append((items.names[j], option, float(pull)))
+        wrong[items.names[j]] = {
+            str(code): counts[j, k]
+            for k, code in enumerate(keying.categories or ())
+            if code not in keying.right_options
+        }
+    unevenness = _unevenness([np.array(list(own.values())) for own in wrong.values()])
+    found = []
+    for name, own in wrong.items():
+        seen = sum(own.values())
+        for option, count in own.items():
+            excess = unevenness * (count * len(own) - seen) / (1 + unevenness * seen)
+            if excess > 0:
+                found.append((name, option, float(1 + excess)))
     return tuple(found)
+
+
+def _unevenness(counts: list[Floats]) -> float:
+    """One over the weight of the Dirichlet prior that the items' distractors share.
+
+    It is the moment estimate from Pearson's X² against equal shares, so that sampling error gives no
+    pull. The weight is at least that of any other rate's prior.
+    """
+    beyond_chance = pairs = 0.0
+    for own in (own for own in counts if own.sum() > 1):
+        beyond_chance += len(own) * own.var() / own.mean() - (len(own) - 1)
+        pairs += (len(own) - 1) * (own.sum() - 1)
+    correlation = np.clip(beyond_chance / max(pairs, 1), 0, 1 / (1 + priors.ANSWERS))
+    return float(correlation / (1 - correlation))
 
 
 class Pulls:

@@ -5,8 +5,8 @@ With ``S`` the item's curve in a style, ``f`` the style's favouritism and ``q`` 
     P(rating k) = (1 - q) [(1 - f) S_k(theta) + f favour_k] + q [k repeats the last rating].
 
 On a right/wrong item, a style that guesses has ``P(right) = (1 - c) S(theta) + c``, and the wrong
-options are equally likely. Both have the form ``keep S(theta) + add``. Given the style, traits are
-independent, so a posterior is held at the nodes of each trait, with one lane per style.
+options share the rest (``distractors.py``). Both have the form ``keep S(theta) + add``. Given the
+style, traits are independent, so a posterior is held at the nodes of each trait, a lane per style.
 """
 
 from collections.abc import Sequence
