@@ -11,7 +11,7 @@ import numpy as np
 from robirt.arrays import Bools, Floats, Ints
 from robirt.data.checks import NO_PLACE, Checks
 from robirt.data.sampling import canonical_order, row_keys, with_checks
-from robirt.engine.blocks import ANSWERS_PER_BLOCK, row_blocks
+from robirt.engine.blocks import ANSWERS_PER_BLOCK, even_blocks, row_blocks
 from robirt.engine.jit import kernel
 from robirt.forks import require_polars_threads
 from robirt.model.items import ItemTable, Keying
@@ -191,6 +191,10 @@ class Responses:
         row_size = len(self.names) if dense else self.row_size
         return row_blocks(len(self), row_size, size)
 
+    def even_blocks(self, least_answers: int) -> list[slice]:
+        """Row blocks for work that is repeated in every cycle of a fit."""
+        return even_blocks(len(self), int(np.count_nonzero(self.ticked != MISSING)), least_answers)
+
     def take(self, rows: slice | Ints) -> Self:
         """Some respondents, with their ids. A slice shares memory."""
         if self.extra is not None:
@@ -324,11 +328,8 @@ class Responses:
         if self.starts is None or self.columns is None:
             return Answers(*_dense_cells(self.ticked[rows].view(np.uint8), lookup))
         start, stop, _ = rows.indices(len(self))
-        span = slice(self.starts[start], self.starts[stop])
-        cells = lookup[self.columns[span], self.ticked[span]]
-        kept_before = np.concatenate([[0], np.cumsum(cells >= 0)])
-        starts = kept_before[self.starts[start : stop + 1] - span.start]
-        return Answers(starts, cells[cells >= 0].astype(np.uint32))
+        starts, ticked = self.starts[start : stop + 1], self.ticked.view(np.uint8)
+        return Answers(*_ragged_cells(starts, self.columns, ticked, lookup))
 
     def position(self, lookup: Ints, answers: Answers, rows: Ints, index: Ints) -> Ints:
         """Where, from 1, some rows were shown their ``index``-th answers. Skipped items count."""
@@ -426,4 +427,19 @@ def _dense_cells(ticked: Ints, lookup: Ints) -> tuple[Ints, Ints]:
             cells[count] = cell
             count += np.uint64(cell >= 0)
     starts[n_rows] = count
+    return starts, cells[:count]
+
+
+@kernel
+def _ragged_cells(given: Ints, columns: Ints, ticked: Ints, lookup: Ints) -> tuple[Ints, Ints]:
+    starts = np.empty(len(given), np.int64)
+    cells = np.empty(given[-1] - given[0] + 1, np.uint32)
+    count = np.uint64(0)
+    for i in range(len(given) - 1):
+        starts[i] = count
+        for t in range(given[i], given[i + 1]):
+            cell = lookup[columns[t], ticked[t]]
+            cells[count] = cell
+            count += np.uint64(cell >= 0)
+    starts[-1] = count
     return starts, cells[:count]

@@ -4,6 +4,7 @@ Blocks depend on the data alone and results come back in order, so neither the n
 nor where they run can change a result.
 """
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -54,6 +55,16 @@ def row_blocks(n_rows: int, row_size: float, block_size: int = ANSWERS_PER_BLOCK
     """Slices of about ``block_size`` values each. There is always at least one."""
     step = max(1, int(block_size / max(row_size, 8)))
     return [slice(start, min(start + step, n_rows)) for start in range(0, max(n_rows, 1), step)]
+
+
+def even_blocks(n_rows: int, n_answers: int, least_answers: int) -> list[slice]:
+    """Equal slices, a power of two of them, so that threads finish together.
+
+    There are as many as have ``least_answers`` each, but over 16 only to keep them small.
+    """
+    wanted = min(n_answers / least_answers, max(16, 2 * n_answers / ANSWERS_PER_BLOCK), n_rows)
+    n_blocks = 1 << int(math.log2(max(wanted, 1)))
+    return [slice(k * n_rows // n_blocks, (k + 1) * n_rows // n_blocks) for k in range(n_blocks)]
 
 
 def share_out(function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:

@@ -38,7 +38,7 @@ from robirt.scoring.mixture.ticks import Ticks
 _MOST_CYCLES = 100
 _CYCLES_TO_SETTLE = 3
 _SLACK = 2.0  # in log-likelihood: honest answering is learned from the attentive alone
-_ANSWERS_AT_ONCE = 1 << 15
+_LEAST_ANSWERS = 20_000  # in a block: with fewer, Python takes longer than the kernels
 
 
 class Learned(NamedTuple):
@@ -133,8 +133,7 @@ class _Problem:
         prior = Parameters.of(priors.ATTENTION, model)
         self.prior = prior._replace(shares=prior.shares * self.likelihood.possible)
         bare = replace(responses, ids=None, extra=None).as_ticked()
-        size = max(_ANSWERS_AT_ONCE, responses.size // 16)
-        blocks = [(rows, bare.take(rows)) for rows in bare.blocks(size)]
+        blocks = [(rows, bare.take(rows)) for rows in bare.even_blocks(_LEAST_ANSWERS)]
         counts = responses.relative_weights
         self.tasks = [
             _Task(self.likelihood.ticks(block), rapid_guessing(model, block), counts[rows])

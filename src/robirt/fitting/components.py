@@ -25,7 +25,7 @@ from robirt.model.items import Keying
 
 MOST_ITEMS = 1000  # a larger bank is sparse, and its correlations say little
 ROWS = 2500
-_CYCLES, _PRIOR_ANSWERS = 50, 20
+_CYCLES, _SETTLED, _PRIOR_ANSWERS = 50, 1e-4, 20
 _RUN = 4  # equal answers in a row, which may be a straight line
 _SECOND_TRAIT = 0.4  # a second factor's strength relative to the first: two traits at r = 0.43
 
@@ -105,8 +105,10 @@ class Components:
             level = trait @ present / counts
             spread = ((trait**2 + variance) @ present + 1) / (counts + 1) - level**2
             covariance = trait @ z / counts
-            loadings = (covariance + prior * loadings.mean()) / (spread + prior)
+            before, loadings = loadings, (covariance + prior * loadings.mean()) / (spread + prior)
             means, unique = -loadings * level, np.maximum(1 - loadings * covariance, 0.1)
+            if np.abs(loadings - before).max() < _SETTLED:
+                break
 
         sd = np.sqrt(loadings**2 + unique)
         self._means, self.sd = self._means + means * self.sd, self.sd * sd

@@ -106,21 +106,21 @@ def _at_random(categories: Ints, n_categories: Ints) -> Bools:
     answered = categories != MISSING
     item = np.repeat(np.arange(len(n_categories)), n_categories)
     first_cell = np.cumsum(n_categories) - n_categories
-    chosen = (categories[:, item] == np.arange(len(item)) - first_cell[item]).astype(float)
-    uniform = 1 / n_categories[item]
+    chosen = (categories[:, item] == np.arange(len(item)) - first_cell[item]).astype(np.float32)
+    uniform = 1 / n_categories[item].astype(np.float32)
 
     mean = (categories * answered).sum(axis=1) / np.maximum(answered.sum(axis=1), 1)
     rank = np.argsort(np.argsort(mean, kind="stable"))
     # (classes, respondents), with the random class last.
-    membership = np.equal.outer(np.arange(_CLASSES + 1), rank * _CLASSES // len(rank)) / 2
-    membership[-1] = 0.5
+    membership = np.zeros((_CLASSES + 1, len(rank)), np.float32)
+    membership[rank * _CLASSES // len(rank), np.arange(len(rank))] = membership[-1] = 0.5
     for _ in range(_CYCLES):
         counts = membership @ chosen + uniform
         probability = counts / np.add.reduceat(counts, first_cell, axis=1)[:, item]
         probability[-1] = uniform
         sizes = membership.sum(axis=1, keepdims=True) + 1e-9
         log_joint = np.log(probability) @ chosen.T + np.log(sizes)
-        membership = np.exp(log_joint - log_joint.max(axis=0))
+        membership = np.exp(np.maximum(log_joint - log_joint.max(axis=0), -60))  # no subnormals
         membership /= membership.sum(axis=0)
     order = np.argsort(membership[-1], kind="stable")
     left_out = np.zeros(len(order), bool)

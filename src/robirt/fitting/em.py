@@ -120,9 +120,8 @@ class _Problem:
         self.nodes = self._nodes_for(items)
         self._log_p: Floats | None = None
 
-        size = np.clip(responses.size // 16, 1 << (14 if self.joint else 16), 1 << 18)
         bare = replace(responses, ids=None, extra=None, times=None, weights=None)
-        blocks = bare.blocks(max(int(size), 40 * items.n_cells))
+        blocks = bare.even_blocks(max(1 << (13 if self.joint else 16), 40 * items.n_cells))
         self.tasks = [WeightedBlock(bare.take(rows), weights[rows]) for rows in blocks]
         lookup = responses.cell_lookup(items)
         self.n_respondents = sum(

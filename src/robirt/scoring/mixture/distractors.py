@@ -52,8 +52,8 @@ def learn_distractors(responses: Responses, items: ItemTable) -> Distractors:
 def _unevenness(counts: list[Floats]) -> float:
     """One over the weight of the Dirichlet prior that the items' distractors share.
 
-    It is the moment estimate from Pearson's X² against equal shares, so that sampling error gives no
-    pull. The weight is at least that of any other rate's prior.
+    It is the moment estimate from Pearson's X² against equal shares, so that sampling error gives
+    no pull. The weight is at least that of any other rate's prior.
     """
     beyond_chance = pairs = 0.0
     for own in (own for own in counts if own.sum() > 1):
