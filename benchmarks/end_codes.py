@@ -14,8 +14,8 @@ import numpy as np
 import polars as pl
 
 from robirt.data import Responses
-from robirt.fitting.category_analysis import unordered_end_code
-from robirt.fitting.content_free import Sample
+from robirt.fitting.checks.category_analysis import unordered_end_code
+from robirt.fitting.checks.content_free import Sample
 from robirt.model.items import Keying
 
 REAL = Path(os.environ.get("ROBIRT_SHARED", Path(__file__).parents[2] / "shared")) / "real"

@@ -1,5 +1,5 @@
-from .analysis.dif import DIF as DIF
-from .analysis.estimates import Estimates as Estimates
+from .analysis.dif.results import DIF as DIF
+from .analysis.estimates.results import Estimates as Estimates
 from .analysis.items import ItemAnalysis as ItemAnalysis
 from .analysis.sum_scores import SumScoreTable as SumScoreTable
 from .drafting.results import Inspection as Inspection
@@ -86,5 +86,5 @@ from .tasks.times import calibrate_times as calibrate_times
 from .tasks.times import response_times as response_times
 
 __version__: str
-from .analysis.change import Change as Change
+from .analysis.change.results import Change as Change
 from .tasks.change import change as change

@@ -1,5 +1,6 @@
-"""The largest input that robirt accepts. ``docs/files.md`` states the same figures."""
+"""The sizes of input that robirt accepts. ``docs/files.md`` states the same figures."""
 
+FEWEST_RESPONDENTS = 20  # for anything that is estimated from a sample
 MAX_ITEMS = 50_000
 MAX_CATEGORIES = 120  # codes are held in one signed byte
 MAX_SLOPE = 100.0

@@ -10,9 +10,9 @@ import numpy as np
 
 from robirt.data import Responses
 from robirt.errors import InputError, listing, log
-from robirt.fitting.checks import FEWEST_RESPONDENTS
 from robirt.fitting.em import Specification, solve
 from robirt.fitting.robust import calibrate_robustly
+from robirt.limits import FEWEST_RESPONDENTS
 from robirt.model.items import ItemTable
 from robirt.model.model import Model, lacks_population
 from robirt.scoring.blocks import answers_per_trait

@@ -8,7 +8,7 @@ from robirt.data import Responses
 from robirt.errors import InputError
 from robirt.fitting.assumptions import SHARED_SLOPE_MODELS, UNIT_SLOPE_MODELS, Assumptions
 from robirt.fitting.em import Solution, Specification, solve
-from robirt.fitting.linking import anchor_drift, report_drift
+from robirt.fitting.invariance.drift import anchor_drift, report_drift
 from robirt.fitting.notes import report
 from robirt.fitting.results import Calibration
 from robirt.fitting.robust import calibrate_robustly

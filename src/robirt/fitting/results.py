@@ -14,7 +14,7 @@ from robirt.errors import listing
 from robirt.fitting import item_fit, parameters, uncertainty
 from robirt.fitting.attention import Learned, judge_attention, n_parameters
 from robirt.fitting.em import PSEUDO_ANSWER, Solution
-from robirt.fitting.linking import Drift
+from robirt.fitting.invariance.drift import Drift
 from robirt.forks import require_polars_threads
 from robirt.model.model import Model
 from robirt.tabular import Summary, Tabular

@@ -3,9 +3,9 @@
 from typing import Protocol, Self, TypeVar
 
 from robirt.errors import listing, quietly, warn
-from robirt.fitting.components import ROWS
+from robirt.fitting.checks.components import ROWS
+from robirt.fitting.checks.review import Review
 from robirt.fitting.fit import ROBUST_ROWS, Source, assumptions
-from robirt.fitting.review import Review
 from robirt.options import DataOptions
 
 

@@ -11,11 +11,11 @@ import numpy as np
 
 from robirt.data import Responses
 from robirt.fitting.attention import Learned, is_settled, judge_attention, learn_attention
-from robirt.fitting.checks import FEWEST_RESPONDENTS
-from robirt.fitting.content_free import repetition
+from robirt.fitting.checks.content_free import repetition
 from robirt.fitting.em import Solution, Specification, solve
 from robirt.fitting.indicators import learn_indicators
 from robirt.fitting.start import unchosen_cells
+from robirt.limits import FEWEST_RESPONDENTS
 from robirt.model.model import Model
 
 LEARNING_ROWS = 6_000  # attention is learned from a sample of at most so many

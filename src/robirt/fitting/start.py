@@ -15,11 +15,18 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.data import Responses
 from robirt.drafting.doubts import Doubt, refuse
-from robirt.fitting import checks
 from robirt.fitting.assumptions import SHARED_SLOPE_MODELS, UNIT_SLOPE_MODELS, Assumptions
-from robirt.fitting.category_analysis import better_keys
-from robirt.fitting.components import MOST_ITEMS, Components
-from robirt.fitting.content_free import Sample
+from robirt.fitting.checks.category_analysis import better_keys
+from robirt.fitting.checks.components import MOST_ITEMS, Components
+from robirt.fitting.checks.content_free import Sample
+from robirt.fitting.checks.findings import (
+    check_correlations_identified,
+    check_identified,
+    check_sample_size,
+    constant_items,
+    scale_findings,
+    scale_label,
+)
 from robirt.fitting.em import Specification
 from robirt.model.items import MODELS, Code, Item, ItemTable, Keying
 
@@ -40,9 +47,9 @@ class Start:
 def starting_values(responses: Responses, assumed: Assumptions) -> Start:
     """Check each scale, and give its items their first parameters."""
     counts = responses.category_counts()
-    checks.check_sample_size(counts)
+    check_sample_size(counts)
     fixed = assumed.anchor_items()
-    constant = checks.constant_items(counts, fixed)
+    constant = constant_items(counts, fixed)
     sample = Sample(responses, assumed.keyed)
 
     items: dict[str, Item] = {}
@@ -53,15 +60,15 @@ def starting_values(responses: Responses, assumed: Assumptions) -> Start:
     for scale, columns in _columns_by_scale(responses, assumed, fixed, constant).items():
         names = [responses.names[j] for j in columns]
         anchors = [fixed[name] for name in names if name in fixed]
-        label = checks.scale_label(scale)
-        checks.check_identified(label, len(columns), anchors, counts)
+        label = scale_label(scale)
+        check_identified(label, len(columns), anchors, counts)
         loadings: Floats = np.full(len(columns), _USUAL_LOADING)
         levels: Floats = np.zeros(len(columns))
         borrowed: list[int] = []
         if 1 < len(columns) <= MOST_ITEMS:
             views = sample.views(columns)
             components = views.attentive
-            findings = checks.scale_findings(label, views, counts, assumed, bool(anchors))
+            findings = scale_findings(label, views, counts, assumed, bool(anchors))
             doubts += [finding.doubt for finding in findings]
             components.loadings *= _direction(components, anchors)
             loadings = np.where(components.salient, components.loadings, abs(components.loadings))
@@ -88,7 +95,7 @@ def starting_values(responses: Responses, assumed: Assumptions) -> Start:
     refuse(doubts, advise=not assumed.declared)
     table = ItemTable(tuple(items[name] for name in responses.names if name in items))
     if assumed.correlated:
-        checks.check_correlations_identified(responses, table)
+        check_correlations_identified(responses, table)
     held = frozenset(fixed.keys() & items.keys())
     spec = Specification(held, frozenset(fixed_slopes), frozenset(tied))
     spec = replace(spec, unchosen=unchosen_cells(table, counts, spec))

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from robirt.analysis.dif import DIF
-from robirt.analysis.estimates import Estimates
+from robirt.analysis.dif.results import DIF
+from robirt.analysis.estimates.results import Estimates
 from robirt.errors import counted
 from robirt.reporting import words
 from robirt.reporting.payload import rounded, significant, within

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robirt.analysis.dif import DIF
+from robirt.analysis.dif.results import DIF
 from robirt.keywords import accepts
 from robirt.reporting import words
 from robirt.reporting.drawing import COLOURS, GREY, MARKERS, legend, line_styles, new_axes, place_of

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robirt.analysis.estimates import Estimates
+from robirt.analysis.estimates.results import Estimates
 from robirt.data.codes import as_list
 from robirt.keywords import accepts
 from robirt.reporting import words

@@ -10,8 +10,8 @@ from robirt.arrays import Floats
 from robirt.data.matrix import sampled_rows
 from robirt.fitting import item_fit
 from robirt.fitting.attention import judge_attention
-from robirt.fitting.category_analysis import better_keys
-from robirt.fitting.components import MOST_ITEMS, Components
+from robirt.fitting.checks.category_analysis import better_keys
+from robirt.fitting.checks.components import MOST_ITEMS, Components
 from robirt.fitting.em import Specification, solve
 from robirt.fitting.notes import WEAK_SLOPE
 from robirt.fitting.results import Calibration

@@ -17,8 +17,8 @@ from robirt.tabular import Summary, Tabular
 if TYPE_CHECKING:
     import polars as pl
 
-    from robirt.analysis.dif import DIF
-    from robirt.analysis.estimates import Estimates
+    from robirt.analysis.dif.results import DIF
+    from robirt.analysis.estimates.results import Estimates
 
 EXTENSIONS = (".html", ".htm")
 

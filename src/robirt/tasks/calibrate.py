@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import robirt
 from robirt.errors import InputError
 from robirt.fitting import fit
-from robirt.fitting.checks import FEWEST_RESPONDENTS
 from robirt.fitting.results import Calibration
 from robirt.fitting.reversal import as_drafted
 from robirt.io import Dataset, load_batches, write_items
 from robirt.keywords import accepts, pick
+from robirt.limits import FEWEST_RESPONDENTS
 from robirt.model.items import ItemTable
 from robirt.model.model import Model
 from robirt.options import (

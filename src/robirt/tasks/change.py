@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from robirt.analysis.change import Change
+from robirt.analysis.change.results import Change
 from robirt.errors import InputError
 from robirt.fitting.fit import fit
 from robirt.fitting.reversal import as_drafted

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from robirt.analysis.dif import DIF
-from robirt.analysis.dif_fit import Comparison
+from robirt.analysis.dif.comparison import Comparison
+from robirt.analysis.dif.results import DIF
 from robirt.arrays import Ints
 from robirt.data import MISSING, Responses
 from robirt.data.codes import as_code, as_list, comparable, folded
 from robirt.errors import InputError, listing, log, warn
 from robirt.fitting import fit
-from robirt.fitting.checks import FEWEST_RESPONDENTS
 from robirt.fitting.em import Solution
 from robirt.fitting.reversal import as_drafted
 from robirt.io import Covariates, Dataset, Groups, load_with_covariates
 from robirt.keywords import accepts, pick
+from robirt.limits import FEWEST_RESPONDENTS
 from robirt.options import DataOptions, ThreadOptions
 from robirt.tasks.settings import checked_alpha, workers
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from robirt.analysis.estimates import Estimates
-from robirt.analysis.figures import Figure
-from robirt.analysis.inference import Analysis, analyse, metric_of, with_styles
-from robirt.analysis.population import fit_population
-from robirt.analysis.predictors import Predictors, predictors
-from robirt.analysis.survey import Design, survey_design
+from robirt.analysis.estimates.figures import Figure
+from robirt.analysis.estimates.inference import Analysis, analyse, metric_of, with_styles
+from robirt.analysis.estimates.population import fit_population
+from robirt.analysis.estimates.predictors import Predictors, predictors
+from robirt.analysis.estimates.results import Estimates
+from robirt.analysis.estimates.survey import Design, survey_design
 from robirt.data import MISSING
 from robirt.errors import listing, quietly, warn
 from robirt.fitting.caveats import believes_ends

@@ -9,8 +9,8 @@ from robirt.data.categories import joined, written_categories
 from robirt.drafting.doubts import Doubt, NoItemsError
 from robirt.drafting.results import Entry, Inspection
 from robirt.errors import overheard, quietly
+from robirt.fitting.checks.review import Review
 from robirt.fitting.reversal import review_of
-from robirt.fitting.review import Review
 from robirt.io import load_batches
 from robirt.io.items.codebook import UNORDERED
 from robirt.io.items.layout_rows import layout_rows

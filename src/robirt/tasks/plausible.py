@@ -5,10 +5,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from robirt.errors import InputError, log
-from robirt.fitting.checks import FEWEST_RESPONDENTS
 from robirt.fitting.fit import Fit
 from robirt.keywords import pick
-from robirt.limits import MAX_PLAUSIBLE, MAX_PLAUSIBLE_VALUES
+from robirt.limits import FEWEST_RESPONDENTS, MAX_PLAUSIBLE, MAX_PLAUSIBLE_VALUES
 from robirt.methods import Mixture
 from robirt.options import FitOptions, PlausibleOptions
 from robirt.scoring.results import Scores
@@ -38,8 +37,8 @@ def checked_plausible(options: Mapping[str, Any]) -> PlausibleOptions:
 def with_plausible_values(
     scores: Scores, fit: Fit, covariates: "Covariates", chosen: PlausibleOptions, given: FitOptions
 ) -> Scores:
-    from robirt.analysis.plausible import plausible_values
-    from robirt.analysis.predictors import conditioning
+    from robirt.analysis.estimates.plausible import plausible_values
+    from robirt.analysis.estimates.predictors import conditioning
 
     assert chosen.plausible is not None
     if scores.theta.size * chosen.plausible > MAX_PLAUSIBLE_VALUES:

@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple, Self
 
-from robirt.analysis.predictors import Predictors
-from robirt.analysis.survey import Design
+from robirt.analysis.estimates.predictors import Predictors
+from robirt.analysis.estimates.survey import Design
 from robirt.errors import InputError, RobirtWarning, warn
 from robirt.fitting.fit import Fit, fit
 from robirt.fitting.reversal import as_drafted

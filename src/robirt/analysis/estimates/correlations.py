@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robirt.analysis.likelihoods import State
-from robirt.analysis.newton import Proposal, inverse, maximize
-from robirt.analysis.regression import LOG_SD_SD, MEAN_SD, Block, Population, Posterior
-from robirt.analysis.solver import Regression
-from robirt.analysis.survey import Totals
+from robirt.analysis.estimates.likelihoods import State
+from robirt.analysis.estimates.newton import Proposal, inverse, maximize
+from robirt.analysis.estimates.regression import LOG_SD_SD, MEAN_SD, Block, Population, Posterior
+from robirt.analysis.estimates.solver import Regression
+from robirt.analysis.estimates.survey import Totals
 from robirt.arrays import Floats, Ints
 from robirt.engine.blocks import share_out
 

@@ -14,12 +14,17 @@ from robirt.drafting.doubts import Doubt
 from robirt.drafting.draft import Draft
 from robirt.drafting.scales import scale_names
 from robirt.errors import InputError, listing, log, quietly
-from robirt.fitting import checks
 from robirt.fitting.assumptions import Assumptions
-from robirt.fitting.checks import Finding
-from robirt.fitting.components import MOST_ITEMS, ROWS, Components
-from robirt.fitting.content_free import Sample, Views
-from robirt.fitting.structure import likely_order
+from robirt.fitting.checks.components import MOST_ITEMS, ROWS, Components
+from robirt.fitting.checks.content_free import Sample, Views
+from robirt.fitting.checks.findings import (
+    Finding,
+    check_sample_size,
+    constant_items,
+    scale_findings,
+    scale_label,
+)
+from robirt.fitting.checks.structure import likely_order
 from robirt.model.items import Code
 
 _MOST_ROUNDS = 8
@@ -47,11 +52,11 @@ class Review:
         if self.assumed.fixed is not None or len(sample) * len(sample.names) > _MOST_CELLS:
             return
         try:
-            checks.check_sample_size(counts := self.responses.category_counts())
+            check_sample_size(counts := self.responses.category_counts())
         except InputError as error:
             self.doubts.append(Doubt(str(error)))
             return
-        constant = checks.constant_items(counts, ())
+        constant = constant_items(counts, ())
         self._unused = {*constant, *self.draft.unordered}
         is_ordered = sample.ordered and sample.is_fixed_form
         ticked = sample.ticked_matrix().copy()
@@ -119,15 +124,15 @@ class Review:
         """Apply the scale's first finding, and return the items to look at again."""
         views = Sample(self.responses, self.assumed.keyed).views(columns)
         names, counts = views.everyone.names, self.responses.category_counts()
-        label = checks.scale_label(self.scales.get(names[0]))
+        label = scale_label(self.scales.get(names[0]))
         with quietly():
-            found = next(checks.scale_findings(label, views, counts, self.assumed, False), None)
+            found = next(scale_findings(label, views, counts, self.assumed, False), None)
         if found is not None:
             self.doubts.append(found.doubt)
             if self._apply(found, names):
                 return names
         else:  # once more, for the warnings about what was declared
-            list(checks.scale_findings(label, views, counts, self.assumed, False))
+            list(scale_findings(label, views, counts, self.assumed, False))
         if not self.assumed.keyed:
             self._reverse(views)
         return []

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robirt.analysis.predictors import Predictors, group_moments
-from robirt.analysis.regression import Block, Layout
-from robirt.analysis.solver import Influence, Regression
-from robirt.analysis.survey import Totals
+from robirt.analysis.estimates.predictors import Predictors, group_moments
+from robirt.analysis.estimates.regression import Block, Layout
+from robirt.analysis.estimates.solver import Influence, Regression
+from robirt.analysis.estimates.survey import Totals
 from robirt.arrays import Floats
 from robirt.engine.blocks import share_out
 

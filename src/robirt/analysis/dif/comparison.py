@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robirt.analysis.dif_weights import Counted, weigh
+from robirt.analysis.dif.weights import Counted, weigh
 from robirt.arrays import Floats, Ints
 from robirt.data import Responses
 from robirt.fitting.attention import is_settled
-from robirt.fitting.checks import FEWEST_RESPONDENTS
 from robirt.fitting.em import Solution
-from robirt.fitting.invariance import Invariance
-from robirt.fitting.multigroup import MultiGroup
+from robirt.fitting.invariance.anchors import Invariance
+from robirt.fitting.invariance.multigroup import MultiGroup
+from robirt.limits import FEWEST_RESPONDENTS
 from robirt.model.items import ItemTable
 from robirt.model.model import Model
 

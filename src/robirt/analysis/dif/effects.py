@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from robirt.analysis.dif_fit import ScaleFit
+from robirt.analysis.dif.comparison import ScaleFit
 from robirt.arrays import Floats
-from robirt.fitting.checks import FEWEST_RESPONDENTS
-from robirt.fitting.invariance import Invariance
-from robirt.fitting.multigroup import MultiGroup
+from robirt.fitting.invariance.anchors import Invariance
+from robirt.fitting.invariance.multigroup import MultiGroup
+from robirt.limits import FEWEST_RESPONDENTS
 
 _POINTS = 161
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robirt.analysis.inference import Analysis
+from robirt.analysis.estimates.inference import Analysis
 from robirt.keywords import accepts
 from robirt.model.model import Model
 from robirt.options import EstimateTableOptions

@@ -8,15 +8,15 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from robirt.analysis.dif_effects import Curves, group_figures, item_effect, item_sds
-from robirt.analysis.dif_fit import Comparison
-from robirt.analysis.dif_weights import Counted
+from robirt.analysis.dif.comparison import Comparison
+from robirt.analysis.dif.effects import Curves, group_figures, item_effect, item_sds
+from robirt.analysis.dif.weights import Counted
 from robirt.arrays import Ints
 from robirt.data import Responses
 from robirt.data.running import apply
 from robirt.errors import listing
 from robirt.fitting.indicators import learn_indicators
-from robirt.fitting.invariance import adjusted, chi_square_p
+from robirt.fitting.invariance.anchors import adjusted, chi_square_p
 from robirt.fitting.robust import LEARNING_ROWS, learning_sample
 from robirt.forks import require_polars_threads
 from robirt.methods import EAP, Mixture

@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robirt.analysis.correlations import Correlations
-from robirt.analysis.figures import Metric, Moments
-from robirt.analysis.inference import metric_of
-from robirt.analysis.likelihoods import State
-from robirt.analysis.newton import inverse
-from robirt.analysis.population import fit_population, stated_population
-from robirt.analysis.predictors import Predictors
-from robirt.analysis.regression import Block, Population, Posterior
-from robirt.analysis.solver import Regression
+from robirt.analysis.estimates.correlations import Correlations
+from robirt.analysis.estimates.figures import Metric, Moments
+from robirt.analysis.estimates.inference import metric_of
+from robirt.analysis.estimates.likelihoods import State
+from robirt.analysis.estimates.newton import inverse
+from robirt.analysis.estimates.population import fit_population, stated_population
+from robirt.analysis.estimates.predictors import Predictors
+from robirt.analysis.estimates.regression import Block, Population, Posterior
+from robirt.analysis.estimates.solver import Regression
 from robirt.arrays import Floats, Ints
 from robirt.data import Responses
 from robirt.engine.blocks import share_out

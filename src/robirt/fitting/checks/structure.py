@@ -9,7 +9,7 @@ import numpy as np
 
 from robirt.arrays import Floats, Ints
 from robirt.drafting.names import BLOCK
-from robirt.fitting.components import Components
+from robirt.fitting.checks.components import Components
 
 # Two traits that correlate less are commonly held to be distinct.
 _ONE_TRAIT = 0.8

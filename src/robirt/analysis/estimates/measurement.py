@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robirt.analysis.newton import inverse
-from robirt.analysis.regression import Layout, Posterior
+from robirt.analysis.estimates.newton import inverse
+from robirt.analysis.estimates.regression import Layout, Posterior
 from robirt.arrays import Floats, Ints
 from robirt.engine.jit import kernel
 from robirt.fitting.em import Specification

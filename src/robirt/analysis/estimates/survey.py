@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robirt.analysis.predictors import Predictors
+from robirt.analysis.estimates.predictors import Predictors
 from robirt.arrays import Floats, Ints
 from robirt.errors import InputError, listing, log, warn
 from robirt.io import Covariates

@@ -16,8 +16,8 @@ import numpy as np
 
 from robirt.arrays import Floats, Ints
 from robirt.engine.blocks import map_blocks
-from robirt.fitting.multigroup import Information, MultiGroup
-from robirt.fitting.quasi_newton import Maximum, maximize
+from robirt.fitting.invariance.multigroup import Information, MultiGroup
+from robirt.fitting.invariance.quasi_newton import Maximum, maximize
 
 
 class Test(NamedTuple):

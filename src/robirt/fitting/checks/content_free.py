@@ -13,7 +13,7 @@ import numpy as np
 
 from robirt.arrays import Bools, Floats, Ints
 from robirt.data import MISSING, Responses
-from robirt.fitting.components import ROWS, Components
+from robirt.fitting.checks.components import ROWS, Components
 from robirt.model.items import Code
 
 _LEAST_REPETITION = 0.75  # of the way from chance to a perfect pattern

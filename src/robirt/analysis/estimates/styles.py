@@ -16,10 +16,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from robirt.analysis.measurement import CellScores, Nuisance, across_groups
-from robirt.analysis.newton import inverse
-from robirt.analysis.regression import Block, Population, Posterior
-from robirt.analysis.solver import Regression
+from robirt.analysis.estimates.measurement import CellScores, Nuisance, across_groups
+from robirt.analysis.estimates.newton import inverse
+from robirt.analysis.estimates.regression import Block, Population, Posterior
+from robirt.analysis.estimates.solver import Regression
 from robirt.arrays import Bools, Floats
 from robirt.engine.blocks import share_out
 from robirt.scoring.mixture.ticks import Formats

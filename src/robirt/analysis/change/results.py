@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from robirt.analysis.occasions import EvidenceReader, Measurer, Population
+from robirt.analysis.change.occasions import EvidenceReader, Measurer, Population
 from robirt.arrays import Bools, Floats, Ints
 from robirt.data.matrix import sampled_rows
 from robirt.data.running import apply, once_per_pattern

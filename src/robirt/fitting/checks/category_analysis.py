@@ -15,8 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 from robirt.arrays import Bools, Floats, Ints
-from robirt.fitting.components import Components
-from robirt.fitting.content_free import Views
+from robirt.fitting.checks.components import Components
+from robirt.fitting.checks.content_free import Views
 from robirt.model.items import Code
 
 _STANDARD_ERRORS = 2.5  # at worst, a true end is doubted about once in 160 times

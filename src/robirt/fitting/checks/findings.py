@@ -15,14 +15,13 @@ from robirt.data import Responses
 from robirt.drafting.doubts import Doubt
 from robirt.errors import InputError, listing, warn
 from robirt.fitting.assumptions import Assumptions
-from robirt.fitting.category_analysis import unordered_end_code
-from robirt.fitting.components import Components
-from robirt.fitting.content_free import Views
-from robirt.fitting.structure import distinct_blocks, factor_groups
+from robirt.fitting.checks.category_analysis import unordered_end_code
+from robirt.fitting.checks.components import Components
+from robirt.fitting.checks.content_free import Views
+from robirt.fitting.checks.structure import distinct_blocks, factor_groups
+from robirt.limits import FEWEST_RESPONDENTS
 from robirt.model.items import Code, Item, ItemTable
 from robirt.scoring.blocks import answers_per_trait
-
-FEWEST_RESPONDENTS = 20
 
 Counts = Mapping[str, Floats]  # of each item's categories
 

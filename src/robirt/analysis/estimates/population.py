@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from robirt.analysis.likelihoods import LapseReader, Lapses
-from robirt.analysis.predictors import Predictors, everyone
-from robirt.analysis.regression import Block, Layout, Population
-from robirt.analysis.solver import Regression
-from robirt.analysis.survey import Design
+from robirt.analysis.estimates.likelihoods import LapseReader, Lapses
+from robirt.analysis.estimates.predictors import Predictors, everyone
+from robirt.analysis.estimates.regression import Block, Layout, Population
+from robirt.analysis.estimates.solver import Regression
+from robirt.analysis.estimates.survey import Design
 from robirt.data import Responses
 from robirt.engine.blocks import row_blocks, share_out
 from robirt.errors import InputError, listing, warn

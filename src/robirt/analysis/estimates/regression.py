@@ -16,8 +16,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from robirt.analysis.likelihoods import Lapses, State, to_posteriors
-from robirt.analysis.survey import Membership, Totals
+from robirt.analysis.estimates.likelihoods import Lapses, State, to_posteriors
+from robirt.analysis.estimates.survey import Membership, Totals
 from robirt.arrays import Floats, Ints
 from robirt.data import Answers, Responses
 from robirt.model import priors

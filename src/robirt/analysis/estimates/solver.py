@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robirt.analysis.measurement import CellScores, FreeItems, Nuisance, across_groups
-from robirt.analysis.newton import Proposal, inverse, maximize
-from robirt.analysis.regression import Block, Population, Posterior
+from robirt.analysis.estimates.measurement import CellScores, FreeItems, Nuisance, across_groups
+from robirt.analysis.estimates.newton import Proposal, inverse, maximize
+from robirt.analysis.estimates.regression import Block, Population, Posterior
 from robirt.arrays import Bools, Floats
 from robirt.engine.blocks import share_out
 from robirt.errors import log

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from robirt.analysis.correlations import Correlations
-from robirt.analysis.figures import Figure, Figures, Metric, Moments
-from robirt.analysis.predictors import Predictors
-from robirt.analysis.solver import Regression
-from robirt.analysis.styles import allow_for_styles
-from robirt.analysis.survey import Design
+from robirt.analysis.estimates.correlations import Correlations
+from robirt.analysis.estimates.figures import Figure, Figures, Metric, Moments
+from robirt.analysis.estimates.predictors import Predictors
+from robirt.analysis.estimates.solver import Regression
+from robirt.analysis.estimates.styles import allow_for_styles
+from robirt.analysis.estimates.survey import Design
 from robirt.arrays import Floats
 from robirt.fitting.assumptions import UNIT_SLOPE_MODELS
 from robirt.fitting.fit import Fit

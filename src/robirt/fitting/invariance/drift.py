@@ -10,10 +10,10 @@ from robirt.data import Responses
 from robirt.errors import listing, warn
 from robirt.fitting.assumptions import SHARED_SLOPE_MODELS
 from robirt.fitting.attention import judge_attention
-from robirt.fitting.checks import FEWEST_RESPONDENTS
 from robirt.fitting.em import Solution, Specification
-from robirt.fitting.invariance import Invariance, adjusted, chi_square_p
-from robirt.fitting.multigroup import MultiGroup
+from robirt.fitting.invariance.anchors import Invariance, adjusted, chi_square_p
+from robirt.fitting.invariance.multigroup import MultiGroup
+from robirt.limits import FEWEST_RESPONDENTS
 from robirt.model.items import ItemTable
 
 FALSE_DISCOVERIES = 0.05

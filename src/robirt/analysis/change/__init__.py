@@ -1,0 +1,1 @@
+"""Change between two occasions, of each respondent and of the group."""

@@ -1,0 +1,1 @@
+"""Item bias between groups, with each group's carelessness allowed for."""

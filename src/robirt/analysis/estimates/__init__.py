@@ -1,0 +1,1 @@
+"""Figures for a population, by latent regression: means, slopes, correlations and draws."""

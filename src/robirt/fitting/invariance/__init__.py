@@ -1,0 +1,1 @@
+"""Whether items may keep common parameters: between groups, or against given anchors."""
