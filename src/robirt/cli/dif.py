@@ -54,8 +54,8 @@ def dif(
         A .png, .svg or .pdf file for a plot of the effects and of the flagged items' curves.
     """
     from robirt.io import check_output, write_table
-    from robirt.reporting.dif_plots import dif_figure
-    from robirt.reporting.drawing import IMAGE_FORMATS, save_figure
+    from robirt.reporting.plots.dif import dif_figure
+    from robirt.reporting.plots.drawing import IMAGE_FORMATS, save_figure
 
     check_outputs([output, groups, scores], [responses, items], data)
     check_output(plot, [responses], IMAGE_FORMATS)

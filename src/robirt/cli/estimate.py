@@ -43,8 +43,8 @@ def estimate(
         A .png, .svg or .pdf file for a forest plot, with and without allowance for carelessness.
     """
     from robirt.io import check_output, write_table
-    from robirt.reporting.drawing import IMAGE_FORMATS, save_figure
-    from robirt.reporting.forest import forest_figure
+    from robirt.reporting.plots.drawing import IMAGE_FORMATS, save_figure
+    from robirt.reporting.plots.estimates import forest_figure
 
     check_outputs([output], [responses, items], data)
     check_output(plot, [responses], IMAGE_FORMATS)

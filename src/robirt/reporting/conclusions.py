@@ -11,7 +11,7 @@ from robirt.analysis.dif.results import DIF
 from robirt.analysis.estimates.results import Estimates
 from robirt.errors import counted
 from robirt.reporting import words
-from robirt.reporting.payload import rounded, significant, within
+from robirt.reporting.page.payload import rounded, significant, within
 
 # The quantities that conclusions rest on, and those that describe the groups.
 CLAIMS = {"difference": "Differences", "slope": "Slopes", "correlation": "Correlations"}

@@ -8,7 +8,7 @@ from robirt.errors import counted
 from robirt.io import atomic_path, check_output
 from robirt.io.output import FilePath
 from robirt.reporting.overview import Overview
-from robirt.reporting.page import render
+from robirt.reporting.page.render import render
 from robirt.reporting.paragraph import Paragraph
 from robirt.scoring.results import Scores
 from robirt.screening.results import Screening

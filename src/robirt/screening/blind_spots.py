@@ -14,11 +14,11 @@ from robirt.engine.blocks import Columns, gather_blocks
 from robirt.model.norms import EmpiricalNull, Norms
 from robirt.scoring.mixture.ticks import Formats
 from robirt.screening.aberrance import Aberrance
-from robirt.screening.exams.empirical import mirrored_null, upper_tail
-from robirt.screening.likelihood import cornish_fisher, lz_statistics
+from robirt.screening.careless.longstring_irv import run_surprise
+from robirt.screening.nulls.empirical import mirrored_null, upper_tail
 from robirt.screening.patterns import Patterns, row_sums
+from robirt.screening.person_fit.lz import cornish_fisher, lz_statistics
 from robirt.screening.statistic import Criterion, Null, ScreeningContext, Statistic
-from robirt.screening.ticked import run_surprise
 
 
 def lacks_contrast(context: ScreeningContext) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.engine.blocks import Columns
 from robirt.errors import log
-from robirt.screening.null import simulate_null
+from robirt.screening.nulls.simulated import simulate_null
 from robirt.screening.statistic import Criterion, Null, ScreeningContext, Statistic
 
 

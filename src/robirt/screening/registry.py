@@ -40,39 +40,39 @@ _ITEM_TIMES = "--times per item", _timed_by("item")
 _COMPROMISED = "--compromised", lambda context: context.options.compromised is not None
 
 STATISTICS: dict[str, Entry] = {
-    "lz_star": Entry("screening.likelihood:Lz", ("lz", "lz*", "lzstar", "lz_star_cf")),
-    "mixture": Entry("screening.aberrance:Aberrance", ("aberrance", "p_aberrant"), _always),
-    "abias": Entry("screening.sign_process:Abias"),
-    "longstring": Entry("screening.ticked:Longstring", ("avgstring",), needs_model=False),
-    "person_fit": Entry("screening.blind_spots:PersonFit", (), _always, has_norms=True),
-    "long_run": Entry("screening.blind_spots:LongRun", (), lacks_contrast),
-    "infit": Entry("screening.residuals:MeanSquares", ("outfit",)),
-    "eci2z": Entry("screening.residuals:Eci2", ("eci2z_star",)),
-    "eci4z": Entry("screening.residuals:Eci4", ("eci4z_star",)),
-    "cusum": Entry("screening.order:Cusum"),
-    "change_point": Entry("screening.order:ChangePoint", ("changepoint", "change_point_lr")),
-    "back_random": Entry("screening.order:BackRandom"),
-    "guttman": Entry("screening.group:Guttman", ("guttman_normed",), needs_model=False),
-    "u3": Entry("screening.group:U3", ("zu3",), needs_model=False),
-    "ht": Entry("screening.group:Ht", needs_model=False),
-    "caution": Entry("screening.group:Caution", ("caution_modified",), needs_model=False),
-    "irv": Entry("screening.ticked:Variability", needs_model=False),
-    "mahalanobis": Entry("screening.mahalanobis:Mahalanobis", needs_model=False),
-    "even_odd": Entry("screening.consistency:EvenOdd", ("evenodd",), needs_model=False),
-    "psychsyn": Entry("screening.consistency:Synonyms", needs_model=False),
-    "psychant": Entry("screening.consistency:Antonyms", needs_model=False),
-    "person_total": Entry("screening.profiles:PersonTotal", needs_model=False),
-    "predictability": Entry("screening.profiles:Predictability", ("yardstick",), needs_model=False),
-    "duplicate": Entry("screening.checks:Duplicate", ("duplicates",)),
-    "instructed": Entry("screening.checks:Instructed", needs=_CHECKS, needs_model=False),
+    "lz_star": Entry("person_fit.lz:Lz", ("lz", "lz*", "lzstar", "lz_star_cf")),
+    "mixture": Entry("aberrance:Aberrance", ("aberrance", "p_aberrant"), _always),
+    "abias": Entry("person_fit.sign_process:Abias"),
+    "longstring": Entry("careless.longstring_irv:Longstring", ("avgstring",), needs_model=False),
+    "person_fit": Entry("blind_spots:PersonFit", (), _always, has_norms=True),
+    "long_run": Entry("blind_spots:LongRun", (), lacks_contrast),
+    "infit": Entry("person_fit.residuals:MeanSquares", ("outfit",)),
+    "eci2z": Entry("person_fit.residuals:Eci2", ("eci2z_star",)),
+    "eci4z": Entry("person_fit.residuals:Eci4", ("eci4z_star",)),
+    "cusum": Entry("person_fit.sequential:Cusum"),
+    "change_point": Entry("person_fit.sequential:ChangePoint", ("changepoint", "change_point_lr")),
+    "back_random": Entry("person_fit.sequential:BackRandom"),
+    "guttman": Entry("person_fit.nonparametric:Guttman", ("guttman_normed",), needs_model=False),
+    "u3": Entry("person_fit.nonparametric:U3", ("zu3",), needs_model=False),
+    "ht": Entry("person_fit.nonparametric:Ht", needs_model=False),
+    "caution": Entry("person_fit.nonparametric:Caution", ("caution_modified",), needs_model=False),
+    "irv": Entry("careless.longstring_irv:Irv", needs_model=False),
+    "mahalanobis": Entry("careless.mahalanobis:Mahalanobis", needs_model=False),
+    "even_odd": Entry("careless.consistency:EvenOdd", ("evenodd",), needs_model=False),
+    "psychsyn": Entry("careless.consistency:Synonyms", needs_model=False),
+    "psychant": Entry("careless.consistency:Antonyms", needs_model=False),
+    "person_total": Entry("careless.profiles:PersonTotal", needs_model=False),
+    "predictability": Entry("careless.profiles:Predictability", ("yardstick",), needs_model=False),
+    "duplicate": Entry("careless.checks:Duplicate", ("duplicates",)),
+    "instructed": Entry("careless.checks:Instructed", needs=_CHECKS, needs_model=False),
     "duration": Entry(
-        "screening.checks:Duration", needs=_DURATION, has_norms=True, needs_model=False
+        "careless.checks:Duration", needs=_DURATION, has_norms=True, needs_model=False
     ),
-    "speed": Entry("screening.exam:Speed", (), _always, _TIMES, has_norms=True),
-    "rapid_guesses": Entry("screening.exam:RapidGuesses", ("rapid",), _always, _ITEM_TIMES),
-    "time_fit": Entry("screening.exam:TimeFit", ("l_t",), needs=_ITEM_TIMES),
-    "preknowledge": Entry("screening.exam:Preknowledge", needs=_COMPROMISED, has_norms=True),
-    "similarity": Entry("screening.exam:Similarity", ("similar_to",), _is_moderate_exam),
+    "speed": Entry("exams.statistics:Speed", (), _always, _TIMES, has_norms=True),
+    "rapid_guesses": Entry("exams.statistics:RapidGuesses", ("rapid",), _always, _ITEM_TIMES),
+    "time_fit": Entry("exams.statistics:TimeFit", ("l_t",), needs=_ITEM_TIMES),
+    "preknowledge": Entry("exams.statistics:Preknowledge", needs=_COMPROMISED, has_norms=True),
+    "similarity": Entry("exams.statistics:Similarity", ("similar_to",), _is_moderate_exam),
 }
 _SHOWN_WITH_A_MODEL: tuple[str, ...] = ("lz_star",)
 _USUALLY_SHOWN = ("lz_star", "abias", "longstring")  # beside the default flag, without a say in it
@@ -158,4 +158,4 @@ def learn_norms(context: ScreeningContext) -> Norms:
 
 def prepare(name: str, context: ScreeningContext) -> Statistic:
     module, kind = STATISTICS[name].where.split(":")
-    return getattr(import_module(f"robirt.{module}"), kind)(context)
+    return getattr(import_module(f"robirt.screening.{module}"), kind)(context)

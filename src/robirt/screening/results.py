@@ -16,8 +16,8 @@ from robirt.errors import InputError, listing, quietly
 from robirt.fitting.caveats import Caveats
 from robirt.forks import require_polars_threads
 from robirt.model.items import ItemTable
-from robirt.screening.abias import shifts
 from robirt.screening.patterns import FEWEST_ANSWERS, Patterns, PatternStatus
+from robirt.screening.person_fit.abias import shifts
 from robirt.screening.reasons.case import Case, is_exam
 from robirt.screening.reasons.explain import Reason, explain, without_repeats
 from robirt.screening.screener import Screener

@@ -10,10 +10,10 @@ from robirt.errors import listing, warn
 from robirt.fitting.caveats import Caveats
 from robirt.screening import registry
 from robirt.screening.aberrance import Aberrance
-from robirt.screening.distribution import matched_on
-from robirt.screening.exam import Similarity
+from robirt.screening.exams.statistics import Similarity
 from robirt.screening.flag import FlagRule
-from robirt.screening.null import SimulatedNull
+from robirt.screening.nulls.p_values import matched_on
+from robirt.screening.nulls.simulated import SimulatedNull
 from robirt.screening.patterns import Patterns
 from robirt.screening.statistic import Criterion, Null, ScreeningContext, Statistic
 

@@ -8,8 +8,8 @@ from robirt.arrays import Bools, Floats
 from robirt.data import Responses
 from robirt.scoring.estimate import Status
 from robirt.scoring.results import Scores
-from robirt.screening.likelihood import lz_statistics
 from robirt.screening.patterns import MeasurementModel, Patterns
+from robirt.screening.person_fit.lz import lz_statistics
 from robirt.screening.results import Screening
 from robirt.studies.design import Condition, Design
 

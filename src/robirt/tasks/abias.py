@@ -11,9 +11,9 @@ from robirt.keywords import accepts
 from robirt.limits import MAX_THETA
 from robirt.model.items import ItemTable
 from robirt.scoring.estimate import DEFAULT_BOUNDS
-from robirt.screening.bias import expansion
 from robirt.screening.patterns import MeasurementModel
-from robirt.screening.sign_process import SignProcess
+from robirt.screening.person_fit.ml_bias import expansion
+from robirt.screening.person_fit.sign_process import SignProcess
 from robirt.simulation.checks import checked_count, checked_seed
 from robirt.tasks.settings import checked_bounds
 from robirt.tasks.simulate import as_item_table

@@ -21,10 +21,10 @@ from robirt.options import CalibrationOptions, DataOptions, FitOptions, ThreadOp
 from robirt.scoring.estimate import DEFAULT_BOUNDS, Bounds
 from robirt.scoring.scorers import block_scorer
 from robirt.screening.exams.choices import chosen_options
-from robirt.screening.exams.empirical import normal_tail
 from robirt.screening.exams.pairs import PairSearch, joined
 from robirt.screening.exams.preknowledge import Contrast, PreknowledgeTest
 from robirt.screening.exams.results import Pairs, PreknowledgeEvidence, frame
+from robirt.screening.nulls.empirical import normal_tail
 from robirt.tasks.score import score_responses
 from robirt.tasks.settings import checked_alpha, checked_bounds, workers
 

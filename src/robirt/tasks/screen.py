@@ -21,7 +21,7 @@ from robirt.model.model import Model
 from robirt.options import CarryOptions, DataOptions, FitOptions, WorkerOptions
 from robirt.scoring import plausibility
 from robirt.scoring.scorers import block_scorer
-from robirt.screening.covariances import MOST_ITEMS
+from robirt.screening.careless.covariances import MOST_ITEMS
 from robirt.screening.options import ScreenOptions
 from robirt.screening.patterns import MeasurementModel
 from robirt.screening.registry import learn_norms, needs_model, statistic_names, uses_mixture

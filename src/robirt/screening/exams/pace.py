@@ -15,7 +15,7 @@ from robirt.model.norms import EmpiricalNull
 from robirt.model.times import TimeModel
 from robirt.scoring.rapid import rapid_log_odds
 from robirt.scoring.speed import plain_speed, time_misfit
-from robirt.screening.exams.empirical import empirical_null, never_lower, upper_tail
+from robirt.screening.nulls.empirical import empirical_null, never_lower, upper_tail
 
 _RAPID_LOG_ODDS = np.log(20.0)
 _LEAST_STRAY_SHARE = 0.05  # so that one quick answer is never much evidence

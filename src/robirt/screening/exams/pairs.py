@@ -13,8 +13,8 @@ from robirt.data.matrix import sampled_rows
 from robirt.engine.blocks import map_blocks
 from robirt.progress import track
 from robirt.screening.exams.choices import ChosenOptions
-from robirt.screening.exams.empirical import FEWEST_NORMS, normal_point, normal_tail
 from robirt.screening.exams.matching import TILE, exact_tests, rough_omegas
+from robirt.screening.nulls.empirical import FEWEST_NORMS, normal_point, normal_tail
 
 _PANEL = 4 * TILE
 _ROWS_AT_ONCE = 4_096

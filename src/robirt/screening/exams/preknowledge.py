@@ -22,7 +22,7 @@ from robirt.model.items import ItemTable, table_cache
 from robirt.model.norms import EmpiricalNull
 from robirt.scoring.estimate import Bounds
 from robirt.scoring.estimators import ml_estimator
-from robirt.screening.exams.empirical import empirical_null, never_lower, upper_tail
+from robirt.screening.nulls.empirical import empirical_null, never_lower, upper_tail
 
 _WIDESPREAD = 1.0  # a median statistic that ordinary misfit hardly explains
 

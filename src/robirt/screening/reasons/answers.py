@@ -11,7 +11,7 @@ from robirt.data.checks import FAILED
 from robirt.errors import counted, listing
 from robirt.scoring.mixture.ticks import Formats
 from robirt.screening.aberrance import Aberrance
-from robirt.screening.exam import Preknowledge, Similarity
+from robirt.screening.exams.statistics import Preknowledge, Similarity
 from robirt.screening.reasons.case import Account, Case, about
 from robirt.screening.reasons.expected import Expected
 

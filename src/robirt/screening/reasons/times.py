@@ -11,9 +11,9 @@ from robirt.errors import counted
 from robirt.model.model import Model
 from robirt.scoring import speed as speeds
 from robirt.scoring.mixture.pace import Pace
-from robirt.screening.checks import Duration
-from robirt.screening.exam import Timed
+from robirt.screening.careless.checks import Duration
 from robirt.screening.exams.pace import is_rapid
+from robirt.screening.exams.statistics import Timed
 from robirt.screening.reasons.case import Account, Case, about
 
 _MINUTES_FROM = 300  # seconds

@@ -11,7 +11,7 @@ from robirt.reporting import curves, words
 from robirt.reporting.item_review import ItemReview
 from robirt.reporting.observed import Observed, observed_items
 from robirt.reporting.overview import Overview
-from robirt.reporting.payload import rounded, significant, within
+from robirt.reporting.page.payload import rounded, significant, within
 
 CURVE_POINTS = 49
 _ITEM_BYTES, _EVIDENCE_BYTES = 1_000_000, 600_000

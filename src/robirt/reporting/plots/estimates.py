@@ -8,7 +8,7 @@ from robirt.analysis.estimates.results import Estimates
 from robirt.data.codes import as_list
 from robirt.keywords import accepts
 from robirt.reporting import words
-from robirt.reporting.drawing import BLUE, GREY, ORANGE, legend, new_axes, place_of
+from robirt.reporting.plots.drawing import BLUE, GREY, ORANGE, legend, new_axes, place_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

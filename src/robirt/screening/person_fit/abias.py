@@ -12,8 +12,8 @@ import numpy as np
 from robirt.arrays import Floats
 from robirt.engine.peaks import doubling_shifts
 from robirt.scoring.blocks import BlockScorer
-from robirt.screening.likelihood_grid import likelihood_grid
 from robirt.screening.patterns import Patterns, directions, pooled, ratio, row_sums
+from robirt.screening.person_fit.likelihood_grid import likelihood_grid
 
 _REFITTED_ANSWERS = 1 << 19
 

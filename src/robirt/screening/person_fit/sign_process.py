@@ -11,9 +11,9 @@ from robirt.data import Responses
 from robirt.engine.blocks import Columns, gather_blocks, row_blocks
 from robirt.errors import InputError, listing
 from robirt.forks import require_polars_threads
-from robirt.screening.abias import abias, usual_size
-from robirt.screening.likelihood import AT_BOUND
 from robirt.screening.patterns import MeasurementModel, Patterns, ratio
+from robirt.screening.person_fit.abias import abias, usual_size
+from robirt.screening.person_fit.lz import AT_BOUND
 from robirt.screening.statistic import Criterion, Null, ScreeningContext, Statistic
 from robirt.simulation.draw import draw_categories
 from robirt.tabular import Summary, Tabular

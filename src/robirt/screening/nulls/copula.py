@@ -12,8 +12,8 @@ import numpy as np
 
 from robirt.arrays import Floats
 from robirt.data import Responses
-from robirt.screening.covariances import Covariances
-from robirt.screening.exams.empirical import normal_point
+from robirt.screening.careless.covariances import Covariances
+from robirt.screening.nulls.empirical import normal_point
 from robirt.screening.patterns import Patterns
 from robirt.screening.statistic import ScreeningContext
 

@@ -18,7 +18,8 @@ from robirt.methods import Bisquare, Huber, Weighted
 from robirt.model.items import ItemTable
 from robirt.reporting import curves, words
 from robirt.reporting.answers import DISCOUNTED, ScoredAnswers, lapse, shared_level_names
-from robirt.reporting.drawing import (
+from robirt.reporting.observed import observed_items
+from robirt.reporting.plots.drawing import (
     BLUE,
     GREY,
     MARKERS,
@@ -28,7 +29,6 @@ from robirt.reporting.drawing import (
     new_axes,
     place_of,
 )
-from robirt.reporting.observed import observed_items
 from robirt.scoring.blocks import ClassicalScorer
 from robirt.scoring.results import Scores
 

@@ -15,8 +15,8 @@ from robirt.arrays import Floats
 from robirt.engine.blocks import Columns
 from robirt.engine.scans import normal_cdf
 from robirt.model.items import Curves
-from robirt.screening.likelihood import AT_BOUND, corrected_z, regression_on_score
 from robirt.screening.patterns import Patterns, pooled, ratio, row_sums
+from robirt.screening.person_fit.lz import AT_BOUND, corrected_z, regression_on_score
 from robirt.screening.statistic import Criterion, ScreeningContext, Statistic
 
 _CURVE_ROWS = 2_000_000  # item curves evaluated for the mean difficulty of ECI2

@@ -79,7 +79,7 @@ class Longstring(Statistic):
         return columns | {"_longstring": evidence}
 
 
-class Variability(Statistic):
+class Irv(Statistic):
     """The SD of a respondent's answers (Dunn and others, 2018). Low values suggest no effort."""
 
     criteria = (Criterion("irv", "answers vary too little (SD {irv:.2f})"),)

@@ -8,7 +8,7 @@ import numpy as np
 from robirt.arrays import Bools, Floats, Ints
 from robirt.data import MISSING
 from robirt.engine.blocks import Columns
-from robirt.screening.covariances import TOO_MANY, Covariances, has_gaps, matrices
+from robirt.screening.careless.covariances import TOO_MANY, Covariances, has_gaps, matrices
 from robirt.screening.patterns import Patterns
 from robirt.screening.statistic import Criterion, ScreeningContext, Statistic
 

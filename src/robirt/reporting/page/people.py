@@ -11,7 +11,7 @@ from robirt.model.model import Model
 from robirt.reporting import words
 from robirt.reporting.answers import ScoredAnswers, level_names, shared_level_names
 from robirt.reporting.overview import Overview
-from robirt.reporting.payload import packed, rounded, significant, size
+from robirt.reporting.page.payload import packed, rounded, significant, size
 from robirt.scoring.results import STATUSES, Scores
 from robirt.screening.results import Screening
 

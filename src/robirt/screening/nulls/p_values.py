@@ -10,7 +10,7 @@ import numpy as np
 from robirt.arrays import Floats, Ints
 from robirt.engine.blocks import Columns
 from robirt.engine.scans import SortedGroups, cell_sums, count_below
-from robirt.screening.misfit import LocationScale
+from robirt.screening.nulls.rescaling import LocationScale
 from robirt.screening.patterns import Patterns, ratio
 
 _STRATUM = 500

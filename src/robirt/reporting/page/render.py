@@ -14,13 +14,13 @@ from robirt.fitting.notes import direction
 from robirt.io.tables.formulas import IS_FORMULA
 from robirt.reporting import curves, words
 from robirt.reporting.answers import DISCOUNTED
-from robirt.reporting.item_list import CURVE_POINTS, item_list
 from robirt.reporting.item_review import KINDS, ItemReview
 from robirt.reporting.observed import FEWEST_ANSWERS
 from robirt.reporting.overview import LARGE_CHANGE, Overview
+from robirt.reporting.page.items import CURVE_POINTS, item_list
+from robirt.reporting.page.payload import rounded, size, to_json
+from robirt.reporting.page.people import people
 from robirt.reporting.paragraph import Paragraph
-from robirt.reporting.payload import rounded, size, to_json
-from robirt.reporting.people import people
 
 MOST_BYTES = 4_900_000
 _MOST_SCALES = 200  # in the table of scales and the charts by scale
@@ -102,7 +102,7 @@ def render(overview: Overview, paragraph: Paragraph, title: str) -> str:
 
 
 def _asset(name: str) -> str:
-    return (files("robirt.reporting") / "assets" / name).read_text(encoding="utf-8")
+    return (files("robirt.reporting.page") / "assets" / name).read_text(encoding="utf-8")
 
 
 def _number(value: float, digits: int = 2) -> str:

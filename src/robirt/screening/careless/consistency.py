@@ -14,7 +14,13 @@ from robirt.data import MISSING
 from robirt.engine.blocks import Columns
 from robirt.engine.scans import cell_sums
 from robirt.errors import warn
-from robirt.screening.covariances import TOO_MANY, Covariances, exact_type, has_gaps, matrices
+from robirt.screening.careless.covariances import (
+    TOO_MANY,
+    Covariances,
+    exact_type,
+    has_gaps,
+    matrices,
+)
 from robirt.screening.patterns import Patterns
 from robirt.screening.statistic import Criterion, ScreeningContext, Statistic
 

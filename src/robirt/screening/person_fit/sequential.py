@@ -22,9 +22,9 @@ from robirt.engine.peaks import best_splits
 from robirt.engine.scans import cumulative_extremes
 from robirt.model.items import Curves
 from robirt.scoring.estimate import DEFAULT_BOUNDS
-from robirt.screening.likelihood import AT_BOUND
-from robirt.screening.likelihood_grid import likelihood_grid
 from robirt.screening.patterns import Patterns, ratio, row_sums
+from robirt.screening.person_fit.likelihood_grid import likelihood_grid
+from robirt.screening.person_fit.lz import AT_BOUND
 from robirt.screening.statistic import Criterion, ScreeningContext, Statistic
 
 _UNORDERED = "the order of the items is unknown"

@@ -8,13 +8,13 @@ import numpy as np
 
 from robirt.arrays import Floats
 from robirt.engine.blocks import Columns, gather_blocks, row_blocks
-from robirt.screening import misfit
-from robirt.screening.bootstrap import ParametricBootstrap
-from robirt.screening.copula import CopulaBootstrap
-from robirt.screening.distribution import Distribution, Strata, matched_on
+from robirt.screening.careless.longstring_irv import run_surprise
+from robirt.screening.nulls import rescaling
+from robirt.screening.nulls.bootstrap import ParametricBootstrap
+from robirt.screening.nulls.copula import CopulaBootstrap
+from robirt.screening.nulls.p_values import Distribution, Strata, matched_on
 from robirt.screening.patterns import Patterns, PatternStatus
 from robirt.screening.statistic import Null, ScreeningContext, Statistic
-from robirt.screening.ticked import run_surprise
 
 _FEWEST_REPLICATES, _MOST_REPLICATES = 6_000, 20_000
 _ANSWERS_AT_ONCE = 1 << 17
@@ -39,7 +39,7 @@ def simulate_null(
             columns = statistic(patterns) if own else {}
             evidence |= {c.name: columns[f"_{c.name}"] for c in own}
         if context.model.is_fitted:
-            evidence["_straight"] = patterns.once(run_surprise) > misfit.SURPRISING_RUN
+            evidence["_straight"] = patterns.once(run_surprise) > rescaling.SURPRISING_RUN
         return evidence | matched_on(patterns)
 
     if not criteria:
@@ -91,10 +91,10 @@ def _allow_for_misfit(null: SimulatedNull, real: Columns, drawn: Columns) -> Sim
         ]
 
     has_model = "lz_star" in null.conditional
-    if has_model and not misfit.too_many_fit_well(*standardized("lz_star")):
+    if has_model and not rescaling.too_many_fit_well(*standardized("lz_star")):
         return null
     rescaled = {
-        name: one._replace(rescaling=misfit.fit_location_scale(*standardized(name)))
+        name: one._replace(rescaling=rescaling.fit_location_scale(*standardized(name)))
         for name, one in null.conditional.items()
     }
     return SimulatedNull(null.strata, rescaled, widened=has_model)

@@ -8,7 +8,15 @@ import numpy as np
 from robirt.analysis.dif.results import DIF
 from robirt.keywords import accepts
 from robirt.reporting import words
-from robirt.reporting.drawing import COLOURS, GREY, MARKERS, legend, line_styles, new_axes, place_of
+from robirt.reporting.plots.drawing import (
+    COLOURS,
+    GREY,
+    MARKERS,
+    legend,
+    line_styles,
+    new_axes,
+    place_of,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

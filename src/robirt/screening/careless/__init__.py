@@ -1,0 +1,1 @@
+"""The classical indices of careless responding, and checks beside the answers."""

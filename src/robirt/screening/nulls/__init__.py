@@ -1,0 +1,1 @@
+"""What the statistics look like among honest respondents: their null distributions."""

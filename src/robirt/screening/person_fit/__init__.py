@@ -1,0 +1,1 @@
+"""Person-fit statistics, against the item model or against the group."""
