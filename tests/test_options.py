@@ -40,7 +40,7 @@ def options_of(command):
             yield name
 
 
-@pytest.mark.parametrize("command", sorted(COMMANDS.keys() - {"demo"}))
+@pytest.mark.parametrize("command", sorted(set(COMMANDS) - {"demo"}))
 def test_every_option_of_a_command_is_a_keyword_or_has_its_counterpart_listed(command):
     function = getattr(
         robirt, {"times": "response_times", "items": "item_analysis"}.get(command, command)

@@ -7,28 +7,22 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-_quiet = ContextVar("quiet", default=False)
-
-_notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
+_withheld: ContextVar[list[str] | None] = ContextVar("withheld", default=None)
 
 logger = logging.getLogger("robirt")
 
 
 class _Log(logging.LoggerAdapter[logging.Logger]):
-    """Passes facts to the logger, unless they are dropped or overheard."""
+    """Passes facts to the logger, unless they are said `quietly`."""
 
     def log(self, level: int, msg: object, *args: object, **options: Any) -> None:
-        if not _is_kept_back(str(msg) if _notes.get() is not None else ""):
+        if (messages := _withheld.get()) is None:
             super().log(level, msg, *args, **options)
+        else:
+            messages.append(str(msg))
 
 
 log = _Log(logger)
-
-
-def _is_kept_back(message: str) -> bool:
-    if (notes := _notes.get()) is not None and not _quiet.get():
-        notes.append(message)
-    return notes is not None or _quiet.get()
 
 
 class InputError(ValueError):
@@ -44,29 +38,21 @@ class RobirtWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    if not _is_kept_back(f"Warning: {message}"):
+    if (messages := _withheld.get()) is None:
         warnings.warn(message, RobirtWarning, stacklevel=2)
+    else:
+        messages.append(f"Warning: {message}")
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
-    """Drop the warnings and facts of a trial run, in this thread only."""
-    token = _quiet.set(True)
+def quietly() -> Iterator[list[str]]:
+    """Gather this thread's warnings and facts in a list, instead of showing them."""
+    messages: list[str] = []
+    token = _withheld.set(messages)
     try:
-        yield
+        yield messages
     finally:
-        _quiet.reset(token)
-
-
-@contextmanager
-def overheard() -> Iterator[list[str]]:
-    """Gather the warnings and facts of this thread in a list, instead of showing them."""
-    notes: list[str] = []
-    token = _notes.set(notes)
-    try:
-        yield notes
-    finally:
-        _notes.reset(token)
+        _withheld.reset(token)
 
 
 def counted(n: int, noun: str) -> str:

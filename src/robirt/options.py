@@ -15,12 +15,12 @@ class DataOptions:
 
     Parameters
     ----------
+    scales
+        The codebook, which inspect drafts: a file with the column item, and any of scale, reverse,
+        categories, missing, key, page and role.
     id
         The column that identifies respondents, or several such as school,pupil. By default one with
         a name such as id.
-    occasion
-        For repeated measures: the column that holds the occasion, or the parts of the items' names
-        that do, such as pre,post.
     columns
         The item columns: names, or ranges such as q1..q20 or 10..15. Columns that do not carry the
         names of the item table are paired with its items in order.
@@ -30,31 +30,21 @@ class DataOptions:
     missing
         Codes or labels that mean no answer, such as -99.
     reverse
-        The items to reverse, or none.
-    scales
-        The codebook, which inspect drafts: a file with the column item, and any of scale, reverse,
-        categories, missing, key, page and role.
+        The items that are worded in reverse, such as q2,q5, or none.
     key
         A file with the columns item and key: the right option of each multiple-choice item, or
         several as in A|C.
-    omitted
-        What a blank counts as: wrong, or ignore. By default it is ignored, with a warning if the
-        item has a key.
-    not_reached
-        The same for the blanks after a respondent's last answer. By default, as the omitted.
-    pretest
-        Items that count in no score or flag: names, or ranges such as q41..q50.
-    scaling
-        The constant D of the item table: 1.7 or 1.702 for slopes in the normal metric.
-    model
-        The item model: rasch, 1pl, 2pl, 3pl, 4pl, grm, pcm or gpcm. To calibrate mixed formats,
-        give one for each kind, such as 3pl,gpcm.
     one_scale
         Calibrate the items as one scale, even if their names or answers suggest several.
-    covariance
-        A file with the covariance matrix of the traits.
-    weights
-        The column of sampling weights, by which respondents count in all that is estimated.
+    omitted
+        What a blank counts as: wrong, or ignore. By default a saved model's rule holds. Otherwise
+        it is ignored, with a warning if the item has a key.
+    not_reached
+        The same for the blanks after a respondent's last answer. By default they follow --omitted.
+    pretest
+        Items that count in no score or flag: names, or ranges such as q41..q50.
+    instructed
+        Attention checks with their acceptable answers, such as check1=Agree,bogus=1|2.
     times
         Response times per item or per page: a file, the responses' own file, or a list or range of
         its columns. For long data: a column (by default rt). none uses no times.
@@ -62,11 +52,6 @@ class DataOptions:
         The column with each respondent's total time.
     time_unit
         The unit of the times: s, ms or min. By default their names or their size decide.
-    people
-        A file with an id and a row per respondent, for the columns that the responses lack: groups,
-        covariates, weights.
-    instructed
-        Attention checks with their acceptable answers, such as check1=Agree,bogus=1|2.
     randomized
         The items were shown in a random order that was not recorded.
     shuffled_pages
@@ -75,6 +60,21 @@ class DataOptions:
         The order of presentation: a list of items or pages, a column of long data, a file with the
         columns item and position, or a file of each respondent's positions with a column per item
         or per page.
+    occasion
+        For repeated measures: the column that holds the occasion, or the parts of the items' names
+        that do, such as pre,post.
+    people
+        A file with an id and a row per respondent, for the columns that the responses lack: groups,
+        covariates, weights.
+    weights
+        The column of sampling weights. They apply to everything that is estimated from the sample.
+    model
+        The item model: rasch, 1pl, 2pl, 3pl, 4pl, grm, pcm or gpcm. To calibrate mixed formats,
+        give one for each kind, such as 3pl,gpcm.
+    scaling
+        The constant D of the item table: 1.7 or 1.702 for slopes in the normal metric.
+    covariance
+        A file with the covariance matrix of the traits.
     rename
         A file with the columns column and item, which gives question texts their item names.
     long
@@ -91,30 +91,30 @@ class DataOptions:
         The text encoding of the responses, such as cp1252. By default it is detected.
     """
 
+    scales: Any = None
     id: Any = None
-    occasion: Any = None
     columns: Any = None
     categories: Any = None
     missing: Any = None
     reverse: Any = None
-    scales: Any = None
     key: Any = None
+    one_scale: bool = False
     omitted: str | None = None
     not_reached: str | None = None
     pretest: Any = None
-    scaling: float | None = None
-    model: Any = None
-    one_scale: bool = False
-    covariance: Any = None
-    weights: str | None = None
+    instructed: Any = None
     times: Any = None
     duration: str | None = None
     time_unit: str | None = None
-    people: Any = None
-    instructed: Any = None
     randomized: bool = False
     shuffled_pages: bool = False
     positions: Any = None
+    occasion: Any = None
+    people: Any = None
+    weights: str | None = None
+    model: Any = None
+    scaling: float | None = None
+    covariance: Any = None
     rename: Any = None
     long: Any = None
     header: Any = None
@@ -168,8 +168,8 @@ class CalibrationOptions:
     Parameters
     ----------
     robust
-        Whether a calibration allows for careless respondents. Without that it is plain marginal ML,
-        as in other programs. By default it does, except when score is given a method other than the
+        Whether to allow for careless respondents when calibrating the items. --no-robust gives the
+        plain fit of other programs. It is the default only for score with a method other than the
         mixture.
     correlated
         Calibrate the scales together with their correlations.
@@ -301,8 +301,8 @@ class PlausibleOptions(PredictorOptions):
     Parameters
     ----------
     plausible
-        Add so many plausible values, such as 10, for analyses in other programs. Give --by and --on
-        every variable that those analyses will use.
+        Add this many plausible values, such as 10, for analyses in other programs. Give --by and
+        --on every variable that those analyses will use.
     seed
         The same seed gives the same plausible values.
     """
@@ -318,7 +318,8 @@ class SumOptions:
     Parameters
     ----------
     sums
-        Add each scale's sum and mean, keyed and prorated, and their robust twins.
+        Add each scale's sum and mean, with reversed items counted backwards and skipped ones
+        prorated. robust_sum and robust_mean are the same with careless answers discounted.
     """
 
     sums: bool = False
@@ -333,7 +334,7 @@ class EstimateOptions:
     correlations
         Add the correlations between the scales, and of each scale with each covariate.
     robust
-        Whether to allow for carelessness. Without that it is the plain model of other programs.
+        Whether to allow for carelessness. --no-robust gives the plain model of other programs.
     level
         The coverage of the intervals.
     """

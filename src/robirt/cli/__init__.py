@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -11,44 +12,48 @@ import robirt
 from robirt.cli import console
 from robirt.errors import InputError
 
-COMMANDS = {
-    "demo": "Try it on a simulated survey: scores, flags and a report.",
-    "inspect": "Show what robirt sees in a file, with every doubt, and draft its codebook.",
-    "score": "Score every respondent on every scale.",
-    "calibrate": "Estimate item parameters, and save a model that scores new people.",
-    "estimate": "Estimate differences, slopes and correlations that carelessness cannot fake.",
-    "screen": "Flag the respondents whose answers are suspect, and say why.",
-    "report": "Write one HTML page on the data, the respondents and the items.",
-    "change": "Find who changed reliably between two occasions.",
-    "dif": "Find the items that work differently in some group.",
-    "items": "Analyse the items: difficulty, item-rest correlation, options, alpha and omega.",
-    "table": "Tabulate theta and T for each sum score of a test or short form.",
-    "times": "Find each respondent's speed, time-based fit, rapid answers and effort.",
-    "preknowledge": "Test who does better on some named items than on the rest.",
-    "similarity": "Find the pairs whose answers match too well.",
-    "simulate": "Simulate answers, honest and aberrant, with the truth behind them.",
-    "study": "Find which method and tuning constant suit a test, by simulation.",
-}
+# Each is the function of that name in the module of that name, and its docstring is its help.
+COMMANDS = (
+    *("demo", "inspect", "score", "screen", "report", "estimate", "change"),
+    *("calibrate", "items", "dif", "table"),
+    *("times", "preknowledge", "similarity", "simulate", "study"),
+)
+_HELP = """Trustworthy test and survey scores when people answer carelessly, guess or cheat.
+
+Start with `robirt demo`, or with `robirt inspect FILE -o codebook.csv` on your own data.
+
+`robirt COMMAND --help` lists a command's options.
+"""
 
 
-def _app() -> App:
+def _app(arguments: Sequence[str]) -> App:
+    """The command that ``arguments`` name or, for the list in the help, all of them."""
     app = App(
         name="robirt",
-        help="Trustworthy test and survey scores when people answer carelessly, guess or cheat.",
+        help=_HELP,
         version=robirt.__version__,
-        default_parameter=Parameter(negative=()),
+        default_parameter=Parameter(negative=(), show_default=_shown_default),
         result_action="return_value",
     )
-    for order, (name, purpose) in enumerate(COMMANDS.items()):
-        app.command(f"robirt.cli.{name}:{name}", name=name, help=purpose, sort_key=order)
+    named = [name for name in COMMANDS if name in arguments[:1]]
+    for order, name in enumerate(named or COMMANDS):
+        app.command(getattr(import_module(f"robirt.cli.{name}"), name), sort_key=order)
     return app
+
+
+def _shown_default(value: object) -> str | None:
+    """A default as it would be typed. An option that is simply off shows none."""
+    if value is None or value is False:
+        return None
+    return " ".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The exit status is 0 when done, and 2 for bad input or usage."""
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
         with console.messages():
-            _app()(arguments, exit_on_error=False, print_error=False)
+            _app(arguments)(arguments, exit_on_error=False, print_error=False)
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         from robirt.io.output import silence
 

@@ -2,7 +2,7 @@ from robirt.cli.shared import Output
 
 
 def demo(*, output: Output = None) -> None:
-    """Simulate a survey with careless respondents, then score it, screen it and write a report.
+    """Try robirt on a simulated survey: scores, flags and a report.
 
     Parameters
     ----------

@@ -50,7 +50,8 @@ def score(
 ) -> None:
     """Score every respondent on every scale.
 
-    By default, a score is blank when too few of its answers can be trusted: see its status.
+    Attentive people get the ordinary IRT score. The others are scored from their good answers,
+    and get a blank if too few can be trusted: see the column status.
 
     Parameters
     ----------

@@ -72,9 +72,12 @@ Workers = Annotated[WorkerOptions | None, _UNGROUPED]
 MethodName = Annotated[
     str,
     Parameter(
-        group="The method", help="mixture, ml, wle, map, eap, huber, bisquare or 4pl-robust."
+        group="The method",
+        help="How to score. mixture discounts careless answers. eap, map, ml and wle are the "
+        "ordinary IRT scores. huber, bisquare and 4pl-robust are published robust methods.",
     ),
 ]
+Numbers = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 Output = Annotated[Path | None, Parameter(alias="-o")]
 
 

@@ -1,14 +1,8 @@
 from pathlib import Path
 
 import robirt
-from robirt.cli.shared import (
-    Output,
-    Scoring,
-    Workers,
-    check_outputs,
-    keywords,
-)
-from robirt.cli.simulate import ItemOptions, Items, Numbers
+from robirt.cli.item_source import ItemOptions, Items
+from robirt.cli.shared import Numbers, Output, Scoring, Workers, check_outputs, keywords
 from robirt.errors import log
 
 

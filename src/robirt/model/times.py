@@ -13,7 +13,7 @@ from robirt.tabular import Summary, Tabular
 if TYPE_CHECKING:
     import polars as pl
 
-_LEAST_HASTE = math.log(3.0)  # a rapid guess typically takes at most a third of an item's time
+_RAPID_MARGIN = math.log(3.0)  # a rapid guess typically takes at most a third of an item's time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,7 +51,7 @@ class TimeModel(Tabular):
     @property
     def rapid_means(self) -> Floats:
         """The centre of each item's rapid guesses, kept clear of its engaged answers."""
-        return np.minimum(self.rapid_mean, self.beta - _LEAST_HASTE)
+        return np.minimum(self.rapid_mean, self.beta - _RAPID_MARGIN)
 
     @property
     def _values(self) -> tuple[object, ...]:

@@ -8,7 +8,7 @@ from typing import Any
 from robirt.data.categories import joined, written_categories
 from robirt.drafting.doubts import Doubt, NoItemsError
 from robirt.drafting.results import Entry, Inspection
-from robirt.errors import overheard, quietly
+from robirt.errors import quietly
 from robirt.fitting.checks.review import Review
 from robirt.fitting.reversal import review_of
 from robirt.io import load_batches
@@ -43,7 +43,7 @@ def inspect(responses: Any, items: Any = None, **options: Any) -> Inspection:
     with quietly():
         options_in_force = Request.of(None, replace(data, scaling=None, covariance=None)).options
     layout = [Entry(name, "layout", key=key) for name, key in layout_rows(options_in_force)]
-    with overheard() as notes:
+    with quietly() as notes:
         try:
             batches = load_batches(responses, items, data, lenient=True)
         except NoItemsError as error:

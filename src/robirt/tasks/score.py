@@ -92,7 +92,7 @@ class ScoreJob:
     def fitted(self, source: Source) -> Fit:
         mixture = isinstance(self.method, Mixture)
         found = fit(source, self.data, self.fit, attention=mixture, population=self.has_prior)
-        log.info(_settings(self.method, found.model))
+        log.info(_method_in_words(self.method, found.model))
         return found
 
     def work(self, scorer: BlockScorer) -> BlockFunction:
@@ -109,7 +109,7 @@ class ScoreJob:
         return scorer if self.cut is None else CutScorer(scorer, self.cut)
 
 
-def _settings(method: Method, population: ItemTable) -> str:
+def _method_in_words(method: Method, population: ItemTable) -> str:
     name = "mixture (EAP for the attentive)" if isinstance(method, Mixture) else method.name
     if not isinstance(method, Mixture | EAP | MAP):
         return f"Estimator: {name}, with no prior."

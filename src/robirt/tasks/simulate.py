@@ -9,10 +9,7 @@ from robirt.errors import InputError, listing
 from robirt.keywords import accepts
 from robirt.limits import MAX_THETA
 from robirt.model.items import ItemTable
-from robirt.options import (
-    DataOptions,
-    ThreadOptions,
-)
+from robirt.options import DataOptions, ThreadOptions
 from robirt.simulation.catalogue import Behaviours, as_behaviours
 from robirt.simulation.checks import check_size, checked_count, checked_seed, checked_share
 from robirt.simulation.differences import HonestDifferences

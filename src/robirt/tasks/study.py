@@ -19,10 +19,7 @@ from robirt.limits import MAX_THETA
 from robirt.methods import Method, Mixture
 from robirt.model.items import ItemTable
 from robirt.model.model import Model
-from robirt.options import (
-    ScoreOptions,
-    WorkerOptions,
-)
+from robirt.options import ScoreOptions, WorkerOptions
 from robirt.progress import track
 from robirt.scoring.estimate import Bounds
 from robirt.scoring.scorers import block_scorer
@@ -37,12 +34,7 @@ from robirt.studies.methods import labelled_methods, usual_methods
 from robirt.studies.results import Study
 from robirt.tasks.score import score_responses
 from robirt.tasks.screen import ScreenJob
-from robirt.tasks.settings import (
-    checked_alpha,
-    checked_bounds,
-    checked_level,
-    workers,
-)
+from robirt.tasks.settings import checked_alpha, checked_bounds, checked_level, workers
 from robirt.tasks.simulate import as_item_table
 
 if TYPE_CHECKING:
