@@ -4,6 +4,7 @@ import pickle
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import robirt
@@ -42,3 +43,19 @@ def test_copies_keep_what_was_fitted(model):
 def test_curve_tables_depend_on_the_items_alone():
     items = robirt.random_items(5, seed=1)
     assert ml_estimator(robirt.Model.of(items).with_provenance(scaling=1.7)) is ml_estimator(items)
+
+
+def test_items_take_lists_and_numpy_values():
+    def table(b, categories):
+        keying = robirt.Keying(categories)
+        return robirt.ItemTable([robirt.Item.from_thresholds("q1", "2pl", 2, b, keying=keying)])
+
+    same = {table(1.0, (1, 2)), table(np.int64(1), [1, 2]), table(np.float32(1), np.arange(1, 3))}
+    assert len(same) == 1
+
+
+def test_select_names_what_the_table_lacks():
+    items = robirt.random_items(3)
+    assert items.select("q2").names == ("q2",)
+    with pytest.raises(robirt.InputError, match="has no q9"):
+        items.select(["q1", "q9"])

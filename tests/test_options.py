@@ -92,3 +92,23 @@ def test_a_report_gets_the_bounds_that_two_groups_share(monkeypatch, others):
     monkeypatch.setattr(robirt, "report", lambda *_, **options: given.update(options))
     assert main(f"report data.csv -o page.html --bounds -3 3 {others}".split()) == 0
     assert given["bounds"] == (-3, 3)
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"level": "0.9"}, "--level"),
+        ({"bounds": ("-3", "3")}, "--bounds"),
+        ({"prior": ("0", 1)}, "--prior"),
+        ({"method": "huber", "tuning": "1.5"}, "--tuning"),
+        ({"method": "4pl-robust", "p_star": "0.1"}, "--p-star"),
+    ],
+)
+def test_text_in_place_of_a_number_is_refused_by_name(options, named):
+    with pytest.raises(robirt.InputError, match=named):
+        robirt.score(DATA, ITEMS, **options)
+
+
+def test_a_scorer_asks_for_items():
+    with pytest.raises(robirt.InputError, match="needs items"):
+        robirt.Scorer(None)

@@ -5,7 +5,8 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from numbers import Real
+from typing import Any, TypeGuard
 
 _withheld: ContextVar[list[str] | None] = ContextVar("withheld", default=None)
 
@@ -53,6 +54,11 @@ def quietly() -> Iterator[list[str]]:
         yield messages
     finally:
         _withheld.reset(token)
+
+
+def is_number(value: object) -> TypeGuard[float]:
+    """Whether an argument is a number, of Python or of NumPy, and so can be checked for range."""
+    return isinstance(value, Real)
 
 
 def counted(n: int, noun: str) -> str:

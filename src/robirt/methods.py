@@ -2,13 +2,13 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields, replace
+from dataclasses import astuple, dataclass, fields, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from robirt.arrays import Floats
-from robirt.errors import InputError, listing
+from robirt.errors import InputError, is_number, listing
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,8 @@ class Weighted(Method, ABC):
     se: Literal["default", "sandwich", "model", "paper"] = "default"
 
     def __post_init__(self) -> None:
-        if not 0 < self.tuning < math.inf:
-            raise InputError(f"--tuning must be a positive number, not {self.tuning}.")
+        if not (is_number(self.tuning) and 0 < self.tuning < math.inf):
+            raise InputError(f"--tuning must be a positive number, not {self.tuning!r}.")
         self._require("residual", None, "standardized", "distance")
         self._require("se", "default", "sandwich", "model", "paper")
 
@@ -138,7 +138,12 @@ class FourPLRobust(Method):
     options: int = 5
 
     def __post_init__(self) -> None:
-        if not (0 <= self.p_star < 1 and 0 <= self.p_star_star < 0.5 and self.options >= 2):
+        if not (
+            all(map(is_number, astuple(self)))
+            and 0 <= self.p_star < 1
+            and 0 <= self.p_star_star < 0.5
+            and self.options >= 2
+        ):
             raise InputError(
                 "4pl-robust needs 0 <= --p-star < 1, 0 <= --p-star-star < 0.5 and --options >= 2."
             )

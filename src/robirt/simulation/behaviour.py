@@ -4,13 +4,12 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, fields
-from numbers import Real
 from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
 
 from robirt.arrays import Bools, Floats, Ints
-from robirt.errors import InputError, listing
+from robirt.errors import InputError, is_number, listing
 from robirt.simulation.form import Form, Respondents
 
 Where = Literal["end", "start", "scattered", "hardest", "easiest"]
@@ -52,7 +51,7 @@ class Behaviour(ABC):
         object.__setattr__(self, "items", tuple(names))
         if self.severity is None:
             object.__setattr__(self, "severity", 1.0 if self.items else self.usual_severity)
-        elif not isinstance(self.severity, Real):
+        elif not is_number(self.severity):
             object.__setattr__(self, "severity", tuple(np.ravel(self.severity).tolist()))
         ends: Any = self.severity if isinstance(self.severity, tuple) else (self.severity,) * 2
         ordered = len(ends) == 2 and all(map(_is_share, ends)) and list(ends) == sorted(ends)
@@ -71,7 +70,7 @@ class Behaviour(ABC):
 
     def _require_positive(self, setting: str) -> None:
         value = getattr(self, setting)
-        self._require(setting, isinstance(value, Real) and 0 < float(value) < math.inf, "above 0")
+        self._require(setting, is_number(value) and 0 < value < math.inf, "above 0")
 
     def label(self, *, severity: bool = True) -> str:
         """As written on the command line, without the prevalence and the default settings."""
@@ -124,7 +123,7 @@ class Behaviour(ABC):
 
 
 def _is_share(value: Any) -> bool:
-    return isinstance(value, Real) and 0 <= float(value) <= 1
+    return is_number(value) and 0 <= value <= 1
 
 
 def _written(value: Any) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from robirt.errors import InputError
+from robirt.errors import InputError, is_number
 
 _MOST_ANSWERS = 5 * 10**9
 
@@ -18,7 +18,7 @@ def checked_count(value: Any, what: str, least: int, most: int | None = None) ->
 
 
 def checked_share(value: Any, what: str) -> float:
-    if not (isinstance(value, int | float | np.number) and 0 <= value <= 1):
+    if not (is_number(value) and 0 <= value <= 1):
         raise InputError(f"{what} must be a share from 0 to 1, not {value!r}.")
     return float(value)
 

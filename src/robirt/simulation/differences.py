@@ -8,12 +8,11 @@ where u runs evenly from -1 to 1 over the categories. The item model is t = 1 an
 """
 
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 
 from robirt.arrays import Floats, Ints
-from robirt.errors import InputError
+from robirt.errors import InputError, is_number
 from robirt.model.items import Curves, ItemTable
 from robirt.simulation.draw import categories_at
 
@@ -32,7 +31,7 @@ class HonestDifferences:
     def __post_init__(self) -> None:
         for name, (low, high) in _RANGES.items():
             value = getattr(self, name)
-            if not (isinstance(value, Real) and low <= float(value) <= high):
+            if not (is_number(value) and low <= value <= high):
                 option = name.replace("_", "-")
                 raise InputError(f"--{option} takes a number from {low} to {high}, not {value!r}.")
 

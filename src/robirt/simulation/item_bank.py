@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from robirt.arrays import Floats
-from robirt.errors import InputError, listing
+from robirt.errors import InputError, is_number, listing
 from robirt.keywords import accepts
 from robirt.limits import MAX_CATEGORIES, MAX_ITEMS
 from robirt.model.items import MODELS, Item, ItemTable, Keying, logistic
@@ -74,6 +74,8 @@ def random_items(
     crossing = rng.permutation(n_items) < checked_share(cross_loadings, "cross_loadings") * n_items
     if cross_loadings and len(traits) < 2:
         raise InputError("Cross-loadings need two or more scales.")
+    if not (is_number(correlation) and -1 < correlation < 1):
+        raise InputError(f"--correlation lies between -1 and 1, not {correlation!r}.")
     if options is not None:
         checked_count(options, "options", 2, MAX_CATEGORIES)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robirt.arrays import Floats
-from robirt.errors import InputError
+from robirt.errors import InputError, is_number
 from robirt.model.items import ItemTable
 
 _ITEM_LOG_SD = 0.35
@@ -35,7 +35,7 @@ class Timing:
 
     def __post_init__(self) -> None:
         positive = np.append(self.seconds, self.noise)
-        if not ((positive > 0) & (positive < np.inf)).all():
+        if not all(is_number(value) and 0 < value < np.inf for value in positive):
             raise InputError("Timing: seconds and noise must be positive numbers.")
         if not (0 <= self.speed_sd < np.inf and -1 <= self.correlation <= 1):
             raise InputError("Timing needs speed_sd >= 0 and a correlation from -1 to 1.")

@@ -8,7 +8,7 @@ from typing import Any, Self
 from robirt.data import Responses
 from robirt.data.running import BlockFunction, apply, apply_to_batches, once_per_pattern
 from robirt.engine.blocks import using_workers
-from robirt.errors import listing, log, warn
+from robirt.errors import InputError, listing, log, warn
 from robirt.fitting.fit import Fit, Source, fit
 from robirt.fitting.population import require_population
 from robirt.fitting.reversal import as_drafted
@@ -215,6 +215,8 @@ class Scorer:
         prior: Sequence[float] | None = None,
         **options: Any,
     ) -> None:
+        if items is None:
+            raise InputError("A Scorer needs items. Give it a saved model or an item table.")
         self._job = job = ScoreJob.of(method, options)
         self._threads = pick(ThreadOptions, options).threads
         self._encode = Encoder(items, job.data)

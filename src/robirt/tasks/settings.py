@@ -9,7 +9,7 @@ import numpy as np
 from robirt.data.codes import as_list
 from robirt.engine import ahead
 from robirt.engine.blocks import using_workers
-from robirt.errors import InputError
+from robirt.errors import InputError, is_number
 from robirt.keywords import pick
 from robirt.limits import MAX_THETA
 from robirt.options import (
@@ -35,7 +35,8 @@ def carried(options: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def checked_bounds(bounds: Sequence[float]) -> Bounds:
-    if np.shape(bounds) != (2,) or not -MAX_THETA <= bounds[0] < bounds[1] <= MAX_THETA:
+    is_pair = np.shape(bounds) == (2,) and all(map(is_number, bounds))
+    if not (is_pair and -MAX_THETA <= bounds[0] < bounds[1] <= MAX_THETA):
         raise InputError(
             f"--bounds takes a low and a higher value within ±{MAX_THETA:g}, not {bounds}."
         )
@@ -43,7 +44,7 @@ def checked_bounds(bounds: Sequence[float]) -> Bounds:
 
 
 def checked_alpha(alpha: float) -> float:
-    if not (isinstance(alpha, int | float | np.number) and 0 < alpha < 1):
+    if not (is_number(alpha) and 0 < alpha < 1):
         raise InputError(f"--alpha lies between 0 and 1, such as 0.05, not {alpha!r}.")
     return alpha
 
@@ -51,7 +52,7 @@ def checked_alpha(alpha: float) -> float:
 def checked_cut(cut: float | None, bounds: Bounds) -> float | None:
     if cut is None:
         return None
-    if not (isinstance(cut, int | float | np.number) and bounds[0] < cut < bounds[1]):
+    if not (is_number(cut) and bounds[0] < cut < bounds[1]):
         raise InputError(
             f"--cut is one score in theta, between {bounds[0]:g} and {bounds[1]:g}, not {cut!r}. "
             "A T-score of 60 is 1, and robirt table gives the theta of a sum score."
@@ -60,6 +61,6 @@ def checked_cut(cut: float | None, bounds: Bounds) -> float | None:
 
 
 def checked_level(level: float) -> float:
-    if not 0 < level < 1:
-        raise InputError(f"--level lies between 0 and 1, such as 0.95, not {level}.")
+    if not (is_number(level) and 0 < level < 1):
+        raise InputError(f"--level lies between 0 and 1, such as 0.95, not {level!r}.")
     return level

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Self
 
+import numpy as np
+
 from robirt.errors import InputError, listing
 from robirt.limits import MAX_CATEGORIES, MAX_SLOPE
 from robirt.model.items import graded, logistic, partial_credit
@@ -36,6 +38,12 @@ class Keying:
     spellings: tuple[tuple[Code, Code], ...] = ()
     missing: tuple[Code, ...] = ()
     also_right: tuple[Code, ...] = ()  # the options that are accepted beside the key
+
+    def __post_init__(self) -> None:
+        for name in ("categories", "spellings", "missing", "also_right"):
+            if not isinstance(codes := getattr(self, name), tuple | None):
+                held = codes.tolist() if isinstance(codes, np.ndarray) else codes
+                object.__setattr__(self, name, tuple(held))
 
     @property
     def right_options(self) -> tuple[Code, ...]:
@@ -108,7 +116,7 @@ class Item:
         >>> Item.from_thresholds("q1", "grm", a=2.0, b=[-1.0, 0.5]).intercepts
         (2.0, -1.0)
         """
-        thresholds = [b] if isinstance(b, int | float) else b
+        thresholds = np.atleast_1d(b)
         intercepts = tuple(-float(a) * float(threshold) for threshold in thresholds)
         return cls(name, model, (float(a),), intercepts, c, d, scale, keying or Keying())
 

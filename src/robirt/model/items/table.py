@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 import numpy as np
 
 from robirt.arrays import Floats, Ints
-from robirt.errors import InputError, listing
+from robirt.errors import InputError, counted, is_number, listing
 from robirt.limits import MAX_ITEMS
 from robirt.model.items.curves import CurveFunction, ItemGroup
 from robirt.model.items.family import Family
@@ -50,7 +50,9 @@ class ItemTable:
             raise InputError(f"The item table repeats {listing(repeated)}. Keep one row per item.")
         n_slopes = len(self.dimensions or [DEFAULT_TRAIT])
         if odd := [item.name for item in self if len(item.slopes) != n_slopes]:
-            raise InputError(f"Items {listing(odd)} need {n_slopes} slope(s), one per dimension.")
+            raise InputError(
+                f"Items {listing(odd)} need {counted(n_slopes, 'slope')}, one per trait."
+            )
         unscaled = [item.name for item in self if item.scale is None]
         if not self.dimensions and 0 < len(unscaled) < len(self):
             raise InputError(f"Items {listing(unscaled)} have no scale. Give every item one.")
@@ -60,7 +62,9 @@ class ItemTable:
         n = len(self.traits)
         rows = self.covariance or np.eye(n)
         if {len(self.trait_mean), len(rows), *map(len, rows)} != {n}:
-            raise InputError(f"The traits' means and covariance must describe {n} trait(s).")
+            raise InputError(
+                f"The traits' means and covariance must describe {counted(n, 'trait')}."
+            )
         matrix = self.trait_covariance
         if not (
             np.isfinite([*self.trait_mean, *matrix.flat]).all()
@@ -140,7 +144,8 @@ class ItemTable:
         """With ``prior``, a mean and an SD, on every trait. Correlations stay."""
         if prior is None:
             return self
-        if np.shape(prior) != (2,) or not (abs(prior[0]) <= 10 and 0.01 <= prior[1] <= 1e6):
+        is_pair = np.shape(prior) == (2,) and all(map(is_number, prior))
+        if not (is_pair and abs(prior[0]) <= 10 and 0.01 <= prior[1] <= 1e6):
             raise InputError(
                 f"--prior takes a mean and a positive SD of theta, such as 0 1, not {prior}."
             )
@@ -187,6 +192,9 @@ class ItemTable:
 
     def select(self, names: Iterable[str]) -> Self:
         """The named items, in that order, with the population of the traits that remain."""
+        names = [names] if isinstance(names, str) else list(names)
+        if unknown := [n for n in names if isinstance(n, str) and n not in self.position]:
+            raise InputError(f"The item table has no {listing(unknown)}. Check the names.")
         chosen = replace(self, items=tuple(self[n] for n in names), mean=None, covariance=None)
         if self.mean is None and self.covariance is None:
             return chosen
