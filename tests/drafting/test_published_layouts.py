@@ -1,7 +1,10 @@
 """Quirks of files as people publish them, over answers with a known truth."""
 
+import json
+
 import numpy as np
 import polars as pl
+import pyreadstat
 import pytest
 
 import robirt
@@ -9,7 +12,7 @@ from robirt import InputError
 from robirt.io import load
 from robirt.options import DataOptions
 
-from surveys import N, block, drafted, draw, frame, ratings
+from surveys import AGREE, N, block, drafted, draw, frame, ratings
 
 pytestmark = pytest.mark.filterwarnings("ignore::robirt.RobirtWarning")
 
@@ -206,3 +209,199 @@ def test_questions_with_labels_of_their_own_are_drafted():
 def test_lists_of_answers_in_a_cell_get_their_remedy():
     with pytest.raises(InputError, match="raw hold lists of answers"):
         read(pl.DataFrame({"id": range(N), "raw": [",".join(map(str, row)) for row in RATED]}))
+
+
+def by_draft(source):
+    """As the two commands read it: ``inspect``, and then a run with its draft."""
+    return read(source, scales=robirt.inspect(source))
+
+
+def written(tmp_path, content):
+    (path := tmp_path / "r.csv").write_text(content, encoding="utf-8")
+    return path
+
+
+WORDINGS = [
+    "Never or very rarely true|Rarely true|Sometimes true|Often true|Very often or always true",
+    "Never/Rarely|Sometimes|Often|Very often/Always",
+    "Rarely (under 1 day)|Sometimes (1-2 days)|Often (3-4 days)|Always (5-7 days)",
+    "a) Never|b) Rarely|c) Sometimes|d) Often",
+    "StronglyDisagree|Disagree|Neutral|Agree|StronglyAgree",
+    "I strongly disagree|I disagree|I neither agree nor disagree|I agree|I strongly agree",
+    "Definitely not|Probably not|Might or might not|Probably yes|Definitely yes",
+    "Does not describe me|Describes me slightly well|Describes me very well",
+    "Never|Monthly or less|2-4 times a month|2-3 times a week|4 or more times a week",
+    "Never|Once|Twice|Three or more times",
+    "SD|D|N|A|SA",
+    "-3|-2|-1|1|2|3",
+    "Nein|Ja",
+    "FAUX|VRAI",
+]
+
+
+@pytest.mark.parametrize("wording", WORDINGS)
+def test_usual_wordings_need_no_list(wording):
+    labels = wording.split("|")
+    answers = ratings(0, 6, len(labels))
+    np.testing.assert_array_equal(read(frame(block("q{}", answers, labels))).ticked, answers)
+
+
+def test_labels_that_differ_only_in_their_gloss_are_not_joined():
+    labels = ["Never", "Often (or 3 days)", "Often (or 5 days)"]
+    with pytest.raises(InputError, match="order is unknown"):
+        read(frame(block("q{}", ratings(0, 6, 3), labels)))
+
+
+UNRATED = np.where(np.random.default_rng(4).random(RATED.shape) < 0.08, -1, RATED)
+
+
+def test_a_label_beside_a_whole_scale_is_drafted_as_no_answer():
+    table = frame(block("q{}", UNRATED, [*AGREE, "Never been there"]))
+    with pytest.raises(InputError, match="'Never been there' is not one of the labels"):
+        read(table)
+    np.testing.assert_array_equal(by_draft(table).ticked, UNRATED)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [{**dict(enumerate(AGREE, 1)), 6: "Never been there"}, {1: "nie", 5: "oft", 8: "k.A."}],
+)
+def test_a_labelled_code_beside_the_scale_is_no_category(tmp_path, labels):
+    table = frame(block("q{}", UNRATED, [1, 2, 3, 4, 5, max(labels)]))
+    labelled = dict.fromkeys(table.columns, labels)
+    pyreadstat.write_sav(table, path := tmp_path / "r.sav", variable_value_labels=labelled)
+    responses = by_draft(path)
+    np.testing.assert_array_equal(responses.ticked, UNRATED)
+    assert responses.keyings[0].categories == (1, 2, 3, 4, 5)
+
+
+PEOPLE = {"id": [f"p{k}" for k in range(N)]}
+EXAM = frame(PEOPLE, block("q{}", RIGHT, [0, 1])).write_csv()
+MARGINS = [
+    EXAM + "Mittelwert" + ",0.52" * 8 + "\nStreuung" + ",0.49" * 8,
+    EXAM + "Maximum points" + ",1" * 8,
+    EXAM + f"({N} rows)",
+    EXAM + "Exported:,3 March\nBy:,admin",
+    EXAM.replace("\n", "\nOut of" + ",1" * 8 + "\n", 1),
+    *(
+        frame(PEOPLE, options("q{}")).write_csv().replace("\n", f"\n{label}{',A' * 8}\n", 1)
+        for label in ("Lösung", "MASTER KEY", "Correct option")
+    ),
+]
+
+
+@pytest.mark.parametrize("content", MARGINS, ids=range(len(MARGINS)))
+def test_statistics_full_marks_and_keys_are_no_respondents(tmp_path, content):
+    np.testing.assert_array_equal(read(written(tmp_path, content)).category_matrix(), RIGHT)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        interleaved(options("Response {}"), block("Right answer {}", RIGHT * 0, ["A"])),
+        interleaved(options("Answer {}", "Option {}"), block("Auto Score {}", RIGHT, [0, 2])),
+    ],
+    ids=["Moodle", "Blackboard"],
+)
+def test_reports_of_responses_are_marked(tmp_path, table):
+    responses = read(written(tmp_path, table.write_csv()))
+    np.testing.assert_array_equal(responses.category_matrix(), RIGHT)
+
+
+STRINGS = ["".join(map(str, row)) for row in ratings(1, 12, 2)]
+
+
+@pytest.mark.parametrize(
+    ("start", "line"),
+    [
+        ("", "{answers} P{k:03}"),
+        ("", "{k:04}{answers}"),
+        ("", "{k}\t{answers}"),
+        ("", "Lee, J{k:<5}{answers}"),
+        ("id,form,resp\n", "{k},A,{answers}"),
+        ("&INST\nNI=12 ; items, all scored\n&END\nEND NAMES\n", "P{k:03} {answers}"),
+    ],
+)
+def test_strings_of_answers_in_other_places(tmp_path, start, line):
+    lines = (line.format(k=k, answers=answers) + "\n" for k, answers in enumerate(STRINGS))
+    responses = by_draft(written(tmp_path, start + "".join(lines)))
+    np.testing.assert_array_equal(responses.ticked, ratings(1, 12, 2))
+    assert str(N - 1) in responses.id_column()[-1]
+
+
+def objects(answers, write=json.dumps):
+    return [write({f"Q{j}": x for j, x in enumerate(row)}) for row in answers.tolist()]
+
+
+def test_json_under_any_name_and_in_several_columns():
+    table = frame(PEOPLE, {"mood": objects(RATED), "grit": objects(RATED[::-1], str)})
+    responses = read(table)
+    np.testing.assert_array_equal(responses.ticked, np.hstack([RATED, RATED[::-1]]))
+    assert responses.names[5:7] == ("mood_Q5", "grit_Q0")
+
+
+def test_json_beside_the_items_is_left_alone():
+    table = frame(block("q{}", RATED), {"screen": objects(RATED[:, :3])})
+    np.testing.assert_array_equal(read(table).ticked, RATED)
+
+
+@pytest.mark.parametrize(
+    ("corner", "item", "person"),
+    [("Aufgabe", "A{}", "S{}"), ("", "phq{}", "Student {}"), ("Item", "{}", "{}")],
+)
+def test_transposed_tables(tmp_path, corner, item, person):
+    names = {corner: [item.format(j + 1) for j in range(6)]}
+    content = frame(names, block(person, RATED.T)).write_csv()
+    np.testing.assert_array_equal(by_draft(written(tmp_path, content)).ticked, RATED)
+
+
+def in_rows(answers, *headings, **others):
+    person, item = np.indices(answers.shape).reshape(2, -1)
+    columns = dict(zip(headings, (person + 1, item + 1, answers.ravel()), strict=True))
+    return pl.DataFrame(columns | others)
+
+
+@pytest.mark.parametrize(
+    ("table", "truth", "remedy"),
+    [
+        (in_rows(RATED, "subject", "trial", "rating"), RATED, "--long 'subject,trial,rating'"),
+        (in_rows(RATED, "Person", "Frage", "Antwort"), RATED, "--long 'Person,Frage,Antwort'"),
+        (in_rows(RATED, "who", "item", "resp"), RATED, "--id"),
+        (
+            in_rows(
+                np.where(RIGHT, 2, 3 + RIGHT[::-1]), "id", "item", "resp", correct=RIGHT.ravel()
+            ),
+            RIGHT,
+            "--long 'id,item,correct'",
+        ),
+        (
+            pl.concat(in_rows(RATED, "id", "item", "resp", wave=wave) for wave in (1, 2)),
+            np.vstack([RATED, RATED]),
+            "--occasion wave",
+        ),
+    ],
+)
+def test_a_layout_in_doubt_stops_a_run_and_goes_into_the_draft(table, truth, remedy):
+    with pytest.raises(InputError, match=remedy):
+        read(table)
+    assert remedy in robirt.inspect(table).doubts[0]
+    np.testing.assert_array_equal(by_draft(table).ticked, truth)
+
+
+def test_free_text_and_measurements_among_long_data_are_left_out():
+    others = {"remark": [f"text {k}" for k in range(N)], "born": draw(0, *range(1950, 2000))}
+    table = frame(PEOPLE, block("q{}", RATED), others).cast(pl.String).unpivot(index="id")
+    np.testing.assert_array_equal(read(table).ticked, RATED)
+
+
+def test_previews_in_long_data_count_in_nothing():
+    channel = np.repeat(np.where(np.arange(N) < 40, "preview", "anonymous"), 6)
+    responses = read(in_rows(RATED, "id", "item", "resp", DistributionChannel=channel))
+    np.testing.assert_array_equal(responses.weights, np.arange(N) >= 40)
+    assert responses.extra["response_type"].to_list() == ["preview"] * 40 + [None] * (N - 40)
+
+
+def test_two_columns_of_long_numbers_are_no_strings(tmp_path):
+    table = frame(block("q{}", RATED[:, :2], [0.125, 0.25, 0.375, 0.5, 0.625]))
+    responses = read(written(tmp_path, table.write_csv()))
+    np.testing.assert_array_equal(responses.ticked, RATED[:, :2])

@@ -287,6 +287,7 @@ def test_previews_keep_their_rows_and_do_not_shape_the_model(statuses, method):
     np.testing.assert_allclose(
         scores["theta"][45:], robirt.score(real, method=method).theta, atol=1e-6
     )
+    assert set(robirt.item_analysis(export, robust=False).to_polars()["n"]) == {250}
 
 
 def test_another_study_may_have_a_status(read):

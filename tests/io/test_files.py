@@ -93,6 +93,7 @@ def test_labels_survive_their_encoding(read, likert, encoding, label):
         ("cp1252", ["Søren", "Núñez"]),
         ("cp1252", ["Renée", "Françoise"]),
         ("cp1252", ["Çelik", "Hélène"]),
+        ("cp1252", ["ÉÈ1", "Ñandú"]),
         ("cp932", ["山田太郎", "鈴木花子"]),
         ("cp949", ["김철수", "이영희"]),
     ],

@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -23,6 +24,9 @@ WORD_PAIRS = (
     ("n", "y"),
     ("incorrect", "correct"),
     ("wrong", "right"),
+    *(("fail", "pass"), ("absent", "present")),
+    *(("nein", "ja"), ("nee", "ja"), ("non", "oui"), ("no", "sí"), ("no", "si"), ("não", "sim")),
+    *(("falsch", "wahr"), ("faux", "vrai"), ("falso", "verdadero")),  # as spreadsheets write them
 )
 _NUMBER = re.compile(r"[+-]?(\d{1,30}(\.\d*|,\d*)?|[.,]\d+)(e[+-]?\d{1,3})?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?\d{1,3}(?P<mark>[,. '])\d{3}((?P=mark)\d{3})*(?!(?P=mark))[.,]\d+")
@@ -37,6 +41,12 @@ def folded(text: object) -> str:
     """Text as it is compared: letter case, padding and typographic marks do not count."""
     plain = unicodedata.normalize("NFKC", str(text)).translate(_PLAIN_MARKS)
     return " ".join(plain.split()).casefold()
+
+
+@lru_cache(maxsize=1 << 12)  # the same few answers fill every row that might be a header
+def word(name: str) -> str:
+    """A heading reduced to letters and digits: ``Response ID`` becomes ``responseid``."""
+    return re.sub(r"[\W_]", "", folded(name))
 
 
 def as_number(text: str) -> float | None:

@@ -28,6 +28,14 @@ class NoItemsError(InputError):
         self.reasons = reasons or {}
 
 
+class LayoutError(InputError):
+    """The file cannot be read without an option for its layout. ``guess`` has the likeliest."""
+
+    def __init__(self, message: str, **guess: object) -> None:
+        super().__init__(message)
+        self.guess = guess
+
+
 def refuse(doubts: Sequence[Doubt], *, advise: bool = True) -> None:
     """Stop with all the doubts, if there are any. ``advise`` points to ``inspect``."""
     if not doubts:

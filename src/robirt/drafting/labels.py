@@ -7,21 +7,25 @@ unless an item offers both: their order is then unknown.
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import lru_cache
+from statistics import fmean
 
 from robirt.data.codes import folded
 from robirt.model.items import Code
 
+Ranks = Mapping[str, float]  # of phrases
+
 _NO_ANSWER = re.compile(
     r"(i )?(dont|do not) (know|remember|recall|(want|wish) to (say|answer|respond|disclose))"
     r"|(i )?(would |id )?(prefer|rather|choose) not( to)?( (say|answer|respond|disclose))?"
-    r"|(i )?(cant|cannot|can not) (say|choose|tell|judge|decide|remember)"
+    r"|(i )?(cant|cannot|can not) (say|choose|tell|judge|rate|decide|remember)"
     r"|(refused?|declined?)( to (say|answer|state))?|refusal|skipped|unanswered|omitted|unknown"
     r"|not (applicable|answered|asked|shown|stated|ascertained)|inapplicable|no (answer|response)"
     r"|(does not|doesnt) apply|dk|na|n a|dk na|dk ref|missing|system missing|no basis to judge"
+    r"|(i have )?no experience( .*)?|(i )?(havent|have not|didnt|did not) (used?|tried|try)( .*)?"
 )
 _MARKUP = re.compile(r"</?[a-z][^<>]*>|&nbsp;")  # which survey tools leave in their exports
 _UNSURE = re.compile(r"(i am |im )?(not sure|unsure)|no opinion")
-_MIDDLE = re.compile(r"neutral( .*)?|neither( .*)?|undecided|uncertain|mixed|in between")
+_MIDDLE = re.compile(r"(.* )?neutral( .*)?|(i )?neither( .*)?|undecided|uncertain|mixed|in between")
 
 
 def _ladder(rungs: str) -> dict[str, int]:
@@ -36,26 +40,35 @@ _FREQUENCY = _ladder(
     "never, not at all, none of the time, at no time, not ever, rarely or none of the time"
     "< almost never, hardly ever, very rarely, very seldom, very infrequently, once or twice"
     "< rarely, seldom, infrequently, not often, not very often, a little of the time,"
-    "  some or a little of the time"
+    "  some or a little of the time, somewhat infrequently"
     "< once in a while, occasionally, now and then, from time to time, several days,"
     "  occasionally or a moderate amount of time"
-    "< sometimes, some of the time, at times, some days < less than half of the time"
+    "< sometimes, some of the time, at times, some days"
+    "< less than half of the time, less than half the time"
     "< about half the time, half the time, half of the time"
     "< fairly often, quite often, a good bit of the time, a good part of the time,"
     "  more than half the days, more than half of the days, over half the days,"
-    "  more than half of the time"
+    "  more than half of the time, more than half the time, somewhat frequently"
     "< often, frequently, a lot of the time"
     "< very often, very frequently, usually, most of the time, most days, mostly,"
     "  most or all of the time"
-    "< almost always, nearly always, nearly every day, almost every day, almost all the time"
+    "< almost always, nearly always, nearly every day, almost every day, almost all the time,"
+    "  almost all of the time, nearly all the time, nearly all of the time"
     "< always, all of the time, all the time, every time, every day, constantly"
 )
 _CALENDAR = _ladder(
-    "never < yearly, once a year < a few times a year, several times a year"
-    "< less than monthly, less than once a month < monthly, once a month, monthly or less"
-    "< a few times a month, several times a month < less than once a week < weekly, once a week"
-    "< a few times a week, several times a week < almost daily, almost every day"
+    "never < yearly, once a year < a few times a year, several times a year,"
+    "  a few times a year or less"
+    "< less than monthly, less than once a month < monthly, once a month, monthly or less,"
+    "  once a month or less < a few times a month, several times a month, 2 4 times a month,"
+    "  2 3 times a month < less than once a week < weekly, once a week"
+    "< a few times a week, several times a week, 2 3 times a week"
+    "< almost daily, almost every day, 4 or more times a week, 4 6 times a week"
     "< daily, every day, once a day, daily or almost daily < several times a day"
+)
+_TIMES = _ladder(
+    "never < once < once or twice < twice < a few times, three times < several times"
+    "< more than twice, three or more times, many times"
 )
 _QUALITY = _ladder(
     "terrible, very poor, very bad < poor, bad < below average < fair"
@@ -65,11 +78,27 @@ _QUALITY = _ladder(
 )
 _LEVEL = _ladder("none < very low < low < medium, moderate, average < high < very high")
 _ASSENT = _ladder(
-    "no < maybe, perhaps, possibly, sometimes, somewhat, partly, partially, to some extent,"
-    "  not sure, unsure, some of them,"
+    "definitely not, definitely no < probably not, probably no, no"
+    "< might or might not, maybe, perhaps, possibly, sometimes, somewhat, partly, partially,"
+    "  to some extent, not sure, unsure, some of them,"
     "  yes sometimes, yes somewhat, yes to some extent, yes a little"
-    "< yes, yes always, yes definitely, yes a lot"
+    "< probably, probably yes < yes, yes always, yes definitely, yes a lot, definitely,"
+    "  definitely yes"
 )
+# The wordings of the DASS, the GHQ and the usual scales of physical function.
+_APPLIED = _ladder(
+    "did not apply to me at all < applied to me to some degree or some of the time"
+    "< applied to me to a considerable degree or a good part of time,"
+    "  applied to me to a considerable degree or a good part of the time"
+    "< applied to me very much or most of the time"
+)
+_USUAL = _ladder("not at all < no more than usual < rather more than usual < much more than usual")
+_DIFFICULTY = _ladder(
+    "without any difficulty, no difficulty < with a little difficulty"
+    "< with some difficulty, some difficulty < with much difficulty, a lot of difficulty"
+    "< unable to do, cannot do at all"
+)
+_INITIALS = _ladder("sd < d < n, u < a < sa")  # from strongly disagree to strongly agree
 _CHANGE = _ladder(
     "much worse, much less < worse, less < somewhat worse, somewhat less"
     "< a little worse, slightly worse, a little less, slightly less"
@@ -79,9 +108,10 @@ _CHANGE = _ladder(
 )
 # How much. These may come with a word that all the labels share, as in "very important".
 _INTENSITY = _ladder(
-    "not at all, none, none at all, no, not, not a, absent, very slightly or not at all"
+    "not at all, none, none at all, no, not, not a, absent, very slightly or not at all,"
+    "  do not at all, does not describe me, unimportant"
     "< very little, very slightly, very mild, hardly, hardly at all, minimal, not very, not much,"
-    "  not so, not too, very small, a very small"
+    "  not so, not too, not really, very small, a very small, of little importance"
     "< a little, a little bit, a bit, little, slightly, slight, a slight, mild, mildly, small,"
     "  a small, minor, a minor, only a little"
     "< somewhat, some < moderately, moderately so, moderate, a moderate, a moderate amount, "
@@ -97,7 +127,8 @@ _INTENSITY = _ladder(
 # How far from the middle, on a scale with two poles.
 _STRENGTH = _ladder(
     "slightly, a little, mildly, a bit < somewhat, tend to, partly, partially, rather, fairly,"
-    "  probably < moderately < *, mostly, quite < strongly, very, very much, a lot, highly"
+    "  probably < moderately < *, mostly, largely, quite"
+    "< strongly, very, very much, a lot, highly"
     "< very strongly, completely, totally, extremely, definitely, absolutely, entirely, fully"
 )
 _PLAIN = "*"  # a pole or a shared word that stands alone
@@ -108,6 +139,13 @@ _OPPOSITES |= {"bad": "good", "poor": "good"}
 @lru_cache(maxsize=4096)
 def _words(label: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", _MARKUP.sub(" ", folded(label)).replace("'", "")))
+
+
+@lru_cache(maxsize=4096)
+def _phrase(label: str) -> str:
+    """The words that are ranked: without a letter such as "b)", or a gloss such as "(1-2 days)"."""
+    label = re.sub(r"^\(?[A-Ja-j][.)] +|(?<=\w) *\([^()]*\d[^()]*\)$", "", _MARKUP.sub(" ", label))
+    return _words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).replace("/", " or "))
 
 
 def means_no_answer(label: Code) -> bool:
@@ -136,20 +174,38 @@ def ordered_labels(offered: Collection[Collection[str]]) -> list[list[str]] | No
     """
     labels = list({folded(label): label for own in offered for label in own}.values())
     for ranking in _RANKINGS if len(labels) > 1 else ():
-        if not (rank := ranking({_words(label) for label in labels})):
+        if not (of_phrase := ranking(set(map(_phrase, labels)))):
             continue
-        phrases = [{_words(label) for label in own} for own in offered]
-        if all(len({rank[phrase] for phrase in own}) == len(own) for own in phrases):
-            rungs = sorted({rank[_words(label)] for label in labels})
+        rank = {_words(label): of_phrase[_phrase(label)] for label in labels}
+        wordings = [set(map(_words, own)) for own in offered]
+        if all(len({rank[wording] for wording in own}) == len(own) for own in wordings):
+            rungs = sorted(set(rank.values()))
             order = [[label for label in labels if rank[_words(label)] == r] for r in rungs]
             return order if len(order) > 1 else None
     return None
 
 
+def beside_the_scale(offered: Collection[str]) -> list[str]:
+    """The one or two labels that have no place on a whole scale with two poles and a midpoint.
+
+    >>> beside_the_scale(["Disagree", "Neutral", "Agree", "Never been there"])
+    ['Never been there']
+    """
+    poles = _poles(set(map(_phrase, offered))) or ()
+    others = [
+        label
+        for label in offered
+        if not is_middle(label) and set(_phrase(label).split()).isdisjoint(poles)
+    ]
+    rank = _bipolar({_phrase(label) for label in offered if label not in others}) or {}
+    is_whole = 0 in rank.values() and set(rank.values()) == {-r for r in rank.values()}
+    return others if is_whole and len(others) <= 2 else []
+
+
 def with_mirror_images(order: list[list[str]]) -> list[list[str]]:
     """Add the "Strongly disagree" that nobody chose, where "Strongly agree" was on offer."""
     labels = [label for spellings in order for label in spellings]
-    phrases = {_words(label) for label in labels}
+    phrases = set(map(_phrase, labels))
     if not (poles := _poles(phrases)) or not _bipolar(phrases):
         return order
     swap = dict([poles, poles[::-1]])
@@ -164,8 +220,19 @@ def with_mirror_images(order: list[list[str]]) -> list[list[str]]:
     return [[label for label in rung if label in labels] or rung[:1] for rung in whole]
 
 
-def _on(ladder: Mapping[str, int]) -> Callable[[set[str]], Mapping[str, int] | None]:
-    return lambda phrases: ladder if ladder.keys() >= phrases else None
+def _ranks(ladder: Mapping[str, int], phrases: Mapping[str, str]) -> Ranks | None:
+    """Each phrase's rank, by the words given for it. "Never or rarely" lies between the two."""
+    ranks = {}
+    for phrase, words in phrases.items():
+        parts = [words] if words in ladder else words.split(" or ")
+        if not ladder.keys() >= set(parts):
+            return None
+        ranks[phrase] = fmean(ladder[part] for part in parts)
+    return ranks
+
+
+def _on(ladder: Mapping[str, int]) -> Callable[[set[str]], Ranks | None]:
+    return lambda phrases: _ranks(ladder, {phrase: phrase for phrase in phrases})
 
 
 def _poles(phrases: set[str]) -> tuple[str, str] | None:
@@ -178,7 +245,7 @@ def _poles(phrases: set[str]) -> tuple[str, str] | None:
     return ("disagree", "agree") if "agree" in words else None
 
 
-def _bipolar(phrases: set[str]) -> Mapping[str, int] | None:
+def _bipolar(phrases: set[str]) -> Ranks | None:
     if not (poles := _poles(phrases)):
         return None
     rank = {}
@@ -186,7 +253,7 @@ def _bipolar(phrases: set[str]) -> Mapping[str, int] | None:
         words = re.sub(r"^i | (of|for|to) me$| me$", "", phrase).split()
         sides = [2 * poles.index(word) - 1 for word in words if word in poles]
         strength = " ".join(word for word in words if word not in poles) or _PLAIN
-        if is_middle(phrase) or is_unsure(phrase):
+        if is_middle(phrase) or is_unsure(phrase) or phrase == "average":
             rank[phrase] = 0
         elif len(sides) == 1 and strength in _STRENGTH:
             rank[phrase] = sides[0] * (1 + _STRENGTH[strength])
@@ -195,25 +262,23 @@ def _bipolar(phrases: set[str]) -> Mapping[str, int] | None:
     return rank
 
 
-def _with_shared_words(ladder: Mapping[str, int]) -> Callable[[set[str]], Mapping[str, int] | None]:
+def _with_shared_words(ladder: Mapping[str, int]) -> Callable[[set[str]], Ranks | None]:
     """Ranks what is left of "Never true" and "Often true" without the words that they share."""
 
-    def ranking(phrases: set[str]) -> Mapping[str, int] | None:
+    def ranking(phrases: set[str]) -> Ranks | None:
         worded = [set(phrase.split()) for phrase in phrases if phrase not in ladder]
         shared = set.intersection(*worded) if worded else set()
-        rank = {}
-        for phrase in phrases:
-            words = [word for word in phrase.split() if word not in shared]
-            left = phrase if phrase in ladder else " ".join(words) or _PLAIN
-            if left not in ladder:
-                return None
-            rank[phrase] = ladder[left]
-        return rank if len(worded) != 1 else None
+        left = {
+            phrase: " ".join(w for w in phrase.split() if w not in shared or phrase in ladder)
+            or _PLAIN
+            for phrase in phrases
+        }
+        return _ranks(ladder, left) if len(worded) != 1 else None
 
     return ranking
 
 
-def _by_amount(phrases: set[str]) -> Mapping[str, int] | None:
+def _by_amount(phrases: set[str]) -> Ranks | None:
     """Ranks "None", "1-2 days" and "3 or more days" by their first number, given one unit."""
     amounts = {phrase: _AMOUNT.fullmatch(phrase) for phrase in phrases - {"none", "never"}}
     found = {phrase: match for phrase, match in amounts.items() if match}
@@ -223,15 +288,22 @@ def _by_amount(phrases: set[str]) -> Mapping[str, int] | None:
     return {"none": -1, "never": -1} | {phrase: int(m["first"]) for phrase, m in found.items()}
 
 
+def _by_initials(phrases: set[str]) -> Ranks | None:
+    """A and D alone could be the options of a multiple-choice item."""
+    return _on(_INITIALS)(phrases) if phrases & {"sd", "sa"} else None
+
+
 _AMOUNT = re.compile(
     r"(?P<first>\d{1,3})( (to |or )?\d{1,3}| or more)? (?P<unit>(times?|days?|hours?)[a-z ]*?)"
     r"( or more)?"
 )
 _RANKINGS = (
-    *map(_on, (_FREQUENCY, _CALENDAR, _QUALITY, _LEVEL, _ASSENT, _CHANGE)),
+    *map(_on, (_FREQUENCY, _CALENDAR, _QUALITY, _LEVEL, _ASSENT, _CHANGE, _TIMES)),
+    *map(_on, (_APPLIED, _USUAL, _DIFFICULTY)),
     _bipolar,
     *map(_with_shared_words, (_INTENSITY, _FREQUENCY)),
     _by_amount,
+    _by_initials,
 )
 
 _MARK = re.compile(r"^(\d{1,3})(?:[.,]0+)? ?/ ?\d+$")  # as Google Forms writes it: 1.00 / 2

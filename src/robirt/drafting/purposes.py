@@ -1,7 +1,7 @@
 """Columns that are no items by their names or wording: background, timings, checks and the like."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from robirt.data.codes import folded
 from robirt.drafting.labels import is_mark
@@ -39,7 +39,7 @@ _DEMOGRAPHIC = re.compile(
 _COMPUTED = re.compile(r"(\w+ ){1,3}(total|sum|mean|avg|average|score)( \d+)?")
 _MARK = re.compile(
     r"points? - (.+)|(.+) \[score\]"
-    r"|(?:points?|pts|score)[\W_]?(\d+)|(.*\d)[\W_](?:points|pts|score)",
+    r"|(?:points?|pts|(?:auto )?score)[\W_]?(\d+)|(.*\d)[\W_](?:points|pts|score)",
     re.DOTALL,
 )
 _TICK_ALL = re.compile(r"\b(select|choose|check|tick|mark) all (that apply|applicable)")
@@ -168,8 +168,15 @@ def _reversed_copies(profiles: Sequence[Profile]) -> Iterator[Profile]:
                 yield copy
 
 
-def items_by_name(found: Sequence[str], certain: Collection[str]) -> list[str]:
-    """For long data, whose answers are not looked at first. A long run of like names is a scale."""
-    others = [name for name in found if name not in certain and _purpose(name, "")]
+def items_in_rows(
+    found: Sequence[str], kinds: Mapping[str, Kind], certain: Collection[str]
+) -> list[str]:
+    """For long data. ``kinds`` has those with many different answers. Like names make a scale."""
+    others = [
+        name
+        for name in found
+        if name not in certain
+        if _purpose(name, "") or kinds.get(name) in (Kind.OPEN, Kind.SLIDER)
+    ]
     left_out = set(others) - blocks(others, {}, BLOCK + 1).keys()
     return [name for name in found if name not in left_out or 2 * len(left_out) >= len(found)]

@@ -108,6 +108,9 @@ def _is_zero_one(column: ItemColumn) -> bool:
 
 def _run_of_codes(columns: Sequence[ItemColumn]) -> tuple[Code, ...]:
     counts = whole_numbers(columns)
+    half = range(1, len(counts) // 2 + 1)
+    if len(half) > 1 and counts.keys() == {*half, *(-code for code in half)}:  # no midpoint
+        return tuple(sorted(counts))
     run = _across_gaps(main_run(counts), counts)
     if run and run[0] < 0 and run[0] != -run[-1] and run[-1] > 0:
         run = range(run[-1] + 1)  # a lone -1 is a missing code far more often than a category
@@ -124,8 +127,10 @@ def _run_of_codes(columns: Sequence[ItemColumn]) -> tuple[Code, ...]:
     if len(run) < 2:
         return (0, 1) if not run or run[0] in (0, 1) else (run[0] - 1, run[0])
     labelled = [code for c in columns for code in c.labels if not c.is_missing(code)]
-    ends = [code for code in labelled if isinstance(code, int) and 0 <= code <= 11]
-    first, last = min([run[0], *ends]), max([run[-1], *ends])  # a file may label only its ends
+    # A file may label only its ends. A labelled code beyond those means no answer.
+    ends = {code for code in labelled if isinstance(code, int) and 0 <= code <= 11} - {*apart}
+    first = max((code for code in ends if code <= run[0]), default=run[0])
+    last = min((code for code in ends if code >= run[-1]), default=run[-1])
     return tuple(range(1 if first == 2 else first, last + 1))
 
 

@@ -83,7 +83,8 @@ def _odd_row(
         return None
     return (
         f"{min(shared)} holds {listing((_shown(code) for _, code in cells), 4)}, which are no "
-        "answers. It looks like a row of totals or headings, and not a respondent. Delete it."
+        "answers. It looks like a row of totals or headings, and not a respondent. Delete it or, "
+        "if it belongs to the header, name the header's rows with --header."
     )
 
 

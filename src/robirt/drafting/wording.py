@@ -100,6 +100,10 @@ def settle_listed(column: ItemColumn) -> None:
     labelled = {code: text for code, text in column.labels.items() if not column.is_missing(code)}
     if len({comparable(text) for text in labelled.values()}) == len(labelled):
         column.spellings |= {t: c for c, t in labelled.items() if t.strip() and t != str(c)}
+    for text in labels.beside_the_scale(labelled.values()):
+        code = next(code for code in labelled if labelled[code] == text)
+        column.set_aside(code, "has a label that is no step of the scale")
+        del labelled[code]
     levels = _by_wording(labelled) or [c for c in column.levels if not column.is_missing(c)]
     if 1 < len(levels) <= MAX_CATEGORIES and size in (None, len(levels)):
         if column.answers.keys() <= set(levels):
@@ -114,6 +118,7 @@ def settle_pair(column: ItemColumn) -> None:
         for pair in WORD_PAIRS:
             if words <= set(pair):
                 column.settle((0, 1) if pair == tuple(TRUTH) else pair)
+                return
 
 
 def _by_wording(labelled: dict[Code, str]) -> list[Code]:
@@ -212,13 +217,13 @@ def _settle_unsure(columns: list[ItemColumn], origin: str) -> Iterator[Doubt]:
 
 
 def _order(columns: list[ItemColumn]) -> list[list[str]] | None:
-    """The order of the labels, if need be without a few rare answers, which are then set aside."""
+    """The order of the labels, if need be without a few odd answers, which are then set aside."""
     counts: dict[Code, int] = defaultdict(int)
     for code, count in pooled(columns).items():
         counts[comparable(code)] += count
-    rare = sorted(
-        (c for c in counts if counts[c] < _RARE * sum(counts.values())), key=counts.__getitem__
-    )
+    beside = labels.beside_the_scale(list(map(str, counts)))
+    few = _RARE * sum(counts.values())
+    rare = sorted((c for c in counts if counts[c] < few or c in beside), key=counts.__getitem__)
 
     def without(left_out: set[Code]) -> list[list[str]] | None:
         kept = [[c for c in column.answers if comparable(c) not in left_out] for column in columns]

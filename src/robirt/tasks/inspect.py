@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from robirt.data.categories import joined, written_categories
-from robirt.drafting.doubts import Doubt, NoItemsError
+from robirt.drafting.doubts import Doubt, LayoutError, NoItemsError
 from robirt.drafting.results import Entry, Inspection
-from robirt.errors import quietly
+from robirt.errors import InputError, quietly
 from robirt.fitting.checks.review import Review
 from robirt.fitting.reversal import review_of
 from robirt.io import load_batches
@@ -39,7 +39,25 @@ def inspect(responses: Any, items: Any = None, **options: Any) -> Inspection:
     >>> robirt.inspect(survey.to_polars()).to_polars()["categories"][-1]
     '1|2|3|4'
     """
-    data = pick(DataOptions, options)
+    return _inspection(responses, items, pick(DataOptions, options))
+
+
+def _inspection(responses: Any, items: Any, data: DataOptions) -> Inspection:
+    """Where the layout is in doubt, the draft goes on with the best guess."""
+    try:
+        return _drafted(responses, items, data)
+    except LayoutError as doubt:
+        guess: dict[str, Any] = doubt.guess
+        if any(value is None or getattr(data, name) for name, value in guess.items()):
+            raise
+        try:
+            draft = _inspection(responses, items, replace(data, **guess))
+        except InputError:
+            raise doubt from None
+        return replace(draft, doubts=[str(doubt), *draft.doubts])
+
+
+def _drafted(responses: Any, items: Any, data: DataOptions) -> Inspection:
     with quietly():
         options_in_force = Request.of(None, replace(data, scaling=None, covariance=None)).options
     layout = [Entry(name, "layout", key=key) for name, key in layout_rows(options_in_force)]

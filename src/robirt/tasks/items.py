@@ -1,6 +1,7 @@
 """Classical item and option analysis."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -45,14 +46,19 @@ def item_analysis(responses: Any, items: Any = None, **options: Any) -> ItemAnal
     """
     data, fitting = pick(DataOptions, options), pick(FitOptions, options)
     with workers(options):
-        whole = scored = load(responses, items, data)
+        whole = scored = _counted(load(responses, items, data))
         if scored.pretest:
             with quietly():
-                whole = load(responses, items, data, partial=True)
+                whole = _counted(load(responses, items, data, partial=True))
         members = _members(whole, scored)
         p_attentive = _p_attentive(scored, data, fitting) if fitting.is_robust() else None
     pretest = frozenset(whole.responses.names) - set(scored.responses.names)
     return ItemAnalysis(whole.responses, members, pretest, p_attentive)
+
+
+def _counted(dataset: Dataset) -> Dataset:
+    """Without previews, and others whose sampling weight is 0."""
+    return replace(dataset, responses=dataset.responses.without_weightless())
 
 
 def _members(whole: Dataset, scored: Dataset) -> dict[str, Ints]:

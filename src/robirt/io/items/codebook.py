@@ -6,13 +6,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from robirt.data.categories import keying_in_cell
-from robirt.data.codes import as_code, as_list, comparable, folded
+from robirt.data.codes import as_code, as_list, comparable, folded, word
+from robirt.drafting.headings import KEY_WORDS, NAME_WORDS, REVERSE_WORDS, SCALE_WORDS
 from robirt.errors import InputError, listing
 from robirt.io.items.layout_rows import OPTION_OF_ROW, option_value
 from robirt.io.items.roles import Check, Roles
-from robirt.io.tables.headings import KEY_WORDS, NAME_WORDS, REVERSE_WORDS, SCALE_WORDS
 from robirt.io.tables.small import SmallTable
-from robirt.io.tables.table import word
 from robirt.model.items import Code, Keying
 from robirt.tabular import Tabular
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from robirt.data.codes import as_list
-from robirt.io.tables.table import word
+from robirt.data.codes import as_list, word
 from robirt.options import DataOptions
 
 _NAMES = ("header", "sheet", "encoding", "transposed", "answer_span", "long", "occasion", "id")

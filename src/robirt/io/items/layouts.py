@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from robirt.arrays import Floats
+from robirt.data.codes import word
 from robirt.errors import InputError, log
 from robirt.io.tables.small import SmallTable
-from robirt.io.tables.table import word
 
 _SLOPE = ("a", "slope", "discrimination", "alphaj", "dscrmn", "alpha")
 _DIFFICULTY = ("b", "difficulty", "dffclt")

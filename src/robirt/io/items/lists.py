@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from robirt.arrays import Floats
-from robirt.data.codes import as_code, folded
+from robirt.data.codes import as_code, folded, word
+from robirt.drafting.headings import KEY_WORDS, NAME_WORDS
 from robirt.errors import InputError, listing
-from robirt.io.tables.headings import KEY_WORDS, NAME_WORDS
 from robirt.io.tables.small import SmallTable
-from robirt.io.tables.table import word
 from robirt.model.items import Code, ItemTable
 from robirt.model.items.table import default_dimensions
 

@@ -15,7 +15,9 @@ from robirt.data.codes import (
     as_list,
     as_number,
     comparable,
+    word,
 )
+from robirt.drafting.headings import NAME_WORDS, REVERSE_WORDS
 from robirt.errors import InputError, listing, log
 from robirt.forks import require_polars_threads
 from robirt.io.items.flexmirt import flexmirt_frame, is_flexmirt
@@ -26,10 +28,9 @@ from robirt.io.items.population import lacks_variance, with_stated_population
 from robirt.io.items.unread import check_unread
 from robirt.io.model_file import read_model
 from robirt.io.tables.header import HeaderHints
-from robirt.io.tables.headings import NAME_WORDS, REVERSE_WORDS
 from robirt.io.tables.small import SmallTable, check_size
 from robirt.io.tables.sources import file_format, is_path, open_table, readable
-from robirt.io.tables.table import Table, word
+from robirt.io.tables.table import Table
 from robirt.keywords import accepts
 from robirt.limits import MAX_ITEMS
 from robirt.model.items import MODELS, Item, ItemTable, Keying

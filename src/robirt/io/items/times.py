@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from robirt.drafting.headings import NAME_WORDS
 from robirt.errors import InputError
 from robirt.io.model_file import read_model
-from robirt.io.tables.headings import NAME_WORDS
 from robirt.io.tables.small import SmallTable
 from robirt.io.tables.sources import is_path
 from robirt.model.items import ItemTable

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Collection
 
-from robirt.data.codes import USUAL_MISSING, as_number, folded
+from robirt.data.codes import USUAL_MISSING, as_number, folded, word
+from robirt.drafting.headings import NAME_WORDS, REVERSE_WORDS
 from robirt.errors import InputError, listing
 from robirt.io.items.options import known_model
-from robirt.io.tables.headings import NAME_WORDS, REVERSE_WORDS
 from robirt.io.tables.small import SmallTable
-from robirt.io.tables.table import word
 
 _READ_ELSEWHERE = {
     *(*NAME_WORDS, *REVERSE_WORDS, "model", "itemmodel", "itemtype", "ncat", "cats", "scaling"),

@@ -14,13 +14,13 @@ from typing import Self
 import numpy as np
 
 from robirt.arrays import Floats
-from robirt.data.codes import as_number, folded
+from robirt.data.codes import as_number, folded, word
 from robirt.data.tokens import distinct
 from robirt.errors import listing, log, warn
 from robirt.io.responses.dataset import CodingScheme, Request
 from robirt.io.responses.reserved import Reserved
 from robirt.io.responses.time_units import Cells
-from robirt.io.tables.table import Table, as_text, word
+from robirt.io.tables.table import Table, as_text
 
 _NAME = re.compile(
     r"(?P<owner>.+)_DO(?:_(?P<part>.+))?|DO[-_.](?:Q|BL|BR)[-_.](?P<old>.+)", re.DOTALL

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Sequence
 
-from robirt.data.codes import folded
-from robirt.io.tables.table import Table, word
+from robirt.data.codes import folded, word
+from robirt.io.tables.table import Table
 
 _TIME = r"rt|(?:response[\W_]?)?time|timing|timer|latency|duration|page[\W_]?submit"
 _UNIT = r"secs?|seconds|ms|msecs?|milliseconds|mins?|minutes"

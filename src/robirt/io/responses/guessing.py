@@ -11,10 +11,12 @@ from robirt.data.categories import joined
 from robirt.data.codes import comparable
 from robirt.data.tokens import distinct
 from robirt.drafting import sliders
-from robirt.drafting.doubts import NoItemsError
+from robirt.drafting.doubts import LayoutError, NoItemsError
 from robirt.drafting.draft import OtherColumn
+from robirt.drafting.layout import MOST_COLUMNS, long_columns, marks_beside
+from robirt.drafting.names import BLOCK, blocks
 from robirt.drafting.profiles import Kind, Profile
-from robirt.drafting.purposes import is_duration
+from robirt.drafting.purposes import is_duration, items_in_rows
 from robirt.drafting.roles import DraftedRoles, draft_roles
 from robirt.errors import InputError, listing, log, quietly
 from robirt.io.items.declarations import Declarations
@@ -23,12 +25,13 @@ from robirt.io.responses.reserved import Reserved
 from robirt.io.responses.rows import Rows
 from robirt.io.responses.time_columns import time_columns_in_export
 from robirt.io.responses.timing import Timing
-from robirt.io.tables.table import Table
+from robirt.io.tables.table import Table, as_text
 from robirt.limits import MAX_CATEGORIES
 from robirt.model.items import Keying
 from robirt.model.model import Model
 
 _ROWS_EXAMINED, _ROWS_COMPARED = 5_000, 60
+_LONG_ROWS_EXAMINED = 50_000
 _LIST = re.compile(r"\[?\w{1,2}([,;|] ?\w{0,2}){3,}\]?")
 _DECIMAL = re.compile(r"\d[.,]\d*[1-9]")
 
@@ -48,10 +51,13 @@ class ColumnDraft:
             raise InputError(f"{table.origin} has a header but no responses. Export it again.")
         profiles = [_profile(rows, frame.get_column(name), self._declared) for name in others]
         self.roles = draft_roles(profiles, set(certain), bool(self._declared.keys), table.origin)
-        if not (items := self.roles.items):
+        items = self.roles.items
+        if len(items) < BLOCK and not blocks(items, {}, 2) and frame.width <= MOST_COLUMNS:
+            _refuse_long(frame, profiles, rows)
+        if not items:
             raise NoItemsError(
                 f"{table.origin}: none of the columns {listing(table.names, 20)} looks like an "
-                f"item. Name the items with --columns or --scales.{_about_lists(frame)}",
+                f"item. Name the items with --columns or --scales.{_hint(frame, profiles)}",
                 self.roles.left_out,
             )
         left = [name[:40] for name in self.roles.left_out]
@@ -68,11 +74,56 @@ class ColumnDraft:
         return replace(scheme, draft=draft)
 
 
-def _about_lists(frame: pl.DataFrame) -> str:
+def _refuse_long(frame: pl.DataFrame, profiles: Sequence[Profile], rows: Rows) -> None:
+    values = {column.name: distinct(column)[1] for column in frame}
+    if profiles and (found := long_columns(values, profiles, rows.id)):
+        raise LayoutError(
+            f"{rows.table.origin} seems to hold one answer per row. Name the columns of the id, "
+            f"the item and the answer, as in --long {','.join(found)!r}. If it has a row per "
+            "respondent, name the items with --columns.",
+            long=found,
+        )
+
+
+def _hint(frame: pl.DataFrame, profiles: Sequence[Profile]) -> str:
+    """What a file without items may hold instead."""
     texts = (column.drop_nulls() for column in frame if column.dtype == pl.String)
-    if not (lists := [t.name for t in texts if len(t) and _LIST.fullmatch(t[0])]):
-        return ""
-    return f" If {listing(lists)} hold lists of answers, first split them into a column per item."
+    if lists := [t.name for t in texts if len(t) and _LIST.fullmatch(t[0])]:
+        return f" If {listing(lists)} hold lists of answers, split them into a column per item."
+    if sum(p.kind is Kind.SLIDER for p in profiles) >= BLOCK:
+        return " For sliders, also give their range or bands, as in --categories 0..50."
+    return " If each row is one answer, name the id, item and answer with --long."
+
+
+def refuse_unkeyed_options(rows: Rows, request: Request) -> None:
+    """Long data with both the chosen option and its mark: the options' numbers are no ratings."""
+    declared, table = request.declarations, rows.table
+    is_told = declared.keys or declared.categories or declared.own_categories
+    if is_told or request.items is not None or request.options.long is not None:
+        return
+    head = table.head[:_ROWS_EXAMINED, :MOST_COLUMNS]
+    profiles = {column.name: _profile(rows, column, declared) for column in head}
+    answers = profiles.pop(rows.answer or "", None)
+    if answers and (marks := marks_beside(answers, list(profiles.values()))):
+        names = [str(rows.id), str(rows.item), marks]
+        raise LayoutError(
+            f"{table.origin} has both {rows.answer!r} and the marks in {marks!r}. To score the "
+            f"marks, give --long {','.join(names)!r}. Otherwise give --key or --categories.",
+            long=names,
+        )
+
+
+def long_items(rows: Rows, present: Sequence[str], certain: Collection[str]) -> list[str]:
+    """Of long data: by their names, and without free text or a few measurements among ratings."""
+    assert rows.item and rows.answer
+    frame = next(rows.chunks([rows.item, rows.answer])).frame.head(_LONG_ROWS_EXAMINED)
+    answers = pl.DataFrame({"item": as_text(frame[rows.item]), "answer": frame[rows.answer]})
+    varied = answers.filter(pl.col("answer").n_unique().over("item") > sliders.MOST_POINTS)
+    kinds = {
+        str(name): _profile(rows, own["answer"], Declarations()).kind
+        for (name,), own in varied.group_by("item")
+    }
+    return items_in_rows(present, kinds, certain)
 
 
 def _profile(rows: Rows, column: pl.Series, declared: Declarations) -> Profile:
@@ -187,9 +238,10 @@ def described(
     for column in scheme.pretest & others.keys():
         key = scheme.declarations.keying(column).written_key or ""
         others[column] = OtherColumn("pretest", key=key, page=pages.get(column, ""))
-    if rows.id and rows.id in others and not rows.more_ids:
-        others[rows.id] = OtherColumn("id")
     columns = [c for c in table.names if c != table.index or c in item_of]
+    if rows.id and not rows.more_ids and rows.id not in item_of:
+        others[rows.id] = OtherColumn("id")
+        columns = [rows.id, *columns] if rows.item and rows.id != rows.table.index else columns
     draft = replace(
         scheme.draft,
         columns=tuple(item_of.get(column, column) for column in columns),

@@ -12,21 +12,22 @@ from robirt.arrays import Floats, Ints
 from robirt.data import MISSING, Records
 from robirt.data.codes import folded
 from robirt.data.tokens import Vocabulary, distinct
-from robirt.drafting.purposes import items_by_name
+from robirt.drafting.headings import POSITION_WORDS, TIME_WORDS
 from robirt.errors import InputError, listing, log, warn
 from robirt.io.responses.amounts import read_nonnegative
 from robirt.io.responses.answer_store import AnswerStore, Values
 from robirt.io.responses.dataset import CodingScheme, Dataset, Request
 from robirt.io.responses.evidence import Evidence
+from robirt.io.responses.guessing import long_items, refuse_unkeyed_options
 from robirt.io.responses.other_rows import OtherRows
 from robirt.io.responses.presentation import presented_order
+from robirt.io.responses.previews import Previews
 from robirt.io.responses.repeats import check_repeated_answers, warn_of_similar_ids
 from robirt.io.responses.reserved import Reserved
 from robirt.io.responses.respondents import Respondents
 from robirt.io.responses.rows import Rows
 from robirt.io.responses.selection import select_items
 from robirt.io.responses.time_units import TimeReader, checked_unit
-from robirt.io.tables.headings import POSITION_WORDS, TIME_WORDS
 from robirt.io.tables.table import Chunk, Table, as_text
 from robirt.limits import MAX_ITEMS
 from robirt.model.items import Code
@@ -56,9 +57,13 @@ class LongReader:
         assert rows.item and rows.answer
         table, options = rows.table, request.options
         self.rows, self.request, self.item, self.answer = rows, request, rows.item, rows.answer
-        self.extra = {name: table.require(name, "the options") for name in extra}
-        if rows.occasion and rows.occasion not in self.extra.values():
-            self.extra[rows.occasion] = rows.occasion
+        refuse_unkeyed_options(rows, request)
+        self.extra, self._previews = rows.carried(extra), Previews.of(table)
+        self._first_columns = list(
+            dict.fromkeys(
+                [*self.extra.values(), *(self._previews.columns if self._previews else ())]
+            )
+        )
         self._time_column = self._own_column(
             None if request.times_are_own else options.times, TIME_WORDS
         )
@@ -122,7 +127,7 @@ class LongReader:
         )
         reserved = Reserved.of(whole, request)
         columns, scheme = select_items(
-            as_wide, request, partial(items_by_name, present), reserved.columns
+            as_wide, request, partial(long_items, self.rows, present), reserved.columns
         )
         if request.options.columns is None and (left := {*present} - {*columns} - reserved.columns):
             say = warn if unanswered else log.info  # a misspelt name would look like this
@@ -166,7 +171,7 @@ class LongReader:
     ) -> Iterator[tuple[Chunk, Ints, Ints]]:
         """The rows that answer a chosen item, with the numbers of their respondents and items."""
         numeric = [self.answer, *self.value_columns]
-        wanted = list(dict.fromkeys([self.item, *numeric, *self.extra.values(), *self._in_columns]))
+        wanted = list(dict.fromkeys([self.item, *numeric, *self._first_columns, *self._in_columns]))
         self.rows.table.check_usable(wanted)
         as_typed = self.answer in self.extra.values() or len(numeric) > 1 or self._in_rows
         for chunk in track(
@@ -182,7 +187,7 @@ class LongReader:
 
     def read(self, held_bytes: float) -> None:
         """Check every row and settle the coding. Rows beyond ``held_bytes`` wait on disk."""
-        people = Respondents(self.rows, list(dict.fromkeys(self.extra.values())))
+        people = Respondents(self.rows, self._first_columns)
         others = OtherRows(self.answer, self._position_column)
         vocabulary, n_items = self.scheme.vocabulary(), len(self.scheme.names)
         self.store = AnswerStore(n_items, held_bytes)
@@ -240,6 +245,10 @@ class LongReader:
         if self.extra:
             first = people.first_row
             extra = pl.DataFrame([first[c].alias(name) for name, c in self.extra.items()])
+        if self._previews:
+            kinds = self._previews(Chunk(people.first_row, range(n_rows), ""), people.ids)
+            self._previews.review(self.rows.table.origin)
+            weights, extra = self._previews.set_aside(kinds, weights, extra)
         return _ByRespondent(
             people.ids, extra, durations, weights, seconds, of_items, of_checks, failed
         )

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from robirt.data.codes import as_list, folded
+from robirt.drafting.headings import NAME_WORDS, SCALE_WORDS
 from robirt.errors import InputError, listing, log
 from robirt.io.items.codebook import open_codebook
 from robirt.io.responses.rows import Rows
 from robirt.io.responses.selection import listed_columns
-from robirt.io.tables.headings import NAME_WORDS, SCALE_WORDS
 from robirt.io.tables.table import Chunk, Table, as_text
 
 COLUMN = "occasion"

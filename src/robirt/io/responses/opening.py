@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from robirt.data.codes import as_list, comparable, folded
+from robirt.data.codes import as_list, comparable, folded, word
+from robirt.drafting.headings import ANSWER_WORDS, ID_WORDS, ITEM_WORDS
 from robirt.errors import InputError, listing, log, warn
 from robirt.io.items.declarations import Declarations
 from robirt.io.responses.dataset import Request
@@ -21,11 +22,12 @@ from robirt.io.responses.rows import Rows
 from robirt.io.responses.two_sources import TwoSources, joined
 from robirt.io.tables import reshaping
 from robirt.io.tables.header import HeaderHints, numbered_span
-from robirt.io.tables.headings import ANSWER_WORDS, ID_WORDS, ITEM_WORDS
 from robirt.io.tables.json_cells import with_json_spread
 from robirt.io.tables.sources import array_table, open_table
 from robirt.io.tables.strings import with_strings_spread
-from robirt.io.tables.table import Table, word
+from robirt.io.tables.table import Table
+
+_FEW_ROWS = 20  # too few to calibrate
 
 
 def open_rows(source: Any, request: Request) -> Rows:
@@ -93,7 +95,11 @@ def _upright(table: Table, request: Request, names: Sequence[str]) -> Table:
     is_named = options.id and (
         options.id != request.declarations.roles.id or table.find(options.id)
     )
-    if is_named or options.long or not reshaping.looks_transposed(table, names):
+    if is_named or options.long:
+        return table
+    if not reshaping.looks_transposed(table, names):
+        if not names and 1 < table.head.height < _FEW_ROWS < len(table.names) / 2:
+            log.info(f"{table.origin}: if its rows are items and not people, give --transposed.")
         return table
     finding = f"{table.origin} looks transposed, with a row per item and a column per respondent."
     otherwise = f"If its rows are respondents, give --id {table.names[0]!r}."
@@ -114,6 +120,8 @@ def _with_a_column_per_item(table: Table, request: Request, hints: HeaderHints) 
         table = with_strings_spread(table, hints)
         table = reshaping.with_canvas_points(table, keyed=bool(request.declarations.keys))
         table = reshaping.with_moodle_marks(table)
+        if not (request.declarations.keys or table.levels):  # which the marks would have given
+            table = reshaping.with_moodle_responses(table)
     return reshaping.with_branches_merged(table)
 
 

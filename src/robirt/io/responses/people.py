@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from robirt.data.codes import as_list
+from robirt.data.codes import as_list, word
+from robirt.drafting.headings import ID_WORDS
 from robirt.errors import InputError, warn
 from robirt.io.responses.per_answer import id_keys, places_in
 from robirt.io.responses.rows import Rows
 from robirt.io.responses.weights import WeightReader
 from robirt.io.tables.header import HeaderHints
-from robirt.io.tables.headings import ID_WORDS
 from robirt.io.tables.sources import open_table
-from robirt.io.tables.table import Chunk, Table, word
+from robirt.io.tables.table import Chunk, Table
 from robirt.options import DataOptions
 
 

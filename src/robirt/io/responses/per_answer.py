@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from robirt.arrays import Floats, Ints
-from robirt.data.codes import folded
+from robirt.data.codes import folded, word
+from robirt.drafting.headings import ANSWER_WORDS, ID_WORDS, ITEM_WORDS, POSITION_WORDS, TIME_WORDS
 from robirt.errors import InputError, warn
 from robirt.io.responses.rows import Rows
 from robirt.io.responses.time_units import Cells, TimeReader, named_unit
 from robirt.io.tables.header import HeaderHints
-from robirt.io.tables.headings import ANSWER_WORDS, ID_WORDS, ITEM_WORDS, POSITION_WORDS, TIME_WORDS
 from robirt.io.tables.sources import array_table, open_table
-from robirt.io.tables.table import Chunk, Table, as_text, word
+from robirt.io.tables.table import Chunk, Table, as_text
 from robirt.options import DataOptions
 
 _VALUE_WORDS = (*TIME_WORDS, "time", *POSITION_WORDS, *ANSWER_WORDS)

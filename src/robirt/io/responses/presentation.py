@@ -8,6 +8,7 @@ import numpy as np
 
 from robirt.arrays import Floats, Ints
 from robirt.data.codes import as_list, folded
+from robirt.drafting.headings import ID_WORDS, ITEM_WORDS, POSITION_WORDS
 from robirt.errors import InputError, listing, log, warn
 from robirt.io.responses.amounts import read_nonnegative
 from robirt.io.responses.dataset import CodingScheme
@@ -17,7 +18,6 @@ from robirt.io.responses.reserved import Reserved
 from robirt.io.responses.rows import Rows
 from robirt.io.responses.time_units import Cells
 from robirt.io.tables.header import HeaderHints
-from robirt.io.tables.headings import ID_WORDS, ITEM_WORDS, POSITION_WORDS
 from robirt.io.tables.small import SmallTable
 from robirt.io.tables.sources import is_path, open_table
 

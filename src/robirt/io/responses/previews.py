@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from robirt.arrays import Ints
+from robirt.arrays import Floats, Ints
 from robirt.data.codes import as_code, folded
 from robirt.data.tokens import distinct
 from robirt.errors import listing, warn
@@ -26,7 +26,7 @@ class Previews:
         self.columns = columns
         self._counts: Counter[str | None] = Counter()
         self._examples: list[object] = []
-        self.are_set_aside = False
+        self._are_set_aside = False
 
     @classmethod
     def of(cls, table: Table) -> Self | None:
@@ -56,8 +56,8 @@ class Previews:
         """After the last chunk."""
         n_rows, n_real = self._counts.total(), self._counts[None]
         found = listing(f"{self._counts[kind]:,} {kind}" for kind in _FLAGS if self._counts[kind])
-        self.are_set_aside = 0 < n_real < n_rows
-        if self.are_set_aside:
+        self._are_set_aside = 0 < n_real < n_rows
+        if self._are_set_aside:
             warn(
                 f"{origin}: {n_rows - n_real:,} of {n_rows:,} rows are previews, tests or spam by "
                 f"their {' and '.join(self.columns)} ({found}), such as {listing(self._examples)}. "
@@ -66,9 +66,15 @@ class Previews:
         elif n_rows > n_real:
             warn(f"{origin} holds only previews, tests or spam ({found}), so these were used.")
 
-
-def named(kinds: Ints) -> pl.Series:
-    return pl.Series(COLUMN, _KINDS, pl.String).gather(kinds)
+    def set_aside(
+        self, kinds: Ints, weights: Floats | None, extra: pl.DataFrame | None
+    ) -> tuple[Floats | None, pl.DataFrame | None]:
+        """After the review: the ``weights`` with 0 for such rows, and ``extra`` with their kind."""
+        if not self._are_set_aside:
+            return weights, extra
+        named = pl.Series(COLUMN, _KINDS, pl.String).gather(kinds)
+        columns = {c.name: c for c in (named, *(() if extra is None else extra))}
+        return (kinds == 0) * (1.0 if weights is None else weights), pl.DataFrame(columns)
 
 
 def _kind(value: object) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from robirt.drafting.headings import OCCASION_WORDS
 from robirt.errors import InputError, listing, log, quietly
 from robirt.io.responses.batches import read_batches
 from robirt.io.responses.dataset import Dataset, Request
@@ -11,7 +12,6 @@ from robirt.io.responses.occasions import COLUMN, occasion_tags, without_tag
 from robirt.io.responses.opening import open_rows
 from robirt.io.responses.pairs import Pairing, pair_rows
 from robirt.io.responses.two_sources import TwoSources
-from robirt.io.tables.headings import OCCASION_WORDS
 from robirt.io.tables.table import Table
 from robirt.options import DataOptions
 

@@ -6,11 +6,14 @@ import numpy as np
 import polars as pl
 
 from robirt.arrays import Ints
-from robirt.errors import InputError, warn
+from robirt.data.codes import word
+from robirt.drafting.doubts import LayoutError
+from robirt.drafting.headings import OCCASION_WORDS, POSITION_WORDS, SCALE_WORDS, TIME_WORDS
+from robirt.errors import warn
 from robirt.io.responses.rows import Rows
-from robirt.io.tables.headings import OCCASION_WORDS, POSITION_WORDS, TIME_WORDS
-from robirt.io.tables.table import Chunk, as_text, word
+from robirt.io.tables.table import Chunk, as_text
 
+_INSTRUMENT_WORDS = (*SCALE_WORDS, "questionnaire", "instrument")
 _MOST_COLUMNS = 30  # looked at for an occasion in wide data
 
 
@@ -42,14 +45,18 @@ def check_repeated_answers(rows: Rows, parts: Iterable[tuple[Chunk, Ints]]) -> N
         return
     measures = (*TIME_WORDS, *POSITION_WORDS)
     others = [c for c in rest if c.name != rows.answer and word(c.name) not in measures]
-    if column := _separating(pair, others):
+    column, occasion = _separating(pair, others), None
+    if column and word(column) in _INSTRUMENT_WORDS:
+        remedy = f"The column {column!r} tells them apart. Put it before each item's name."
+    elif column:
         remedy = f"The column {column!r} tells them apart. {_remedy(rows, column)}"
+        occasion = column if word(column) in OCCASION_WORDS else None
     else:
         remedy = (
             f"{differs.sum():,} of them differ from the first. Keep one row of each, or add a "
             "column for the occasion and name it with --occasion."
         )
-    raise InputError(f"{example} In all, {count}. {remedy}")
+    raise LayoutError(f"{example} In all, {count}. {remedy}", occasion=occasion)
 
 
 def warn_of_repeated_ids(rows: Rows, keys: pl.Series) -> None:

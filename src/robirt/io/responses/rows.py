@@ -9,21 +9,22 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from robirt.data.codes import as_code, as_list
+from robirt.data.codes import as_code, as_list, word
 from robirt.data.tokens import distinct
-from robirt.errors import InputError, log
-from robirt.forks import require_polars_threads
-from robirt.io.tables.header import HEAD_RECORDS
-from robirt.io.tables.headings import (
+from robirt.drafting.doubts import LayoutError
+from robirt.drafting.headings import (
     ANSWER_WORDS,
     ID_WORDS,
     ITEM_WORDS,
     OCCASION_WORDS,
     PERSON_WORDS,
 )
+from robirt.errors import InputError, log
+from robirt.forks import require_polars_threads
+from robirt.io.tables.header import HEAD_RECORDS
 from robirt.io.tables.margins import SUMMARIES, key_rows, margin_rows
 from robirt.io.tables.sources import without_empty_rows
-from robirt.io.tables.table import Chunk, Table, as_text, word
+from robirt.io.tables.table import Chunk, Table, as_text
 from robirt.model.items import Code
 from robirt.options import DataOptions
 
@@ -74,7 +75,11 @@ class Rows:
         occasion = table.require(options.occasion, "--occasion") if options.occasion else None
         if (item or occasion) and (id_ is None or (id_ == table.index and not table.headings[0])):
             layout = f"one answer per row, in {item!r} and {answer!r}" if item else "occasions"
-            raise InputError(f"{table.origin} has {layout}, but no id column. Name it with --id.")
+            others = (n for n in table.headings if n and n not in (item, answer, occasion))
+            raise LayoutError(
+                f"{table.origin} has {layout}, but no id column. Name it with --id.",
+                id=next(others, None) if item else None,
+            )
         if occasion and occasion in (id_, item, answer):
             raise InputError(f"{table.origin}: {occasion!r} cannot also be the occasion.")
         more = tuple(name for name in ids[1:] if name != occasion)
@@ -89,6 +94,13 @@ class Rows:
     def key_columns(self) -> list[str]:
         """All that tell one respondent's occasion from another."""
         return [*filter(None, [self.id, *self.more_ids, self.occasion])]
+
+    def carried(self, names: Sequence[str]) -> dict[str, str]:
+        """The column of each name that an option asks for, and the occasion."""
+        columns = {name: self.table.require(name, "the options") for name in names}
+        if self.occasion and self.occasion not in columns.values():
+            columns[self.occasion] = self.occasion
+        return columns
 
     @cached_property
     def answer_keys(self) -> list[dict[str, Code]]:

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Mapping
 from difflib import SequenceMatcher
 
+from robirt.data.codes import word
 from robirt.errors import InputError, listing, log, warn
-from robirt.io.tables.table import Table, word
+from robirt.io.tables.table import Table
 from robirt.model.items import ItemTable
 
 _ALIKE = 0.75  # of the letters, as difflib reckons it

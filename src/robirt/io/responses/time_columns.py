@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from robirt.arrays import Ints
-from robirt.data.codes import folded
+from robirt.data.codes import folded, word
 from robirt.data.matrix import TimedBy
 from robirt.errors import InputError, listing, log, warn
 from robirt.io.responses.dataset import CodingScheme
@@ -18,7 +18,7 @@ from robirt.io.responses.dressed import (
     says_time,
     undressed,
 )
-from robirt.io.tables.table import Table, word
+from robirt.io.tables.table import Table
 
 _TOTAL = re.compile(r"duration.*|total.*|.*total(time|seconds)?")
 _UNTIMED = "untimed"

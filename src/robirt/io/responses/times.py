@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from robirt.data.codes import word
 from robirt.data.times import Times
+from robirt.drafting.headings import ID_WORDS, ITEM_WORDS, TIME_WORDS
 from robirt.errors import InputError, listing, log
 from robirt.io.items.declarations import Declarations
 from robirt.io.responses.matrices import as_matrix
@@ -16,9 +18,8 @@ from robirt.io.responses.rows import Rows
 from robirt.io.responses.selection import listed_columns
 from robirt.io.responses.time_units import TimeReader, checked_unit
 from robirt.io.tables.header import HeaderHints
-from robirt.io.tables.headings import ID_WORDS, ITEM_WORDS, TIME_WORDS
 from robirt.io.tables.sources import array_table, open_table
-from robirt.io.tables.table import as_text, word
+from robirt.io.tables.table import as_text
 from robirt.options import DataOptions
 
 _ORIGIN = "the times"

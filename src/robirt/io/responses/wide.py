@@ -16,7 +16,7 @@ from robirt.io.responses.dataset import Dataset, Request
 from robirt.io.responses.evidence import Evidence
 from robirt.io.responses.guessing import ColumnDraft, with_slider_bands, with_timers
 from robirt.io.responses.presentation import presented_order
-from robirt.io.responses.previews import Previews, named
+from robirt.io.responses.previews import Previews
 from robirt.io.responses.reserved import Reserved
 from robirt.io.responses.rows import Rows
 from robirt.io.responses.selection import select_items
@@ -63,10 +63,7 @@ class WideReader:
     def __init__(self, rows: Rows, request: Request, extra: Sequence[str], all_items: bool) -> None:
         table = rows.table
         self.rows, self.request = rows, request
-        self.extra = {name: table.require(name, "the options") for name in extra}
-        if rows.occasion and rows.occasion not in self.extra.values():
-            self.extra[rows.occasion] = rows.occasion
-        self._previews = Previews.of(table)
+        self.extra, self._previews = rows.carried(extra), Previews.of(table)
         reserved = Reserved.of(table, request)
         reserved = replace(reserved, ignored=[*reserved.ignored, *rows.key_columns[1:]])
         guess = ColumnDraft(rows, request.declarations, reserved.columns)
@@ -155,11 +152,9 @@ class WideReader:
         parts: dict[str, Any] = {"ids": batch.ids, "extra": batch.extra, "first_row": first_row}
         parts["durations"], parts["weights"] = batch.durations, batch.weights
         parts["index"] = self.rows.table.labels_of(batch.rows)
-        if batch.previews is not None and self._previews and self._previews.are_set_aside:
-            is_real = (batch.previews == 0).astype(float)
-            parts["weights"] = is_real if batch.weights is None else is_real * batch.weights
-            kept = [] if batch.extra is None else batch.extra.get_columns()
-            parts["extra"] = pl.DataFrame({c.name: c for c in (named(batch.previews), *kept)})
+        if batch.previews is not None and self._previews:
+            marked = self._previews.set_aside(batch.previews, batch.weights, batch.extra)
+            parts["weights"], parts["extra"] = marked
         positions = evidence.shown.common if batch.positions is None else batch.positions
         of_items = positions[..., :n_items]
         parts["checks"] = evidence.checks(

@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 from statistics import median_low
 from typing import Any, NamedTuple
 
-from robirt.data.codes import USUAL_MISSING, as_list, as_number, folded
+from robirt.data.codes import USUAL_MISSING, as_list, as_number, folded, word
+from robirt.drafting.headings import ID_WORDS
 from robirt.errors import InputError, listing, log, warn
-from robirt.io.tables.headings import ID_WORDS
-from robirt.io.tables.table import unique_names, word
+from robirt.io.tables.table import unique_names
 from robirt.limits import MAX_ITEMS
 
 HEAD_RECORDS = 200

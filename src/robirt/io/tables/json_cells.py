@@ -1,6 +1,8 @@
 """Cells that hold a page of answers as JSON, as jsPsych writes them."""
 
 import json
+import re
+from ast import literal_eval
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -9,14 +11,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from robirt.data.codes import word
+from robirt.drafting.headings import ANSWER_WORDS, ID_WORDS, OCCASION_WORDS
 from robirt.errors import InputError, listing, log, warn
-from robirt.io.tables.headings import ANSWER_WORDS, ID_WORDS, OCCASION_WORDS
 from robirt.io.tables.sources import without_empty_rows
-from robirt.io.tables.table import Chunk, Table, as_text, check_width, pick_columns, word
+from robirt.io.tables.table import Chunk, Table, as_text, check_width, pick_columns
 
 _HEADINGS = (*ANSWER_WORDS, "responses", "answers", "data", "json", "survey", "results")
 _ID_WORDS = (*ID_WORDS, "prolificpid", "workerid", "runid", "subj", "sub", "subjid")
 _PAGE = "trialindex"
+_OBJECT = re.compile(r"""\s*\{(\s*"|')""")  # pandas writes a dict with single quotes
+_MOST_COLUMNS = 30  # looked at without a usual name
 
 
 def with_json_spread(table: Table, named: Collection[str], ids: Sequence[str]) -> Table:
@@ -24,13 +29,10 @@ def with_json_spread(table: Table, named: Collection[str], ids: Sequence[str]) -
 
     ``named`` are the columns that the user asked for, and ``ids`` those that identify a row.
     """
-    column = next(
-        (n for n in table.names if (n in named or word(n) in _HEADINGS) and _holds_json(table, n)),
-        None,
-    )
-    if column is None:
+    if not (columns := _json_columns(table, named)):
         return table
-    frame, rows, answers = _pages(table, column)
+    frame, rows, answers = _pages(table, columns)
+    shown = listing(map(repr, columns))
     keys = [table.require(name, "--id") for name in ids]
     keys = keys or [*filter(None, [table.find_role(_ID_WORDS)])]
     if not keys and table.find_role([_PAGE]):  # a row per trial, and a file per respondent
@@ -39,9 +41,9 @@ def with_json_spread(table: Table, named: Collection[str], ids: Sequence[str]) -
     labels = frame.select(keys).rows() if keys else range(len(rows))
     numbers: dict[Any, int] = {}
     person = np.array([numbers.setdefault(label, len(numbers)) for label in labels])
-    answers = _named_by_page(table, frame.drop(column, "_file"), person, answers)
+    answers = _named_by_page(table, frame.drop(*columns, "_file"), person, answers)
     names = list(dict.fromkeys(key for page in answers for key in page))
-    check_width(len(names), f"{table.origin}, with a column for each key of {column!r},")
+    check_width(len(names), f"{table.origin}, with a column for each key of {shown},")
     cells: dict[str, list[str | None]] = {name: [None] * len(numbers) for name in names}
     for who, page in zip(person.tolist(), answers, strict=True):
         for key, value in page.items():
@@ -50,27 +52,37 @@ def with_json_spread(table: Table, named: Collection[str], ids: Sequence[str]) -
     own = [
         frame[name].gather(first)
         for name in table.names
-        if name != column and name not in cells
+        if name not in columns and name not in cells
         if frame[name].gather(first[person]).equals(frame[name])
     ]
     if keys and (keys[0] == "_file" or not table.find_role(ID_WORDS)) and not ids:
         own.insert(0, frame[keys[0]].gather(first).alias("id"))
     spread = pl.DataFrame([*own, *(pl.Series(n, c, pl.String) for n, c in cells.items())])
-    log.info(f"{table.origin}: spread the JSON of {column!r} into the columns {listing(names)}.")
+    log.info(f"{table.origin}: spread the JSON of {shown} into the columns {listing(names)}.")
 
     def read(wanted: Sequence[str], _: Collection[str]) -> Iterator[Chunk]:
         yield Chunk(pick_columns(spread, wanted), rows[first], table.origin)
 
-    successors = {column: names}
+    successors = dict.fromkeys(columns, names)
     return Table(table.origin, spread.columns, read, spread, typed=True, successors=successors)
 
 
-def _holds_json(table: Table, column: str) -> bool:
-    cells = table.head[column]
-    return cells.dtype == pl.String and bool(cells.head(200).str.contains(r'^\s*\{\s*"').any())
+def _json_columns(table: Table, named: Collection[str]) -> list[str]:
+    """The one with a given or usual name; or else all, if their keys outnumber the columns."""
+    n_keys = {}
+    for name in table.names[:_MOST_COLUMNS] + [n for n in table.names if _is_named(n, named)]:
+        cells = table.head[name].head(200).drop_nulls()
+        if cells.dtype == pl.String and (found := next(filter(_OBJECT.match, cells), None)):
+            n_keys[name] = len(re.findall(r"[\"']\s*:", found))
+    usual = [name for name in n_keys if _is_named(name, named)]
+    return usual[:1] or [*n_keys] * (sum(n_keys.values()) > len(table.names) > 0)
 
 
-def _pages(table: Table, column: str) -> tuple[pl.DataFrame, Any, list[dict[str, str]]]:
+def _is_named(column: str, named: Collection[str]) -> bool:
+    return column in named or word(column) in _HEADINGS
+
+
+def _pages(table: Table, columns: list[str]) -> tuple[pl.DataFrame, Any, list[dict[str, str]]]:
     """The rows with answers: their cells as text, their numbers, and what they answer."""
     frames, rows, answers = [], [], []
     for chunk in table.read(table.names, ()):
@@ -78,16 +90,23 @@ def _pages(table: Table, column: str) -> tuple[pl.DataFrame, Any, list[dict[str,
         frame = pl.DataFrame([as_text(cells) for cells in chunk.frame])
         chunk = chunk._replace(frame=frame.with_columns(_file=pl.lit(Path(chunk.origin).stem)))
         # A row per trial has other trials too. With a row per respondent, all keep theirs.
-        if table.find_role([_PAGE]) or not frame[column].str.contains(r"^(\{|$)").all():
-            chunk = chunk.keep(frame[column].str.starts_with("{"))
-        for row, cell in enumerate(chunk.frame[column]):
-            try:
-                answers.append(dict(_flat(json.loads(cell or "{}"))))
-            except (ValueError, RecursionError):
-                raise InputError(
-                    f"{chunk.place(row, column)}: {cell[:40]!r} is JSON that is cut off or "
-                    "damaged. Correct it, or export the file again."
-                ) from None
+        first = frame[columns[0]]
+        if len(columns) == 1 and (
+            table.find_role([_PAGE]) or not first.str.contains(r"^(\{|$)").all()
+        ):
+            chunk = chunk.keep(first.str.starts_with("{"))
+        for row, cells in enumerate(chunk.frame[columns].iter_rows(named=True)):
+            page: dict[str, str] = {}
+            for column, cell in cells.items():
+                try:
+                    values = literal_eval(cell) if cell[:2] == "{'" else json.loads(cell or "{}")
+                    page.update(_flat(values, f"{column}_" * (len(columns) > 1)))
+                except (ValueError, SyntaxError, TypeError, AttributeError, RecursionError):
+                    raise InputError(
+                        f"{chunk.place(row, column)}: {cell[:40]!r} is JSON that is cut off or "
+                        "damaged. Correct it, or export the file again."
+                    ) from None
+            answers.append(page)
         frames.append(chunk.frame)
         rows.append(np.asarray(chunk.rows, int))
     return pl.concat(frames), np.concatenate(rows), answers

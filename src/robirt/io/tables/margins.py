@@ -1,13 +1,14 @@
 """Rows above and below the respondents that are none: totals, notes and an answer key."""
 
+import re
 from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
 import polars as pl
 
-from robirt.data.codes import as_code, as_number, folded
-from robirt.io.tables.table import as_text, word
+from robirt.data.codes import as_code, as_number, folded, word
+from robirt.io.tables.table import as_text
 from robirt.model.items import Code
 
 SUMMARIES = (
@@ -15,6 +16,8 @@ SUMMARIES = (
     *("overall average", "group average", "class average", "standard deviation", "std dev"),
     *("percent correct", "points possible", "max points", "maximum score", "max score"),
     *("item mean", "item average", "item total", "item difficulty", "proportion correct"),
+    *("maximum points", "possible points", "max marks", "maximum marks", "out of", "points"),
+    *("weight", "weights", "total points", "total marks"),
 )
 _SUMMARY_WORDS = frozenset(map(word, SUMMARIES))
 # These could be somebody's name or initials.
@@ -22,14 +25,10 @@ _STATISTICS = frozenset(
     {"sum", "avg", "median", "mode", "sd", "std", "stdev", "var", "variance", "n", "count", "m"}
     | {"min", "max", "minimum", "maximum", "p", "pvalue", "difficulty", "correct", "missing"}
 )
-_KEY_WORDS = frozenset(
-    {"key", "keys", "answerkey", "answer", "answers", "correct", "solution", "solutions", "master"}
-    | {
-        f"{a}{b}{s}"
-        for a in ("correct", "right")
-        for b in ("answer", "response")
-        for s in ("", "s")
-    }
+_KEY = re.compile(
+    r"(answer|ans|master|scoring|teacher)?keys?|answers?|ans|correct|solutions?|master"
+    r"|(correct|right)(answer|response|option)s?|(muster)?lösung|schlüssel|clave|gabarito|corrigé"
+    r"|chiave|sleutel|facit|klucz|kunci(jawaban)?|ключ|正解|正答|答案|정답"
 )
 _LABEL_COLUMNS = 6  # a row's label stands in one of its first cells
 _MOST_ROWS = 12  # in a margin
@@ -40,8 +39,9 @@ _MOST_OPTIONS = 10
 def is_note(cell: str, above: Sequence[str]) -> bool:
     """Whether the only cell of a closing row is a remark. An id or name has fewer words."""
     longest = max((len(other.split()) for other in above), default=1)
-    is_marked = cell.startswith(("#", "*")) or ": " in cell
-    return word(cell) in _SUMMARY_WORDS or len(cell.split()) > longest + (0 if is_marked else 1)
+    is_marked = cell.startswith(("#", "*", "(")) or ": " in cell
+    is_label = word(cell) in _SUMMARY_WORDS or cell.endswith(":")
+    return is_label or len(cell.split()) > longest + (0 if is_marked else 1)
 
 
 def margin_rows(frame: pl.DataFrame, is_start: bool) -> dict[int, str]:
@@ -51,7 +51,8 @@ def margin_rows(frame: pl.DataFrame, is_start: bool) -> dict[int, str]:
         cells = _cells(frame, row)
         if any(cells):
             label = _label(frame, row, cells, bool(found)) or _note(frame, row, cells)
-            if not (label := label or _aside(cells) or _unlabelled(frame, row, cells)):
+            label = label or _aside(cells) or _sums(frame, row, cells)
+            if not (label := label or _fractions(frame, row, cells)):
                 break
             found[row] = label
     for row in range(min(frame.height - 1, _MOST_ROWS) if is_start else 0):
@@ -121,13 +122,24 @@ def _is_figure(cell: str) -> bool:
 
 
 def _note(frame: pl.DataFrame, row: int, cells: list[str]) -> str | None:
-    if len(cells) == 1 or any(cell.strip() for cell in cells[1:]):
+    if len(cells) == 1 or any(cell.strip() for cell in cells[1 + cells[0].endswith(":") :]):
         return None
     above = _near(frame.head(row + 1), row, 0)
     return cells[0] if is_note(cells[0], above[: max(len(above) - 3, 1)]) else None
 
 
-def _unlabelled(frame: pl.DataFrame, row: int, cells: list[str]) -> str | None:
+def _fractions(frame: pl.DataFrame, row: int, cells: list[str]) -> str | None:
+    """In any language: a word, and then fractions under columns of whole numbers."""
+    figures, words = _last_figures(cells), [c for c in cells if c and not _is_figure(c)]
+    if len(words) != 1 or re.search(r"\d", words[0]) or len(figures) < 3 or row < 2 * _MOST_ROWS:
+        return None
+    fractions = [j for j in figures if (as_number(cells[j]) or 0) % 1]
+    above = (_numbers(frame.to_series(j).head(row - _MOST_ROWS)) for j in fractions)
+    are_new = 2 * len(fractions) > len(figures) and not any((c % 1).sum() for c in above)
+    return words[0] if are_new else None
+
+
+def _sums(frame: pl.DataFrame, row: int, cells: list[str]) -> str | None:
     """In any language: the figures are the sums or the means of the columns above them."""
     figures = _last_figures(cells)
     if row < 4 or len(figures) < 3:
@@ -178,8 +190,8 @@ def key_rows(frame: pl.DataFrame, id_column: str | None) -> dict[int, dict[str, 
 def _is_key_label(cell: str) -> bool:
     """Also with the letter or number of a form, as in ``Key B``."""
     stem, _, form = cell.strip().replace("_", " ").rpartition(" ")
-    is_key = word(cell) in _KEY_WORDS or (len(form) == 1 and word(stem) in _KEY_WORDS)
-    return is_key and not set(cell) & set("%#")  # "% correct" is a summary
+    is_key = _KEY.fullmatch(word(cell)) or (len(form) == 1 and _KEY.fullmatch(word(stem)))
+    return bool(is_key) and not set(cell) & set("%#")  # "% correct" is a summary
 
 
 def _key(frame: pl.DataFrame, row: int, labels: list[int]) -> dict[str, Code]:

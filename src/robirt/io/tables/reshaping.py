@@ -7,17 +7,19 @@ from dataclasses import replace
 
 import polars as pl
 
-from robirt.data.codes import USUAL_MISSING, as_code, as_number, folded
-from robirt.errors import InputError, listing, log
+from robirt.data.codes import USUAL_MISSING, as_code, as_number, folded, word
+from robirt.drafting.headings import ANSWER_WORDS, ID_WORDS, ITEM_WORDS, PERSON_WORDS
+from robirt.errors import InputError, listing, log, warn
 from robirt.io.tables.header import HEAD_RECORDS
-from robirt.io.tables.headings import ANSWER_WORDS, ID_WORDS, ITEM_WORDS
 from robirt.io.tables.margins import margin_rows
-from robirt.io.tables.table import Chunk, Table, as_text, check_width, frame_table, word
+from robirt.io.tables.table import Chunk, Table, as_text, check_width, frame_table
 
 _CANVAS_QUESTION = re.compile(r"(\d+): .*", re.DOTALL)
 _MOODLE_MARK = re.compile(r"\w{1,2}\. ?\d+ ?/(\d+[.,]\d+)")
 _ITEM_NAME = re.compile(r"(q|item|question)[ _.]?\d+", re.IGNORECASE)
 _OVER_ITEMS = {*ITEM_WORDS, "items", "questions", "questionnumber", "itemnumber"}
+_OVER_ITEMS |= {"task", "statement", "problem", "aufgabe", "frage", "pregunta", "questão", "ítem"}
+_PERSON_NAME = re.compile(rf"({'|'.join(PERSON_WORDS)}|pupil)\d+")
 _MOST_CODES = 12
 
 
@@ -53,6 +55,29 @@ def with_moodle_marks(table: Table) -> Table:
     """Moodle heads a question's marks like ``Q. 1 /2.00``."""
     found = {name: _MOODLE_MARK.fullmatch(name) for name in table.names if "/" in name}
     return _with_marks(table, {name: as_number(m[1]) or 0 for name, m in found.items() if m})
+
+
+def with_moodle_responses(table: Table) -> Table:
+    """Moodle's report of responses has ``Right answer 1`` beside ``Response 1``, and no marks."""
+    right = {
+        name: key
+        for name in table.names
+        if (found := re.fullmatch(r"Response (\d+)", name))
+        if (key := f"Right answer {found[1]}") in table.head.columns
+    }
+    if len(right) < 2:
+        return table
+    warn(
+        f"{table.origin}: counted each response as right only if it equals its 'Right answer'. "
+        "For partial credit, tolerances or several right answers, export the quiz's grades."
+    )
+
+    def marks(chunk: Chunk) -> list[pl.Series]:
+        pairs = (_answers(chunk, [name, key]) for name, key in right.items())
+        return [(given == key).cast(pl.Int8) for given, key in pairs]
+
+    successors = {column: [name] for name, key in right.items() for column in (name, key)}
+    return table.with_columns_replaced(successors, marks)
 
 
 def _with_marks(table: Table, most: dict[str, float]) -> Table:
@@ -119,16 +144,19 @@ def looks_transposed(table: Table, items: Collection[str]) -> bool:
     if table.index and table.head[table.index].dtype == pl.String:
         first, others = table.index, [first, *others]
     known = set(map(folded, items))
-    if len(others) < 3 or table.head.height < 2 or not known.isdisjoint(map(folded, others)):
+    if len(others) < 3 or table.head.height < 2:
+        return False
+    is_numbered = word(first) in _OVER_ITEMS and all(map(str.isdecimal, known - {"id"}))
+    if not (is_numbered or known.isdisjoint(map(folded, others))):
         return False
     column = table.head[first].head(HEAD_RECORDS)
     if word(first) not in _OVER_ITEMS and column.dtype != pl.String:
         return False
     names = [name for name in as_text(column) if name]
     are_items = sum(folded(name) in known or bool(_ITEM_NAME.fullmatch(name)) for name in names)
-    if len(set(names)) < len(names) or not (
-        word(first) in _OVER_ITEMS or 2 * are_items > len(names)
-    ):
+    are_people = sum(bool(_PERSON_NAME.fullmatch(word(name))) for name in others)
+    is_told = word(first) in _OVER_ITEMS or 2 * are_items > len(names)
+    if len(set(names)) < len(names) or not (is_told or 2 * are_people > len(others) > len(names)):
         return False
     if not (words := set(map(word, others))).isdisjoint(ANSWER_WORDS) and words & set(ID_WORDS):
         return False  # long data, with few rows

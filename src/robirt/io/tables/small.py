@@ -8,9 +8,9 @@ import numpy as np
 
 from robirt.arrays import Floats
 from robirt.data.codes import USUAL_MISSING, as_code, as_number, folded
+from robirt.drafting.headings import NAME_WORDS
 from robirt.errors import InputError
 from robirt.io.tables.header import HeaderHints
-from robirt.io.tables.headings import NAME_WORDS
 from robirt.io.tables.sources import is_path, open_table, readable, without_empty_rows
 from robirt.io.tables.table import Chunk, Table, as_text
 from robirt.limits import MAX_DESCRIPTION_BYTES, MAX_ITEMS

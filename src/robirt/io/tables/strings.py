@@ -9,13 +9,16 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from robirt.data.codes import word
+from robirt.drafting.doubts import LayoutError
+from robirt.drafting.headings import ID_WORDS, ITEM_WORDS
 from robirt.errors import InputError, log
 from robirt.io.tables.header import HeaderHints
-from robirt.io.tables.headings import ID_WORDS, ITEM_WORDS
-from robirt.io.tables.table import Chunk, Table, as_text, word
+from robirt.io.tables.table import Chunk, Table, as_text
 
 HEADING = "answer string"
 _HEADINGS = ("answerstring", "responsestring", "responses", "answers", "string", "pattern")
+_FEW_COLUMNS = 4  # among so few, a column called "response" may be such a string too
 _SHORTEST = 5
 _NO_ANSWER = set(" .-?*_")
 _ANSWERS = re.compile(r"[0-9 .?*_xX-]+|[A-Ja-jxXtTyYnN0-9 .?*_-]+")
@@ -31,7 +34,7 @@ class FixedWidth(NamedTuple):
     @classmethod
     def of(cls, lines: Sequence[str], hints: HeaderHints, origin: str) -> "FixedWidth | None":
         """None for a table whose cells are separated."""
-        skipped = hints.rows[-1] if hints.rows else 0
+        skipped = hints.rows[-1] if hints.rows else control_lines(lines)
         if hints.span:
             return cls(hints.span[0] - 1, hints.span[-1], skipped)
         lines = [line.rstrip() for line in lines[skipped:] if line.strip()]
@@ -46,28 +49,37 @@ class FixedWidth(NamedTuple):
         fields = [slice((p := list(places))[0], p[-1] + 1) for is_used, places in runs if is_used]
         cells = [[line[field] for line in lines] for field in fields]
         strings = [k for k, field in enumerate(cells) if _are_strings(field)]
-        if not strings or len(fields) - strings[-1] > 2 or (len(fields) > 1 and not strings[-1]):
+        if not strings:
             return None
         k = strings[-1]
         options = set("".join(cells[k]))
+        if k == 0 < len(fields) - 1:  # an id, unless it is long and made of a few characters
+            is_first = len(cells[0][0]) >= 2 * _SHORTEST and len(options - _NO_ANSWER) <= 5
+            is_first &= not is_ragged and len(fields) <= 4 and not _first_answer(cells[0])
+            return cls(fields[0].start, fields[0].stop, skipped) if is_first else None
+        if len(fields) - k > 2:
+            return None
         alike = [field for field in cells[1:] if set("".join(field)) <= options | _NO_ANSWER]
         if len(alike) > 3:  # answers with spaces between them, and then a date or a code
             return None
-        if len(alike) > 1 or _starts_with_more(cells[k]):
-            raise InputError(
+        if (first := _first_answer(cells[k])) or len(alike) > 1:
+            span = f"{fields[k].start + first + 1}..{fields[k].stop}"
+            raise LayoutError(
                 f"{origin} holds fixed-width strings of answers, like {lines[0].strip()[:60]!r}, "
                 "but it is unclear where the answers begin and end. Give their first and last "
-                f"character with --answer-span, such as {fields[k].start + 1}..{fields[k].stop}."
+                f"character with --answer-span, such as {span}.",
+                answer_span=None if is_ragged or len(alike) > 1 else span,
             )
         start, stop = fields[k].start, fields[k].stop
         return cls(start - width, None, skipped) if is_ragged else cls(start, stop, skipped)
 
     def chunk(self, lines: Sequence[str], first_row: int, origin: str) -> Chunk:
-        """The id, which is all that precedes the answers, and their string."""
+        """The answers' string, and the id: all before it or, if it begins the line, after it."""
         rows = [k for k, line in enumerate(lines) if line.strip()]
         kept = [lines[k] if self.stop else lines[k].rstrip() for k in rows]
+        place = slice(self.start) if self.start else slice(self.stop, None)
         cells = {
-            "id": [" ".join(line[: self.start].split()) for line in kept],
+            "id": [" ".join(line[place].split()) for line in kept],
             HEADING: [line[self.start : self.stop].ljust(self.length) for line in kept],
         }
         frame = pl.DataFrame(cells, dict.fromkeys(cells, pl.String))
@@ -98,20 +110,27 @@ def _are_strings(cells: Sequence[str]) -> bool:
     )
 
 
-def _starts_with_more(cells: Sequence[str]) -> bool:
-    """Whether an id or a group is written against the answers: it has characters of its own."""
+def control_lines(lines: Sequence[str]) -> int:
+    """How many lines of a Winsteps control file come before its data."""
+    ends = (k for k, line in enumerate(lines, 1) if re.match(r"(?i)END ?(NAMES|LABELS)", line))
+    return next(ends, 0)
+
+
+def _first_answer(cells: Sequence[str]) -> int:
+    """Its place, behind any id or group that touches the answers and has characters of its own."""
     half = len(cells[0]) // 2
     options = set("".join(cell[half:] for cell in cells)) | _NO_ANSWER
-    for place in range(half):
+    for place in reversed(range(half)):
         counts = Counter(cell[place] for cell in cells)
         if 5 * sum(n for mark, n in counts.items() if mark not in options) > max(len(cells), 5):
-            return True
-    return False
+            return place + 1
+    return 0
 
 
 def with_strings_spread(table: Table, hints: HeaderHints) -> Table:
     """A column of such strings becomes a column per item."""
-    column = table.find_role(_HEADINGS)
+    is_narrow = len(table.names) <= _FEW_COLUMNS
+    column = table.find_role([*_HEADINGS, *("resp", "response") * is_narrow])
     if column is None and len(table.names) == 2 and word(table.names[0]) in ID_WORDS:
         column = table.names[1]
     if column is None or table.find_role(ITEM_WORDS) or table.head[column].dtype != pl.String:

@@ -1,17 +1,16 @@
 """Any source of data as named columns that are read in chunks."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from robirt.arrays import Ints
-from robirt.data.codes import folded
+from robirt.data.codes import folded, word
 from robirt.errors import InputError, listing
 from robirt.forks import require_polars_threads
 from robirt.limits import MAX_COLUMNS
@@ -180,12 +179,6 @@ class Table:
                     if name not in (same := spellings[-1].setdefault(spell(text), [])):
                         same.append(name)
         return spellings
-
-
-@lru_cache(maxsize=1 << 12)  # the same few answers fill every row that might be a header
-def word(name: str) -> str:
-    """A heading reduced to letters and digits: ``Response ID`` becomes ``responseid``."""
-    return re.sub(r"[\W_]", "", folded(name))
 
 
 def check_width(n_columns: int, origin: object) -> None:

@@ -19,7 +19,7 @@ from robirt.errors import InputError, listing, log
 from robirt.io.tables.formulas import has_guards, unguarded, unguarded_cell
 from robirt.io.tables.header import HEAD_RECORDS, HeaderHints, find_header
 from robirt.io.tables.margins import is_note
-from robirt.io.tables.strings import HEADING, FixedWidth
+from robirt.io.tables.strings import HEADING, FixedWidth, control_lines
 from robirt.io.tables.table import Chunk, Table, check_width, pick_columns, unique_names
 from robirt.limits import MAX_CELL_LENGTH
 
@@ -94,7 +94,9 @@ class TextFile:
         import chardet
 
         if b"\0" not in sample:  # among thousands of digits, two accents would count for nothing
-            sample = b" ".join(w for w in re.findall(rb"[0-:<-\xff]+", sample) if not w.isascii())
+            sample = b"".join(
+                w + b" " for w in re.findall(rb"[0-:<-\xff]+", sample) if not w.isascii()
+            )
         found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample))
         if (encoding := found["encoding"]) is None:
             raise self._not_text()
@@ -115,11 +117,8 @@ class TextFile:
 
     def table(self, hints: HeaderHints) -> Table:
         origin = str(self.path)
-        if hints.span or (self.separator == " " and hints.items is not None):
-            with self.text() as text:
-                lines = [line.rstrip("\n") for line in islice(self._lines(text), HEAD_RECORDS)]
-            if layout := FixedWidth.of(lines, hints, origin):
-                return self._fixed_width_table(layout)
+        if hints.items is not None and (layout := self._fixed_width(hints)):
+            return self._fixed_width_table(layout)
         widest = max(self.records(5), key=len, default=[""])
         hints.check_items(widest, origin)
         n_records = max(min(HEAD_RECORDS, _HEAD_CELLS // max(len(widest), 1)), 10)
@@ -147,14 +146,27 @@ class TextFile:
             origin, header.headings, read, head.frame, True, is_small, aliases=header.aliases
         )
 
+    def _fixed_width(self, hints: HeaderHints) -> FixedWidth | None:
+        """A lone separator in each line may stand in a name, or between it and the answers."""
+        with self.text() as text:
+            lines = list(islice(self._lines(text), HEAD_RECORDS))
+        if not hints.span and self.separator != " ":
+            data = [line for line in lines[control_lines(lines) :] if self._spaced(line).strip()]
+            are_cells = any(line.count(self.separator) > 1 or '"' in line for line in data)
+            if are_cells or len({len(self._spaced(line).split()[-1]) for line in data}) != 1:
+                return None
+        return FixedWidth.of(list(map(self._spaced, lines)), hints, str(self.path))
+
+    def _spaced(self, line: str) -> str:
+        return line.rstrip("\n\x1a").replace(self.separator, " ")
+
     def _fixed_width_table(self, layout: FixedWidth) -> Table:
         origin = str(self.path)
 
         def read(wanted: Sequence[str], _: Collection[str]) -> Iterator[Chunk]:
             with self.text() as text:
-                lines = (line.rstrip("\n\x1a") for line in self._lines(text))
+                lines = map(self._spaced, islice(self._lines(text), layout.skipped, None))
                 row, step = layout.skipped + 1, max(CHUNK_CHARACTERS // layout.length, 1)
-                lines = islice(lines, layout.skipped, None)  # type: ignore[assignment]
                 while (piece := list(islice(lines, step))) or row == layout.skipped + 1:
                     chunk = layout.chunk(piece, row, origin)
                     yield chunk._replace(frame=pick_columns(chunk.frame, wanted))
