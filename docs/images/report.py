@@ -16,6 +16,6 @@ candidate = (exam.aberrant & report.screening.flag).argmax() + 1
 with TemporaryDirectory() as folder, sync_playwright() as playwright:
     report.save(path := Path(folder, "report.html"))
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-    page = browser.new_page(viewport={"width": 900, "height": 1100})
+    page = browser.new_page(viewport={"width": 900, "height": 1250})
     page.goto(f"{path.as_uri()}#respondent={candidate}")
     page.locator("dialog").screenshot(path=Path(__file__).with_suffix(".png"))

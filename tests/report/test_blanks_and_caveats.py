@@ -38,7 +38,10 @@ def test_nothing_is_expected_from_a_blank_score(blanked):
 
 def test_summaries_count_the_blanks(blanked):
     report, blank = blanked
-    assert f"left {blank.sum()} scores blank" in report.methods
+    assert (
+        f"left {blank.sum()} scores of {blank.any(axis=1).sum()} respondents blank"
+        in report.methods
+    )
     assert f"uninformative: {blank.sum()} scores" in str(report)
     assert report.to_polars().null_count().sum_horizontal().item() == 0
     nobody = str(report.scores.take(np.flatnonzero(blank.all(axis=1))))
@@ -67,7 +70,17 @@ def test_the_page_shows_the_blanks(blanked, visit):
     page.locator("#people tbody th").first.click()
     assert page.text_content("#detail").count("blank  uninformative") == 3
     assert page.locator("#detail g.answer").count() == 30
-    assert page.locator("#detail g.answer line").count() == 0
+    assert page.locator("#detail g.answer line").count() == 2 * 30
+    assert "where that is blank, from the" in page.text_content("#detail")
+
+
+def test_the_speed_chart_keeps_those_with_a_blank_score(visit):
+    survey = robirt.simulate(ITEMS, 200, behaviours="straight-line:0.1:1", times=True, seed=2)
+    report = robirt.report(survey.to_polars(), ITEMS, times=survey.times_to_polars())
+    assert np.isnan(report.robust.theta[:, 0]).sum() > 5
+    assert (
+        visit(report).locator("#by-speed svg[role=img] path").count() == report.overview.n_suspect
+    )
 
 
 def test_a_study_counts_a_blank_as_the_mean():

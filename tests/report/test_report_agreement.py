@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+import polars as pl
 import pytest
 
 import robirt
@@ -72,6 +74,49 @@ def test_every_suspect_opens_to_marks_and_numbers(name, visit):
             assert first[1:] in person["text"]
             assert person["marked"][0] == person["named"]
     assert sum(not flag[person["row"]] for person in opened) <= 0.005 * len(flag)
+
+
+def test_two_grounds_with_one_reason_are_both_listed(visit):
+    items = robirt.random_items(20, 5, reversed=0.4, seed=1)
+    survey = robirt.simulate(items, 300, behaviours="scattered:0.1:1", seed=2)
+    fails = survey.aberrant | (np.arange(300) % 20 == 0)
+    data = survey.to_polars().with_columns(**{f"c{k}": pl.Series(1 + fails) for k in range(3)})
+    report = robirt.report(data, items, instructed="c0=1,c1=1,c2=1", min_failed=2)
+    grounds = dict(report.overview.by_ground)
+    assert grounds["Failed attention checks"] > 5
+    listed = visit(report).locator("#people select option").all_inner_texts()
+    assert {f"{name} ({n})" for name, n in grounds.items()} <= set(listed)
+
+
+def test_a_total_time_is_not_shown_as_times_of_answers(survey, visit):
+    data = survey.to_polars().with_columns(took=np.random.default_rng(1).lognormal(6, 0.3, 400))
+    page = visit(robirt.report(data, survey.items, duration="took"), address="#respondent=1")
+    assert "Every answer" in page.text_content("#detail")
+    assert "Seconds" not in page.text_content("#detail")
+
+
+def test_the_expected_answers_are_those_of_the_reasons_whatever_the_method(survey, result, payload):
+    huber = robirt.report(survey.to_polars(), survey.items, method="huber", conclusions=False)
+    first, second = (
+        [person["answers"]["expected"] for person in rows if "standIn" not in person]
+        for rows in (payload(report)["people"]["rows"] for report in (result, huber))
+    )
+    assert first == second
+    assert len(first) > 350
+
+
+def test_pairs_are_cleared_only_if_they_were_judged(survey, tmp_path):
+    exam = robirt.simulate(items := robirt.random_items(30, 2, seed=1), 100, missing=0.05, seed=1)
+    report = robirt.report(exam.to_polars(), items, omitted="wrong")
+    assert 'id="matches"' in report.html
+    assert f"scored {np.isnan(exam.to_numpy()).sum()} blank answers as wrong" in report.methods
+    assert "missed reversals" not in report.methods
+    robirt.save_model(report.screening, rule := tmp_path / "rule.json")
+    alone = robirt.report(exam.to_polars(), rule)
+    assert 'id="no-pairs"' in alone.html
+    assert "not compared with one another" in alone.methods
+    shown = robirt.report(survey.to_polars().head(40), survey.items, statistics="all")
+    assert 'id="matches"' not in shown.html + alone.html
 
 
 def test_weights_cross_out_no_answer_of_the_unsuspected(survey, visit):

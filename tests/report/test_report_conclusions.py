@@ -43,6 +43,15 @@ def test_the_figures_are_those_of_estimate_and_dif(trial):
     )
 
 
+def test_a_category_is_not_called_a_unit(trial, visit):
+    data, options, _ = trial
+    data = data.with_columns(age=pl.col("id") % 40)
+    page = visit(robirt.report(data, scales=options["scales"], on="arm,age"))
+    slopes = page.inner_text("#figures-slope")
+    assert "arm=b, less the first category" in slopes
+    assert "change per unit of age" in slopes
+
+
 def test_a_difference_that_carelessness_made_is_pointed_out(trial, visit):
     report, page = trial[2], visit(trial[2])
     row = page.locator("#figures-difference tbody tr", has_text="scale2").inner_text()

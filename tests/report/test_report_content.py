@@ -11,9 +11,10 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import robirt
-from robirt.reporting import item_review, page
+from robirt.reporting import item_review
 from robirt.reporting.item_review import ItemReview
 from robirt.reporting.observed import observed_items
+from robirt.reporting.page.render import MOST_BYTES
 from robirt.reporting.paragraph import _MODELS, _TESTS
 from robirt.reporting.references import REFERENCES
 
@@ -296,7 +297,7 @@ def test_a_large_sample_keeps_the_most_suspect_and_says_what_is_left_out(payload
     answers = robirt.simulate(items, 20_000, behaviours="scattered:0.1:0.8", seed=2).to_polars()
     answers = answers.with_columns(id=pl.format("{}" + "é<" * 50, "id"))
     report = robirt.report(answers, items, method="huber", statistics="lz")
-    assert 4_500_000 < len(report.html.encode()) <= page.MOST_BYTES < 5_000_000
+    assert 4_500_000 < len(report.html.encode()) <= MOST_BYTES < 5_000_000
     listed = np.isin(np.arange(20_000), [p["row"] - 1 for p in payload(report)["people"]["rows"]])
     p = report.screening.flag_p
     assert listed[report.screening.flag].all()

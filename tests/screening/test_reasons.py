@@ -8,6 +8,8 @@ import pytest
 
 import robirt
 
+from shared_data import shared
+
 pytestmark = pytest.mark.filterwarnings("ignore::robirt.RobirtWarning")
 
 RATINGS = robirt.random_items(30, 5, scales=2, reversed=0.4, seed=1)
@@ -100,6 +102,39 @@ def test_a_pair_marks_its_shared_wrong_answers():
         assert (marked == same & (ticks[row] != key)).all()
         assert (n_same, size, n_wrong) == (same.sum(), 60, marked.sum())
         assert usual < n_same
+
+
+def test_a_match_that_a_run_explains_says_so():
+    behaviours = [robirt.Copying(0.02, 0.9), "straight-line:0.03:0.5"]
+    exam = robirt.simulate(EXAM, 400, behaviours=behaviours, exclusive=True, seed=4)
+    result = robirt.screen(exam.to_polars(), EXAM, statistics="similarity")
+    says = {row: "one run" in text for row, text, *_ in accounts(result, "similarity")}
+    assert set(says.values()) == {True, False}
+    assert all(said == (exam.behaviour[row] == "straight-line") for row, said in says.items())
+
+
+def test_a_habit_of_switching_is_counted():
+    ticks = robirt.simulate(RATINGS, 400, seed=3).to_numpy()
+    ticks[:12] = 2 + np.random.default_rng(1).integers(1, 3, (12, 30)).cumsum(axis=1) % 3
+    result = robirt.screen(pl.DataFrame(ticks, RATINGS.names), RATINGS)
+    found = [f for f in accounts(result, "content_blind") if "the answer before" in f[1]]
+    assert found
+    for row, _, (n, size, usual, *_), _ in found:
+        assert (n, size) == ((np.diff(ticks[row]) != 0).sum(), 30)
+        assert usual < n
+
+
+def test_no_reason_on_real_rapid_guessing_speaks_against_its_flag():
+    files = {"scales": "scales", "positions": "positions", "times": "seconds"}
+    options = {option: shared(f"real/matrices/{name}.csv") for option, name in files.items()}
+    result = robirt.screen(shared("real/matrices/responses.csv"), **options)
+    scattered = result.reason[
+        result.raised()["aberrance"] & (result.behaviour == "scattered_lapses")
+    ]
+    assert len(scattered) > 5
+    assert all(re.match(r"\d+ answers as quick as|.*weak alone", text) for text in scattered)
+    assert all(text.count("as quick as guesses") <= 1 for text in result.reason)
+    assert not any(" of 1 right" in text for text in result.reason)
 
 
 def test_the_compromised_items_are_marked():

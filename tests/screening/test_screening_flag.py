@@ -120,7 +120,7 @@ def test_the_reason_says_where_a_late_lapse_began():
     result = robirt.screen(survey.to_polars(), ITEMS)
     named = survey.aberrant & result.raised()["aberrance"] & (result.behaviour == "late_lapse")
     for reason, onset in zip(result.reason[named], result.onset[named], strict=True):
-        assert reason.startswith(f"answers look random from item {onset:.0f}")
+        assert reason.startswith(f"answers ignore the content from item {onset:.0f}")
     print(
         "MEASURED", named.sum() / survey.aberrant.sum(), (abs(result.onset[named] - 22) <= 2).mean()
     )

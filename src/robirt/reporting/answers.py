@@ -19,7 +19,7 @@ class ScoredAnswers:
 
     ``level`` and ``expected`` run from 0 to 1 along the options as they were printed, so that a
     straight line looks straight on reversed items too. A keyed item runs from wrong to right.
-    ``expected`` is NaN where the score is blank.
+    ``expected`` follows from the scores or from a given ``theta``, and is NaN where that is blank.
     """
 
     starts: Ints
@@ -32,16 +32,14 @@ class ScoredAnswers:
     seconds: Floats | None
 
     @classmethod
-    def of(cls, scores: Scores) -> Self:
-        items, responses, theta = (
-            scores.items,
-            scores.responses.as_ticked(),
-            scores.columns["theta"],
-        )
+    def of(cls, scores: Scores, theta: Floats | None = None) -> Self:
+        items, responses = scores.items, scores.responses.as_ticked()
+        theta = scores.columns["theta"] if theta is None else theta
         lookup = responses.cell_lookup(items)
         answers = responses.answers(lookup)
         item = items.item_of_cell[answers.cells]
         position, ticked = responses.positions_and_ticks(lookup)
+        is_timed = responses.times is not None and responses.timed_by != "total"
         mirrored = np.array([i.keying.reverse for i in items])[item]
 
         def as_printed(category: Floats) -> Floats:
@@ -55,8 +53,8 @@ class ScoredAnswers:
             ticked,
             as_printed(items.category_of_cell[answers.cells].astype(float)),
             as_printed(at_answers(items, responses, theta, lambda at: at.mean)),
-            scores.scorer.weights(responses, theta),
-            None if responses.times is None else responses.answer_times(lookup),
+            scores.scorer.weights(responses, scores.columns["theta"]),
+            responses.answer_times(lookup) if is_timed else None,
         )
 
 

@@ -62,6 +62,7 @@ class Conclusions:
     estimates: Estimates | None
     dif: DIF | None
     notes: tuple[str, ...]
+    covariates: tuple[str, ...]  # a term that is none of these stands for a category
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
@@ -118,6 +119,7 @@ class Conclusions:
             "claims": [*CLAIMS],
             "figures": figures,
             "groups": groups[:_MOST_GROUPS],
+            "covariates": [*map(words.shortened, self.covariates)],
             "leftOut": len(order) - len(figures),
             "dif": self.dif and _dif(self.dif, positions),
         }

@@ -12,6 +12,7 @@ from robirt.analysis.items import ItemAnalysis
 from robirt.arrays import Bools, Floats
 from robirt.data.matrix import sampled_rows
 from robirt.data.times import places
+from robirt.errors import counted
 from robirt.methods import EAP, MAP, Mixture
 from robirt.reporting import words
 from robirt.reporting.analysis import Analysis
@@ -74,6 +75,13 @@ class Overview:
     def n_blank(scores: Scores) -> int:
         """How many of the scores were left blank although there were answers."""
         return int((scores.columns["status"] == Status.UNINFORMATIVE).sum())
+
+    def blanks(self, scores: Scores) -> str:
+        """Their number in words and, where someone has several, of how many people."""
+        blank = scores.columns["status"] == Status.UNINFORMATIVE
+        n_scores, n_people = int(blank.sum()), int(blank.any(axis=1).sum())
+        whose = f" of {counted(n_people, self.analysis.terms.person)}"
+        return counted(n_scores, "score") + whose * (n_people < n_scores)
 
     @cached_property
     def by_rule(self) -> tuple[Bools, Bools]:

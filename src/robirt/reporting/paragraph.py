@@ -14,6 +14,7 @@ from robirt.reporting.conclusions import CLAIMS
 from robirt.reporting.overview import Overview
 from robirt.reporting.references import REFERENCES
 from robirt.scoring.estimate import Status
+from robirt.scoring.mixture.ticks import Formats
 from robirt.screening.blind_spots import PersonFit
 from robirt.screening.statistic import Null
 
@@ -84,6 +85,8 @@ class Paragraph:
         if (missing := 1 - analysis.answered_share.mean()) > 0:
             share = f"{missing:.1%}" if missing >= 0.0005 else "less than 0.1%"
             sentences.append(f"Missing answers ({share}) were left out of the likelihood.")
+        if (filled := analysis.responses.filled) is not None and filled.any():
+            sentences.append(f"We scored {counted(int(filled.sum()), 'blank answer')} as wrong.")
         if fit is None:
             return [*sentences, "Item parameters were fixed at given values."]
         how = self._citing("marginal maximum likelihood", "Bock & Aitkin, 1981")
@@ -103,10 +106,13 @@ class Paragraph:
     def _method(self, method: Method) -> str:
         match method:
             case Mixture():
+                analysis = self.overview.analysis
+                kinds = ["attentive answering", "lapses", "straight-lining"]
+                if Formats(analysis.items, analysis.responses).has_reversals:
+                    kinds.append("missed reversals")
                 return (
                     "expected a posteriori estimates that discount answers by their probability of "
-                    "being inattentive, under a mixture model of attentive answering, lapses, "
-                    "straight-lining and missed reversals"
+                    f"being inattentive, under a mixture model of {words.joined(kinds)}"
                 )
             case Weighted():
                 weights = "Huber" if isinstance(method, Huber) else "bisquare"
@@ -124,7 +130,9 @@ class Paragraph:
                 )
                 return self._citing(phrase, "Jian et al., 2021")
             case EAP():
-                return self._citing("expected a posteriori estimates", "Bock & Mislevy, 1982")
+                return self._citing(
+                    "ordinary expected a posteriori estimates", "Bock & Mislevy, 1982"
+                )
             case WLE():
                 return self._citing("weighted likelihood estimates", "Warm, 1989")
         return (
@@ -137,18 +145,16 @@ class Paragraph:
         analysis = self.overview.analysis
         items, (low, high) = analysis.items, analysis.scores.scorer.bounds
         sentences = [f"Scores were {self._method(analysis.method)}."]
-        limits = f"Scores were confined to [{low:g}, {high:g}]"
+        sentences.append(f"They were confined to [{low:g}, {high:g}].")
         if isinstance(analysis.method, Mixture | EAP | MAP):
             means, sds = items.trait_mean, items.trait_sd
-            prior = f"mean {_span(means)} and SD {_span(sds)}"
-            limits = f"The prior was normal with {prior}, and s{limits[1:]}"
-        sentences.append(limits + ".")
+            sentences.append(f"The prior was normal with mean {_span(means)} and SD {_span(sds)}.")
         if at_bound := int((analysis.scores.columns["status"] == Status.AT_BOUND).sum()):
             sentences.append(f"Of the scores, {at_bound:,} lay at a bound.")
-        if n_blank := self.overview.n_blank(analysis.scores):
+        if self.overview.n_blank(analysis.scores):
             sentences.append(
-                f"We left {counted(n_blank, 'score')} blank, because too few of the answers "
-                "could be trusted."
+                f"We left {self.overview.blanks(analysis.scores)} blank, because too few of the "
+                "answers could be trusted."
             )
         if no_root := int((analysis.scores.columns["status"] == Status.NO_ROOT).sum()):
             sentences.append(
@@ -184,9 +190,10 @@ class Paragraph:
                 *self._cut_offs(),
             ]
         outside = ", outside that rate" * bool(tested and overview.alpha)
-        sentences += [
-            f"By a fixed rule{outside}, we flagged everyone who {rule}." for rule in rules.values()
-        ]
+        if who := " or ".join(rules.values()):
+            sentences.append(f"By a fixed rule{outside}, we flagged everyone who {who}.")
+        if screener.omits_similarity:
+            sentences.append(f"{people}' answers were not compared with one another.")
         if evidence := words.joined(overview.analysis.further_evidence):
             sentences.append(f"Besides the answers, the mixture model weighed {evidence}.")
         found = f"The screen flagged {self._people(overview.n_suspect)}"
@@ -194,7 +201,7 @@ class Paragraph:
         sentences.append(
             f"{found} ({overview.n_suspect / overview.n:.1%}){alone * bool(rules and tested)}."
         )
-        if grounds := [f"{g[0].lower()}{g[1:]} (n = {n:,})" for g, n in overview.by_ground[:3]]:
+        if grounds := [f'"{g[0].lower()}{g[1:]}" (n = {n:,})' for g, n in overview.by_ground[:3]]:
             main = "commonest grounds, which overlap, were" if len(grounds) > 1 else "ground was"
             sentences.append(f"The {main} {words.joined(grounds)}.")
         if n_unjudged := overview.analysis.screening.counts()["not judged"]:
@@ -257,7 +264,7 @@ class Paragraph:
                 which = "Where neither was blank, the" if n_blank else "The"
                 sentences.append(f"{which} scores correlated {span} with {classical}.")
             else:
-                blanks = f", which left {counted(n_blank, 'score')} blank" * bool(n_blank)
+                blanks = f", which left {overview.blanks(analysis.robust)} blank" * bool(n_blank)
                 sentences.append(
                     f"As a check, {classical} correlated {span} with {robust}{blanks}."
                 )

@@ -17,8 +17,8 @@ _METHODS = {
 _GROUNDS = {
     "attentive": "Unusual answer pattern",
     "scattered_lapses": "Scattered random answers",
-    "late_lapse": "Random answers towards the end",
-    "early_lapse": "Random answers at the start",
+    "late_lapse": "Lapse towards the end",
+    "early_lapse": "Lapse at the start",
     "content_blind": "Answers that ignore the content",
     "early_straight_lining": "Straight-lining at the start",
     "straight_lining": "Straight-lining",

@@ -26,7 +26,7 @@ class Screener:
 
     def __init__(self, context: ScreeningContext) -> None:
         self.model, self.options = context.model, context.options
-        shown, flagging, omits_similarity = registry.choose(context)
+        shown, flagging, self.omits_similarity = registry.choose(context)
         self.statistics = {name: registry.prepare(name, context) for name in shown}
         self.criteria = _criteria(self.statistics[name] for name in flagging)
         if self.options.abias_rule:
@@ -34,7 +34,6 @@ class Screener:
         elif not self.criteria:
             self.criteria = _criteria([self.statistics[shown[0]]])
         self._context, self._threads = context, thread_count()
-        self._reserved = Similarity.criteria[0].weight * omits_similarity
         normed_here = [
             name
             for name in flagging
@@ -56,8 +55,9 @@ class Screener:
 
     @cached_property
     def rule(self) -> FlagRule:
+        reserved = Similarity.criteria[0].weight * self.omits_similarity
         with using_workers(self._threads):
-            return FlagRule(self._context, self.statistics.values(), self.criteria, self._reserved)
+            return FlagRule(self._context, self.statistics.values(), self.criteria, reserved)
 
     def ready(self) -> Self:
         """With its rule made, as it must be before threads share it."""

@@ -200,7 +200,7 @@ def _conclude(
                 )
             except InputError as error:
                 warn(f"The report has no tests of DIF. {error}")
-    return Conclusions(estimates, dif, (*notes, *warned))
+    return Conclusions(estimates, dif, (*notes, *warned), tuple(covariates.names["--on"]))
 
 
 @contextmanager

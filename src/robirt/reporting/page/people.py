@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from robirt.arrays import Ints
+from robirt.arrays import Floats, Ints
 from robirt.model.items import ItemTable
 from robirt.model.model import Model
 from robirt.reporting import words
+from robirt.reporting.analysis import Analysis
 from robirt.reporting.answers import ScoredAnswers, level_names, shared_level_names
 from robirt.reporting.overview import Overview
 from robirt.reporting.page.payload import packed, rounded, significant, size
@@ -86,16 +87,14 @@ def _people(overview: Overview) -> Iterator[tuple[dict[str, Any], list[int]]]:
     """Each respondent's record, and the items that they answered."""
     analysis, order = overview.analysis, by_suspicion(overview)
     step = max(1, int(_ANSWERS_AT_ONCE / max(analysis.answered_share.sum(), 1)))
-    partner, by_rule = partners(analysis.screening), overview.by_rule[0]
+    partner, (by_rule, by_rule_alone) = partners(analysis.screening), overview.by_rule
     kinds = {"classical": analysis.classical, "robust": analysis.robust}
     if analysis.scores not in kinds.values():
         kinds["asked"] = analysis.scores
     for start in range(0, len(order), step):
         rows = order[start : start + step]
-        screening, scored = (
-            analysis.screening.take(rows),
-            ScoredAnswers.of(analysis.robust.take(rows)),
-        )
+        screening, (theta, stand_ins) = analysis.screening.take(rows), _levels(analysis, rows)
+        scored = ScoredAnswers.of(analysis.robust.take(rows), theta)
         statistics = [*zip(*map(screening.column, _statistics(overview)), strict=True)]
         scores = {kind: _scores(own, rows) for kind, own in kinds.items()}
         reasons, doubts = _reasons(overview, screening, scored), screening.doubts()
@@ -117,25 +116,48 @@ def _people(overview: Overview) -> Iterator[tuple[dict[str, Any], list[int]]]:
             }
             optional = {
                 "reasons": reasons[i],
+                "standIn": stand_ins[i],
                 "doubts": doubts[i],
                 "byRule": bool(by_rule[row]),  # and so without a true p-value
+                "byRuleAlone": bool(by_rule_alone[row]),
                 "partner": int(partner[row]) + 1,
                 "checks": checks and [checks.failed[i].tolist(), checks.places[i].tolist()],
             }
             yield person | {k: v for k, v in optional.items() if v}, scored.item[own].tolist()
 
 
+def _levels(analysis: Analysis, rows: Ints) -> tuple[Floats, list[str]]:
+    """The traits that the reasons expect answers from, whatever the method; and any stand-in.
+
+    They are the mixture's scores. For a blank one, a reason that holds out a stretch falls back on
+    the population's mean, and any other on all the answers.
+    """
+    mixture, items = analysis.mixture.columns, analysis.mixture.items
+    has_stretch, blank = np.isfinite(mixture["onset"][rows]), np.isnan(mixture["theta"][rows])
+    classical = analysis.classical.columns["theta"][rows]
+    is_answered = ~np.isnan(classical)
+    stand_in = np.where(has_stretch[:, None] | ~is_answered, items.trait_mean, classical)
+    names = np.where(has_stretch, "the population's mean", "the classical score")
+    return (
+        np.where(blank, stand_in, mixture["theta"][rows]),
+        np.where((blank & is_answered).any(axis=1), names, "").tolist(),
+    )
+
+
 def _reasons(overview: Overview, screening: Screening, scored: ScoredAnswers) -> list[list[Any]]:
-    """For each row and reason: its ground or -1, its text, and any marks with what they are."""
+    """For each row and reason: its ground or -1, its text, and any marks with what they are.
+
+    The text is empty for a ground that an earlier reason has already put into words.
+    """
     place = {name: k for k, (name, _) in enumerate(overview.by_ground)}
     found: list[list[Any]] = [[] for _ in range(len(screening))]
-    for ground, rows, (texts, marked, marks) in screening.explained():
+    for ground, rows, (texts, marked, marks, _) in screening.explained():
         k = -1 if ground is None else place[words.ground_name(ground, overview.analysis.is_exam)]
         ends = np.diff(scored.starts)[rows].cumsum()
         masks = np.split(np.zeros(ends[-1], bool) if marked is None else marked, ends[:-1])
         for row, text, mask in zip(rows.tolist(), texts, masks, strict=True):
-            drawn = [marks, packed(np.packbits(mask), "u1")] if mask.any() else []
-            found[row] += [[k, words.shortened(text, 400), *drawn]] if text else []
+            drawn = [marks, packed(np.packbits(mask), "u1")] if text and mask.any() else []
+            found[row] += [[k, words.shortened(text, 400), *drawn]] if text or k >= 0 else []
     return found
 
 
@@ -160,8 +182,6 @@ def _answers(scored: ScoredAnswers, own: slice) -> dict[str, str]:
     weight = np.round(_BYTE * np.nan_to_num(scored.weight[own], nan=1.0).clip(0, 1))
     if (weight < _BYTE).any():
         answers["weight"] = packed(weight, "u1")
-    if (unscored := np.isnan(scored.expected[own])).any():
-        answers["unscored"] = packed(unscored.astype(int), "u1")
     for name, values in (("item", scored.item[own]), ("place", scored.position[own] - 1)):
         if not np.array_equal(values, np.arange(len(values))):
             answers[name] = packed(values.clip(max=65_535), "<u2")

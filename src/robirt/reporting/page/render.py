@@ -77,13 +77,15 @@ def render(overview: Overview, paragraph: Paragraph, title: str) -> str:
         "caveats": analysis.screening.caveats,
         "evidence": words.joined(analysis.further_evidence),
         "n_blank": overview.n_blank(analysis.robust),
+        "blanks": overview.blanks(analysis.robust),
         "statuses": _unusual_statuses(overview),
         "cautions": [words.shortened(text, 1000) for text in analysis.cautions[:20]],
         "calibrated": analysis.calibration is not None,
         "crossed": analysis.items.has_cross_loadings,
         "directions": _directions(overview),
         "charted": _charted(overview),
-        "has_pairs": "similar_to" in analysis.screening.names,
+        "has_pairs": "similarity" in analysis.screening.raised(),
+        "omits_pairs": analysis.screening.screener.omits_similarity,
         "conclusions": analysis.conclusions,
         "w": analysis.terms,
         "is_exam": analysis.is_exam,
@@ -131,7 +133,8 @@ def _directions(overview: Overview) -> list[str]:
         return []
     names = dict(zip(items.traits, words.scale_names(items), strict=True))
     scales = list(items.scales.items())[:_MOST_SCALES]
-    return [words.shortened(direction(names[trait], scale), 500) for trait, scale in scales]
+    texts = (direction(names[trait], scale) for trait, scale in scales)
+    return [words.shortened(text.removeprefix("Direction of "), 500) for text in texts]
 
 
 def _findings(review: ItemReview) -> list[tuple[str, list[tuple[int, str, str]], int]]:

@@ -10,16 +10,14 @@ from robirt.arrays import Bools, Floats
 from robirt.data.checks import FAILED
 from robirt.errors import counted, listing
 from robirt.scoring.mixture.ticks import Formats
-from robirt.screening.aberrance import Aberrance
 from robirt.screening.exams.statistics import Preknowledge, Similarity
 from robirt.screening.reasons.case import Account, Case, about
 from robirt.screening.reasons.expected import Expected
 
 _ONE_IN = (100, 20, 10, 5, 3, 2)  # the round chances by which an answer may be called unlikely
-_TELLING = 2.0  # standard errors
 
 
-def _excess(observed: Floats, expected: Floats, variance: Floats) -> Floats:
+def _z(observed: Floats, expected: Floats, variance: Floats) -> Floats:
     return (observed - expected) / np.sqrt(variance + 0.25)
 
 
@@ -31,7 +29,8 @@ def unlikely_answers(case: Case) -> Account:
         chance = (expected.chances * (expected.chances < 1 / one_in)).sum(axis=0)
         found.append([case.sums(v) for v in (own < 1 / one_in, chance, chance * (1 - chance))])
     observed, usual, variance = np.moveaxis(np.array(found), 1, 0)
-    best = np.where(observed > 0, _excess(observed, usual, variance), -np.inf).argmax(axis=0)
+    z = np.where(observed > 0, _z(observed, usual, variance), -np.inf)
+    best = z.argmax(axis=0)
     one_in = np.array(_ONE_IN)[best]
     marked = own < 1 / case.spread(one_in)
     texts = []
@@ -49,13 +48,15 @@ def unlikely_answers(case: Case) -> Account:
             f"{counted(n, 'answer')} had less than a 1 in {odds} chance{detail}, "
             f"against a usual {about(normal)}"
         )
-    return Account(texts, marked, "unlikely answer")
+    return Account(texts, marked, "unlikely answer", z.max(axis=0))
 
 
 def number_right(case: Case, marked: Bools) -> list[str]:
     usual = case.sums(Expected(case, marked).right * marked).tolist()
     return [
         f"{right} of {n} right, where the other answers predict {about(normal)}"
+        if n != 1
+        else f"{'right' if right else 'wrong'}, where the other answers predict {normal:.0%} right"
         for right, n, normal in zip(
             case.counts(case.right & marked), case.counts(marked), usual, strict=True
         )
@@ -99,7 +100,8 @@ def _favourite(case: Case, expected: Expected, marked: Bools) -> tuple[list[str]
             chosen.tolist(), case.counts(marked), favourite.tolist(), usual.tolist(), strict=True
         )
     ]
-    return texts, _excess(chosen, usual, case.sums(chance * (1 - chance)))
+    z = _z(chosen, usual, case.sums(chance * (1 - chance)))
+    return texts, np.where(chosen > 1, z, -np.inf)
 
 
 def _distance(case: Case, expected: Expected, marked: Bools) -> tuple[list[str], Floats]:
@@ -109,22 +111,28 @@ def _distance(case: Case, expected: Expected, marked: Bools) -> tuple[list[str],
     own = np.abs(expected.given - expected.mean)
     found, usual, variance = (case.sums(v * marked) for v in (own, normal, square - normal**2))
     texts = [
-        f"{counted(n, 'answer')}, on average {far / max(n, 1):.1f} points from the expected, "
-        f"against a usual {near / max(n, 1):.1f}"
+        f"{n} answers, on average " * (n != 1)
+        + f"{far / max(n, 1):.1f} points from the expected, against a usual {near / max(n, 1):.1f}"
         for n, far, near in zip(case.counts(marked), found.tolist(), usual.tolist(), strict=True)
     ]
-    return texts, _excess(found, usual, variance)
+    return texts, _z(found, usual, variance)
+
+
+def _rating_codes(case: Case, expected: Expected) -> Floats:
+    """(categories, answers): the code that each category is ticked as; NaN on a keyed item."""
+    slots, keyings = case.patterns.slots, case.responses.keyings
+    codes = np.zeros((case.items.n_categories.max(), len(keyings)))
+    codes[case.items.category_of_cell[slots.cell], slots.column] = slots.value
+    codes[:, [keying.key is not None for keying in keyings]] = np.nan
+    return codes[: len(expected.chances), slots.column[case.patterns.ticks.cells]]
 
 
 def _indifference(case: Case, expected: Expected, marked: Bools) -> tuple[list[str], Floats]:
     """The mean tick where a high one is expected and where a low one is, and how alike they are."""
-    keyings, column = case.responses.keyings, case.patterns.options.cells // 256
-    slots, values = case.patterns.slots, np.zeros((case.items.n_categories.max(), len(keyings)))
-    values[case.items.category_of_cell[slots.cell], slots.column] = slots.value
-    values = values[: len(expected.chances)]
-    rated = marked & np.array([keying.key is None for keying in keyings])[column]
-    mean, square = ((expected.chances * values[:, column] ** k).sum(axis=0) for k in (1, 2))
-    tick = values[expected.given, column]
+    codes = _rating_codes(case, expected)
+    rated, codes = marked & ~np.isnan(codes[0]), np.nan_to_num(codes)
+    mean, square = ((expected.chances * codes**k).sum(axis=0) for k in (1, 2))
+    tick = np.take_along_axis(codes, expected.given[None], 0)[0]
 
     def average(of: Floats, among: Bools) -> Floats:
         return case.sums(of * among) / np.maximum(case.sums(among), 1)
@@ -134,30 +142,41 @@ def _indifference(case: Case, expected: Expected, marked: Bools) -> tuple[list[s
     figures = np.array([average(of, among) for among in (high, low) for of in (tick, mean)])
     variance = sum(average(square - mean**2, a) / np.maximum(case.sums(a), 1) for a in (high, low))
     texts = [
-        "they average {:.1f} where {:.1f} is expected, and {:.1f} where {:.1f} is".format(*row)
+        "they average {:.1f} where a high answer is expected ({:.1f}), "
+        "and {:.1f} where a low one is ({:.1f})".format(*row)
         for row in figures.T.tolist()
     ]
     shortfall = (figures[1] - figures[0] + figures[2] - figures[3]) / np.sqrt(variance + 1e-3)
     return texts, np.where((case.sums(high) > 1) & (case.sums(low) > 1), shortfall, -np.inf)
 
 
-def habit(case: Case, marked: Bools, straight: bool) -> list[str]:
-    """A favourite option, answers far from the expected, or answers that ignore what is expected.
+def _switching(case: Case, expected: Expected, marked: Bools) -> tuple[list[str], Floats]:
+    """How many marked ratings differ from the one before, and how much that stands out."""
+    codes = _rating_codes(case, expected)
+    tick = np.take_along_axis(codes, expected.given[None], 0)[0]
+    before = np.roll(tick, 1)
+    before[case.answers.starts[:-1]] = np.nan
+    follows = marked & ~np.isnan(tick + before) & case.responses.ordered
+    chance = (expected.chances * (codes != before)).sum(axis=0) * follows
+    switches, usual = case.sums(follows & (tick != before)), case.sums(chance)
+    texts = [
+        f"{n:.0f} of {size} differ from the answer before, against a usual {about(normal)}"
+        for n, size, normal in zip(
+            switches.tolist(), case.counts(marked), usual.tolist(), strict=True
+        )
+    ]
+    return texts, np.where(
+        switches > 1, _z(switches, usual, case.sums(chance * (1 - chance))), -np.inf
+    )
 
-    Each row gets the one that stands out most, or else the mixture's own figure.
-    """
+
+def habit(case: Case, marked: Bools, straight: bool) -> Account:
+    """For each row, whichever sign of a habit stands out most among the marked answers."""
     expected = Expected(case, None if marked.all() else marked)
-    ways = (_favourite,) if straight else (_favourite, _distance, _indifference)
-    texts, excess = zip(*(way(case, expected, marked) for way in ways), strict=True)
-    found = [texts[best][i] for i, best in enumerate(np.argmax(excess, axis=0).tolist())]
-    if isinstance(case.statistic, Aberrance) and not straight:
-        chance, n = np.minimum(case.columns["p_aberrant"], 0.99), case.counts(marked)
-        for i in np.flatnonzero(np.max(excess, axis=0) < _TELLING).tolist():
-            found[i] = (
-                f"no one feature of these {n[i]} stands out, but all the evidence together makes "
-                f"inattention {chance[i]:.0%} likely"
-            )
-    return found
+    signs = (_favourite,) if straight else (_favourite, _distance, _indifference, _switching)
+    texts, z = zip(*(sign(case, expected, marked) for sign in signs), strict=True)
+    best = np.argmax(z, axis=0).tolist()
+    return Account([texts[k][i] for i, k in enumerate(best)], z=np.max(z, axis=0))
 
 
 def missed_reversals(case: Case) -> Account:
@@ -206,9 +225,13 @@ def shared_answers(case: Case) -> Account:
     column, tick = np.divmod(case.patterns.options.cells, case.patterns.lookup.shape[1])
     same = partners.ticked_matrix()[case.answers.row_of_answer, column] == tick
     marked = same & ~case.right if case.is_exam else same
+    in_run = case.counts(marked & run(case).marked)  # two who tick one option throughout match too
     texts = [
         f"{matches:.0f} of {common:.0f} are the same, against a usual {about(usual)}"
         + f", and {n} of those are wrong" * case.is_exam
-        for (common, matches, usual), n in zip(match.tolist(), case.counts(marked), strict=True)
+        + f", but {n_in_run} of these lie in one run of the same option" * (2 * n_in_run > n > 2)
+        for (common, matches, usual), n, n_in_run in zip(
+            match.tolist(), case.counts(marked), in_run, strict=True
+        )
     ]
     return Account(texts, marked, "shared wrong answer" if case.is_exam else "shared answer")

@@ -19,12 +19,14 @@ _WORDS_FOR_RIGHT = {"right", "correct"}
 class Account(NamedTuple):
     """A text for each row, and for each answer whether that text names it.
 
-    ``marks`` says what the marked answers are. An empty text is left out.
+    ``marks`` says what the marked answers are. An empty text is left out. ``z`` is how far each
+    row's count lies above the usual one, in standard errors, where that is known.
     """
 
     texts: list[str]
     marked: Bools | None = None
     marks: str = ""
+    z: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,7 @@ _MINUTES_FROM = 300  # seconds
 _UNEVEN, _SHARE_UNEVEN = 1.96, 0.05  # a residual, and how many lie beyond it
 
 
-class _Clock:
+class _AnswerTimes:
     """The case's times, with a value for each answer; 0 for one without a time."""
 
     def __init__(self, case: Case) -> None:
@@ -62,14 +62,18 @@ def _lasting(time: float, unit: str = "second") -> str:
 def speed(case: Case) -> Account:
     """In total, unless a pause hides the speed: then by answer."""
     assert isinstance(case.statistic, Timed)
-    clock = _Clock(case)
-    clock.usual_logs -= case.statistic.norms.speed.centre * clock.known  # the median speed
-    mean_logs = clock.usual_logs + clock.by_answer(clock.model.alpha[clock.times.item] ** -2 / 2)
-    total, usual = (case.sums(np.exp(logs) * clock.known) for logs in (clock.logs, mean_logs))
-    each, usual_each = (clock.typical(logs, clock.known) for logs in (clock.logs, clock.usual_logs))
-    halved = clock.logs < clock.usual_logs - np.log(2)
+    timing = _AnswerTimes(case)
+    timing.usual_logs -= case.statistic.norms.speed.centre * timing.known  # the median speed
+    mean_logs = timing.usual_logs + timing.by_answer(
+        timing.model.alpha[timing.times.item] ** -2 / 2
+    )
+    total, usual = (case.sums(np.exp(logs) * timing.known) for logs in (timing.logs, mean_logs))
+    each, usual_each = (
+        timing.typical(logs, timing.known) for logs in (timing.logs, timing.usual_logs)
+    )
+    halved = timing.logs < timing.usual_logs - np.log(2)
     any_halved = case.sums(halved) > 0
-    marked = np.where(case.spread(any_halved), halved, clock.logs < clock.usual_logs)
+    marked = np.where(case.spread(any_halved), halved, timing.logs < timing.usual_logs)
     paused, texts = total / usual > np.sqrt(each / usual_each), []
     for i, n in enumerate(case.counts(marked)):
         time = _against(total[i], usual[i])
@@ -80,15 +84,19 @@ def speed(case: Case) -> Account:
     return Account(texts, marked, "quick answer")
 
 
-def rapid_guesses(case: Case, fewest: int = 1) -> Account:
-    clock = _Clock(case)
-    marked = clock.by_answer(is_rapid(clock.model, clock.times))
-    each, usual = (clock.typical(logs, marked).tolist() for logs in (clock.logs, clock.usual_logs))
+def rapid_answers(case: Case) -> Bools:
+    timing = _AnswerTimes(case)
+    return timing.by_answer(is_rapid(timing.model, timing.times))
+
+
+def rapid_guesses(case: Case) -> Account:
+    timing, marked = _AnswerTimes(case), rapid_answers(case)
+    each, usual = (
+        timing.typical(logs, marked).tolist() for logs in (timing.logs, timing.usual_logs)
+    )
     texts = [
         f"{counted(n, 'answer')} as quick as guesses: {_against(own, normal, ' each' * (n > 1))}"
         + f", and {n_right} of them right" * case.is_exam
-        if n >= fewest
-        else ""
         for n, n_right, own, normal in zip(
             case.counts(marked), case.counts(marked & case.right), each, usual, strict=True
         )
@@ -97,23 +105,27 @@ def rapid_guesses(case: Case, fewest: int = 1) -> Account:
 
 
 def uneven_pace(case: Case) -> Account:
-    clock = _Clock(case)
-    own_speed = speeds.plain_speed(clock.model, clock.times).speed
-    marked = clock.by_answer(abs(speeds.residuals(clock.model, clock.times, own_speed)) > _UNEVEN)
+    timing = _AnswerTimes(case)
+    own_speed = speeds.plain_speed(timing.model, timing.times).speed
+    marked = timing.by_answer(
+        abs(speeds.residuals(timing.model, timing.times, own_speed)) > _UNEVEN
+    )
     texts = [
         f"{counted(n, 'answer')} far quicker or slower than the rest, "
         f"against a usual {about(_SHARE_UNEVEN * size)}"
-        for n, size in zip(case.counts(marked), case.counts(clock.known), strict=True)
+        for n, size in zip(case.counts(marked), case.counts(timing.known), strict=True)
     ]
     return Account(texts, marked, "far quicker or slower")
 
 
 def _paces(case: Case, marked: Bools) -> tuple[Floats, Floats]:
     """The seconds for each marked answer, and what the pace of the other answers would give."""
-    clock = _Clock(case)
-    pace = clock.typical(clock.logs - clock.usual_logs, ~marked)
-    each = np.where(case.sums(marked & clock.known) > 0, clock.typical(clock.logs, marked), np.nan)
-    return each, clock.typical(clock.usual_logs, marked) * pace
+    timing = _AnswerTimes(case)
+    pace = timing.typical(timing.logs - timing.usual_logs, ~marked)
+    each = np.where(
+        case.sums(marked & timing.known) > 0, timing.typical(timing.logs, marked), np.nan
+    )
+    return each, timing.typical(timing.usual_logs, marked) * pace
 
 
 def sped_up(case: Case) -> Account:

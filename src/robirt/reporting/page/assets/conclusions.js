@@ -3,10 +3,11 @@
 const FIRST_ROWS = 15;
 
 function figureName(quantity, scale, term) {
-  const { groups } = data.conclusions, lead = scale && `${scale}: `;
+  const { groups, covariates } = data.conclusions, lead = scale && `${scale}: `;
   if (quantity === "correlation") return `${scale || terms.trait} with ${term}`;
   if (quantity === "difference") return `${lead}${term} less ${groups[0]}`;
-  return quantity === "slope" || !groups.includes(term) ? `${lead}per unit of ${term}` : `${lead}${term}`;
+  if (quantity !== "slope" && groups.includes(term)) return `${lead}${term}`;
+  return covariates.includes(term) ? `${lead}change per unit of ${term}` : `${lead}${term}, less the first category`;
 }
 
 function figureTable(quantity, rows) {
@@ -27,8 +28,7 @@ function figureTable(quantity, rows) {
   ];
   const headings = ["", ...(hasTwin ? ["Answers as given"] : []), "Allowing for carelessness", html("span", { class: "optional" }, hasTwin ? "○ as given  ● allowing" : "")];
   const tabled = (some) => fill(table(headings, some.map(line), 4), { class: "scroll figures" }, []);
-  return [tabled(rows.slice(0, FIRST_ROWS)),
-    rows.length > FIRST_ROWS && html("details", {}, html("summary", {}, `${whole(rows.length - FIRST_ROWS)} more`), tabled(rows.slice(FIRST_ROWS)))];
+  return folded(rows, FIRST_ROWS, tabled);
 }
 
 function listConclusions() {
@@ -47,8 +47,7 @@ function listConclusions() {
   const tabled = (some) => table(["Item", "Group", "Effect, in SDs of the item", "In points", "Adjusted p"], some, 2);
   const groups = dif.groups.map(([scale, group, , mean, ignoring]) => [several ? `${scale}: ${group}` : group, signed(ignoring), signed(mean)]);
   fill(byId("dif"), {}, [
-    rows.length > 0 && tabled(rows.slice(0, FIRST_ROWS)),
-    rows.length > FIRST_ROWS && html("details", {}, html("summary", {}, `${whole(rows.length - FIRST_ROWS)} more`), tabled(rows.slice(FIRST_ROWS))),
+    folded(rows, FIRST_ROWS, tabled),
     rows.length < dif.flagged && html("p", { class: "note" }, `Only the largest ${whole(rows.length)} are listed; robirt dif gives them all.`),
     rows.length > 0 && [html("h3", {}, `Each group less ${dif.labels[0]}, in SDs of ${dif.labels[0]}`), table(["", "Ignoring DIF", "Allowing for DIF"], groups)],
   ]);

@@ -34,7 +34,8 @@ function drawOptions(host, { observed }) {
 function optionTable(options) {
   const rows = options.map(([option, points, share, pull, ...thirds]) =>
     [points ? `${option} (the key)` : option, percent(share), fixed(pull), ...thirds.map((third) => percent(third))]);
-  return table(["Option", "Chosen by", "Correlation with the rest", "Lowest third", "Middle", "Highest third"], rows);
+  return [table(["Option", "Chosen by", "Correlation with the rest", "Lowest third", "Middle", "Highest third"], rows),
+    html("p", { class: "note" }, "The thirds go by the score with this item in it, so they differ more than the curves do.")];
 }
 
 function showItem(item, body) {
@@ -63,7 +64,7 @@ function showItem(item, body) {
       x: { label: terms.trait }, y: { range: [0, 1.02], label: "Probability" },
     });
   }
-  return { title: `Item ${item.name}`, draw };
+  return { title: /^item/i.test(item.name) ? item.name : `Item ${item.name}`, draw };
 }
 
 function listItems() {

@@ -40,6 +40,12 @@ function table(headings, rows, nText = 1, rowClass = () => "") {
     html("tbody", {}, rows.map((row, i) => html("tr", { class: rowClass(i) }, row.map(cell("td")))))));
 }
 
+// The table of the `first` rows, with any others folded away below it. One or two more are shown.
+function folded(rows, first, tableOf) {
+  if (rows.length <= first + 2) return rows.length > 0 && tableOf(rows);
+  return [tableOf(rows.slice(0, first)), html("details", {}, html("summary", {}, `${whole(rows.length - first)} more`), tableOf(rows.slice(first)))];
+}
+
 // As in robirt's other CSV files, text that a spreadsheet would run gets an apostrophe.
 const FORMULA = new RegExp(`^${data.formula}`);
 function csvCell(value) {

@@ -15,16 +15,17 @@ function scatter(host, xs, ys, { diagonal, ...layout }) {
 }
 
 function drawDots() {
-  const t = byId("dots-scale").selectedIndex, host = byId("dots"), robust = `Robust score (${data.robust})`;
+  const t = byId("dots-scale").selectedIndex, host = byId("dots"), classical = `Classical score (${data.classical})`;
   const xs = data.dots.classical[t], ys = data.dots.robust[t], range = extent([...xs, ...ys], 0.2);
   scatter(host, xs, ys, {
     diagonal: true, height: Math.min(Math.max(host.clientWidth * 0.95, 260), 470),
-    x: { range, label: `Classical score (${data.classical})` }, y: { range, label: robust },
+    x: { range, label: classical }, y: { range, label: `Robust score (${data.robust})` },
   });
+  // Against the classical score, since the robust one is blank for the very people to look at.
   for (const [name, label, values] of data.charted) {
-    scatter(byId(`by-${name}`), ys, values, {
+    scatter(byId(`by-${name}`), xs, values, {
       height: 300,
-      x: { range: extent(ys, 0.2), label: several ? `${robust}, ${clipped(data.scales[t], 20)}` : robust },
+      x: { range: extent(xs, 0.2), label: several ? `${classical}, ${clipped(data.scales[t], 20)}` : classical },
       y: { range: extent(values, 0.1), label },
     });
   }

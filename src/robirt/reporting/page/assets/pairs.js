@@ -60,7 +60,5 @@ function listPairs() {
     [personLink(person), personLink(partnerOf(person)), pValue(person.statistics[column]), pairLink(person, partnerOf(person), "Compare")]);
   const tabled = (some) => table([sentence(terms.person), "Closest match", "p", ""], some, 2);
   byId("n-matches").textContent = ` (${whole(rows.length)})`;
-  fill(host, {}, rows.length
-    ? [tabled(rows.slice(0, 8)), rows.length > 8 && html("details", {}, html("summary", {}, `${whole(rows.length - 8)} more`), tabled(rows.slice(8)))]
-    : [html("p", {}, `No two ${terms.person}s’ answers match more closely than chance allows.`)]);
+  fill(host, {}, [folded(rows, 8, tabled) || html("p", {}, `No two ${terms.person}s’ answers match more closely than chance allows.`)]);
 }

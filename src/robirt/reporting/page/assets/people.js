@@ -8,7 +8,7 @@ function listPeople() {
     person.scale = blank >= 0 ? blank : changes.reduce((best, change, t) => (Math.abs(change) > Math.abs(changes[best]) ? t : best), 0);
     person.blank = blank >= 0;
     person.change = changes[person.scale];
-    person.grounds = [...new Set(reasons.map(({ ground }) => grounds[ground]).filter(Boolean))];
+    person.grounds = [...new Set((person.reasons ?? []).map(([ground]) => grounds[ground]).filter(Boolean))];
     person.reason = [...reasons.map(({ text }) => text), person.doubts].filter(Boolean).join("; ");
     person.lessened = whyLessened(person);
   }
@@ -17,7 +17,7 @@ function listPeople() {
     return { heading, style: "optional", value, cell: (row) => (value(row) == null ? "blank" : fixed(value(row))) };
   };
   const evidence = (row) => (row.suspect
-    ? [badge(), ` ${row.reasons[0][1]}`, row.grounds.length > 1 && html("span", { class: "also" }, `Also: ${row.grounds.slice(1).join(", ")}`),
+    ? [badge(), ` ${reasonsOf(row)[0].text}`, row.grounds.length > 1 && html("span", { class: "also" }, `Also: ${row.grounds.slice(1).join(", ")}`),
       partnerOf(row) && [" ", pairLink(row, partnerOf(row), "Compare")]]
     : [`not ${terms.suspect}`, row.lessened, row.reason].filter(Boolean).join("; "));
   const kinds = [...(people[0]?.asked ? [["asked", "theta"]] : []), ["classical", "classical"], ["robust", "robust"]];

@@ -11,7 +11,7 @@ const letter = (r) => String.fromCharCode(65 + r);
 const personLink = (person) => link({ respondent: person.key }, clipped(person.id, 120) || "(blank)");
 const partnerOf = (person) => personByRow.get(person.partner);
 const pairLink = (person, other, text) => link({ respondent: person.key, with: other.key }, text);
-const reasonsOf = (person) => (person.reasons ?? []).map(([ground, text, marks, mask]) => ({ ground, text, marks, mask }));
+const reasonsOf = (person) => (person.reasons ?? []).map(([, text, marks, mask]) => ({ text, marks, mask })).filter(({ text }) => text);
 const badge = () => html("span", { class: "badge" }, sentence(terms.suspect));
 
 function unpack(text, width = 1) {
@@ -35,7 +35,7 @@ function whyLessened(person) {
 
 function answersOf(person) {
   const { answers } = person, masks = reasonsOf(person).map(({ mask }) => unpack(mask));
-  const [expected, weight, unscored] = [answers.expected, answers.weight, answers.unscored].map((text) => unpack(text));
+  const [expected, weight] = [answers.expected, answers.weight].map((text) => unpack(text));
   const [items, places, tenths] = [answers.item, answers.place, answers.tenths].map((text) => unpack(text, 2));
   return Array.from(unpack(answers.ticked), (ticked, k) => {
     const index = items ? items[k] : k, item = data.people.items[index];
@@ -44,7 +44,7 @@ function answersOf(person) {
       option: item.options[ticked],
       position: (places ? places[k] : k) + 1,
       level: item.right ? item.right[ticked] : ticked / (item.options.length - 1),
-      expected: unscored?.[k] ? null : expected[k] / 255,
+      expected: expected[k] / 255,
       weight: weight ? weight[k] / 255 : 1,
       discounted: !!weight && isDiscounted(weight[k]),
       seconds: tenths?.[k] ? tenths[k] / 10 : null,
@@ -62,7 +62,6 @@ function answerText({ item, option, level }) {
 }
 
 function expectation({ item, expected }) {
-  if (expected == null) return "–";
   if (isRightOrWrong(item)) return `${percent(expected)} right`;
   const top = item.options.length - 1, at = expected * top, codes = item.options.map(Number);
   if (!codes.every(Number.isFinite)) return `near ${item.options[Math.round(at)]}`;
@@ -123,14 +122,14 @@ function drawAnswers(host, timeHost, person, answers) {
     keys: [
       ...keys, ...(failed.length ? [["failed check", checkMark(14, 0, 12)]] : []), ["answer", dot(14, 6)],
       ...(answers.some((a) => a.discounted) ? [person.suspect ? ["discounted in the score", cross(14, 6)] : ["counts less", ring(14, 6)]] : []),
-      ...(answers.some((a) => a.expected != null) ? [["expected", segment(9, 6, 19, 6, GREY, 2)]] : []),
+      ["expected", segment(9, 6, 19, 6, GREY, 2)],
     ],
     marks: (toX, toY) => [
       bands(toX, top, toY(-0.07)),
       failed.map(({ name, at }) => titled(fill(checkMark(toX(at), top, toY(-0.07)), { class: "check" }, []), `${name}: failed`)),
       answers.map((a) => titled(svg("g", { class: "answer" },
-        a.expected != null && segment(toX(a.position), toY(a.expected), toX(a.position), toY(a.level), PALE),
-        a.expected != null && segment(toX(a.position) - r, toY(a.expected), toX(a.position) + r, toY(a.expected), GREY, 2),
+        segment(toX(a.position), toY(a.expected), toX(a.position), toY(a.level), PALE),
+        segment(toX(a.position) - r, toY(a.expected), toX(a.position) + r, toY(a.expected), GREY, 2),
         mark(a, toX(a.position), toY(a.level)),
       ), `${a.item.name}: answered ${answerText(a)}, expected ${expectation(a)}, weight ${fixed(a.weight)}`)),
     ],
@@ -175,7 +174,7 @@ function answerTable(answers) {
     ["Item", itemCell], ["Answer", answerText],
     answers.some((a) => a.item.right) && ["Key", (a) => a.item.right && keyOf(a.item)],
     ["Expected", expectation], ["Weight", (a) => fixed(a.weight)],
-    ...(answers.some((a) => a.seconds) ? [["Seconds", (a) => fixed(a.seconds, 1)], ["Usual", (a) => fixed(a.item.usual, 1)]] : []),
+    ...(answers.some((a) => a.seconds) ? [[data.timedBy === "page" ? "Page’s seconds per answer" : "Seconds", (a) => fixed(a.seconds, 1)], ["Usual", (a) => fixed(a.item.usual, 1)]] : []),
     answers.some((a) => a.namedBy.length) && ["Reason", (a) => a.namedBy.map(letter).join(", ")],
   ].filter(Boolean);
   const rows = answers.map((a) => columns.map(([, cell]) => cell(a)));
@@ -193,13 +192,12 @@ function statisticTable({ statistics }) {
 function verdictOf(person) {
   const p = person.p == null || person.byRule ? "" : ` (p ${person.p < 0.0001 ? "< 0.0001" : `= ${pValue(person.p)}`})`;
   if (!person.suspect) return [`Not ${terms.suspect}${p}. `, [whyLessened(person), person.doubts].map((text) => text && `${sentence(text)}. `)].flat();
-  const how = person.byRule ? " by a fixed rule." : `${p}. It is a reason to look closer, and no proof of misconduct.`;
+  const how = person.byRule ? ` by a fixed rule${person.byRuleAlone ? "" : ", and by the tests too"}.` : `${p}. It is a reason to look closer, and no proof of misconduct.`;
   return [badge(), how, person.doubts && ` ${sentence(person.doubts)}.`];
 }
 
 function effectOnScore(person, answers) {
-  const n = answers.filter((a) => a.discounted).length, blank = answers.some((a) => a.expected == null);
-  if (blank) return `The robust score gives less than half weight to ${whole(n)} of ${counted(answers.length, "answer")}. Where it is blank, no answer is expected.`;
+  const n = answers.filter((a) => a.discounted).length;
   if (n) return `The robust score gives less than half weight to ${whole(n)} of ${counted(answers.length, "answer")}.`;
   if (!person.suspect) return "";
   return "No answer is discounted: the flag asks for a look, whereas the score sets an answer aside only when that answer is very likely not a real one.";
@@ -207,7 +205,7 @@ function effectOnScore(person, answers) {
 
 function showPerson(person, body) {
   const answers = answersOf(person), partner = partnerOf(person), checks = checksOf(person, answers);
-  const timed = data.timedBy !== "total" && answers.some((a) => a.seconds && a.item.usual);
+  const timed = answers.some((a) => a.seconds && a.item.usual);
   const host = html("div", { id: "answer-chart" }), timeHost = timed ? html("div", { id: "time-chart" }) : null;
   const outcome = ({ name, outcome }) => html("span", { class: outcome === FAILED ? "badge" : "chip" }, `${name}: ${["not answered", "passed", "failed"][outcome + 1]}`);
   fill(body, {}, [
@@ -216,7 +214,7 @@ function showPerson(person, body) {
     partner && html("p", {}, pairLink(person, partner, `See the answers beside those of ${clipped(partner.id, 120)}`)),
     checks.length > 0 && html("p", { id: "checks" }, "Attention checks: ", checks.flatMap((check) => [outcome(check), " "])),
     html("h3", {}, "Answers against what was expected"), host,
-    html("p", { class: "note" }, `Row ${whole(person.row)} of the data. Expected answers follow from the robust score. ${effectOnScore(person, answers)}`),
+    html("p", { class: "note" }, `Row ${whole(person.row)} of the data. Expected answers follow from the mixture’s score${person.standIn ? ` or, where that is blank, from ${person.standIn}` : ""}. ${effectOnScore(person, answers)}`),
     timeHost && [html("h3", {}, `Times, against each ${data.timedBy}’s usual time`), timeHost],
     html("h3", {}, `Scores, with ${+(100 * data.level).toFixed(2)}% intervals`), scoreTable(person),
     html("details", {}, html("summary", {}, "Every answer"), answerTable(answers)),
