@@ -153,3 +153,12 @@ def test_mahalanobis_on_many_items():
     )
     twice = robirt.screen(np.hstack([answers, answers[:, :1]]), statistics="mahalanobis")
     np.testing.assert_allclose(twice.mahalanobis, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("codes", [(1, 2, 3, 4, 5), (0, 1, 2, 3, 4), (1, 2, 3, 5, 9)])
+def test_irv_is_the_sd_of_the_codes_with_or_without_gaps(codes):
+    ticks = np.random.default_rng(1).choice(np.array(codes, float), (200, 12))
+    gappy = np.where(np.arange(12) == np.arange(200)[:, None], np.nan, ticks)
+    for answers in (ticks, gappy):
+        found = robirt.screen(answers, statistics="irv", categories=codes).irv
+        assert found == pytest.approx(np.nanstd(answers, axis=1, ddof=1), abs=1e-12)

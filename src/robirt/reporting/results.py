@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from robirt.errors import counted
 from robirt.io import atomic_path, check_output
 from robirt.io.output import FilePath
 from robirt.reporting.overview import Overview
@@ -84,14 +83,13 @@ class Report(Tabular):
     def summary(self) -> Summary:
         overview, terms = self.overview, self.overview.analysis.terms
         conclusions = overview.analysis.conclusions
-        n_blank = overview.n_blank(self.scores)
-        blanks = [f"Left blank as uninformative: {counted(n_blank, 'score')}."] if n_blank else []
+        blanks = [f"Left blank as uninformative: {overview.blanks(self.scores)}."]
         return Summary(
             f"{overview.n_suspect:,} of {overview.n:,} {terms.person}s are {terms.suspect} "
             f"({overview.n_suspect / overview.n:.1%})",
             ("ground", f"{terms.person}s"),
             [(name, f"{count:,}") for name, count in overview.by_ground],
             self.screening.caveats.sentences
-            + blanks
+            + (blanks if overview.n_blank(self.scores) else [])
             + (conclusions.verdict if conclusions else []),
         )

@@ -1,6 +1,6 @@
 """The statistics by name, in the order of their columns, and which of them a screen uses."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -8,14 +8,30 @@ from robirt.errors import InputError, listing, log
 from robirt.model.norms import Norms
 from robirt.screening.blind_spots import lacks_contrast
 from robirt.screening.options import ScreenOptions
-from robirt.screening.statistic import Entry, ScreeningContext, Statistic
+from robirt.screening.statistic import ScreeningContext, Statistic
+
+Condition = Callable[[ScreeningContext], bool]
+
+
+class Entry(NamedTuple):
+    """A statistic. ``where`` is its ``"module:Class"`` in this package, imported on first use."""
+
+    where: str
+    aliases: Sequence[str] = ()
+    default: Condition = lambda _: False  # when it joins the default flag
+    needs: tuple[str, Condition] | None = None  # an option, and whether it is given
+    needs_model: bool = True
+    has_norms: bool = False  # whether a saved model fixes what it learns from the sample
+
+    def is_possible(self, context: ScreeningContext) -> bool:
+        return self.needs is None or self.needs[1](context)
 
 
 def _always(_: ScreeningContext) -> bool:
     return True
 
 
-def _timed_by(*grains: str) -> Callable[[ScreeningContext], bool]:
+def _timed_by(*grains: str) -> Condition:
     return lambda context: context.layout.times is not None and context.layout.timed_by in grains
 
 
@@ -88,7 +104,10 @@ class Selection(NamedTuple):
 
 
 def statistic_names(given: Any) -> list[str]:
-    """The registry's names, and ``default`` or ``all``, for a sequence or comma-separated text."""
+    """The registry's names, and ``default`` or ``all``, for a sequence or comma-separated text.
+
+    The functions below take options whose ``statistics`` have been through this one.
+    """
     if given is None:
         return ["default"]
     words = given.split(",") if isinstance(given, str) else given
@@ -102,19 +121,19 @@ def statistic_names(given: Any) -> list[str]:
 
 
 def needs_model(options: ScreenOptions) -> bool:
-    named = (STATISTICS.get(name) for name in statistic_names(options.statistics))
+    named = (STATISTICS.get(name) for name in options.statistics)
     implied = options.abias_rule or options.compromised is not None
     return bool(implied) or any(entry is None or entry.needs_model for entry in named)
 
 
-def uses_mixture(given: Any) -> bool:
-    return not {*_GROUPS, "mixture", "person_fit"}.isdisjoint(statistic_names(given))
+def uses_mixture(options: ScreenOptions) -> bool:
+    return not {*_GROUPS, "mixture", "person_fit"}.isdisjoint(options.statistics)
 
 
 def choose(context: ScreeningContext) -> Selection:
     """Named statistics flag. ``all`` shows the others too, but flags as ``default`` does."""
-    names = statistic_names(context.options.statistics)
     options, layout = context.options, context.layout
+    names = list(options.statistics)
     if options.min_failed is not None and layout.checks is None:
         raise InputError(f"--min-failed needs {_CHECKS[0]}.")
     if layout.checks and (options.min_failed or 0) > (n_checks := len(layout.checks.names)):
@@ -123,14 +142,16 @@ def choose(context: ScreeningContext) -> Selection:
         raise InputError("--min-duration needs the column --duration.")
     names += ["instructed"] if options.min_failed is not None else []
     names += ["duration"] if layout.durations is not None else []
-    names += ["preknowledge"] if context.options.compromised is not None else []
-    names += ["abias"] if context.options.abias_rule else []
+    names += ["preknowledge"] if options.compromised is not None else []
+    names += ["abias"] if options.abias_rule else []
     shown, flagging = [], []
     with_defaults = any(group in names for group in _GROUPS)
     described = _USUALLY_SHOWN if with_defaults else _SHOWN_WITH_A_MODEL * context.model.is_fitted
     described += ("longstring",) * ("long_run" in names)  # the run that it is about
     described += ("instructed",) * (layout.checks is not None)
     for name, entry in STATISTICS.items():
+        if not (with_defaults or name in names or name in described):
+            continue
         possible = entry.is_possible(context)
         if name in names and entry.needs and not possible:
             raise InputError(f"The statistic {name} needs {entry.needs[0]}.")

@@ -34,19 +34,20 @@ class Screener:
         elif not self.criteria:
             self.criteria = _criteria([self.statistics[shown[0]]])
         self._context, self._threads = context, thread_count()
+        is_saved = context.is_saved
         normed_here = [
             name
             for name in flagging
-            if self.statistics[name].with_norms(context.norms) != context.norms
+            if is_saved and self.statistics[name].with_norms(context.norms) != context.norms
         ]
         # Whether each flag depends on that respondent and the model alone.
         self.is_fixed = (
-            context.is_saved
+            is_saved
             and not normed_here
             and all(c.null is not Null.SIMULATED for c in self.criteria)
             and not {"similarity", "duplicate"} & set(flagging)
         )
-        if context.is_saved and normed_here and not self.options.abias_rule:
+        if normed_here and not self.options.abias_rule:
             warn(
                 f"The saved model has no norms for {listing(normed_here)} that suit these "
                 "data, so they were learned from these respondents. For flags that depend on "

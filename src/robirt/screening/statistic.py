@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
@@ -112,24 +112,3 @@ class Statistic(ABC):
     def with_norms(self, norms: Norms) -> Norms:
         """``norms``, with those that this statistic judges by."""
         return norms
-
-
-def _never(_: ScreeningContext) -> bool:
-    return False
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A statistic in the registry. ``where`` is ``"module:Class"``, imported on first use."""
-
-    where: str
-    aliases: Sequence[str] = ()
-    default: Callable[[ScreeningContext], bool] = field(default=_never)  # whether it flags
-    needs: tuple[str, Callable[[ScreeningContext], bool]] | None = (
-        None  # an option, and whether it is given
-    )
-    needs_model: bool = True
-    has_norms: bool = False  # whether a saved model fixes what it learns from the sample
-
-    def is_possible(self, context: ScreeningContext) -> bool:
-        return self.needs is None or self.needs[1](context)

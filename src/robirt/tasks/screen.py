@@ -62,7 +62,7 @@ def screen(responses: Any, items: Any = None, **options: Any) -> Screening:
     with workers(options, *job.stages):
         dataset = job.drafted(load(responses, items, job.data, job.carry))
         screener = job.screener(job.model(dataset), dataset, lambda: [dataset])
-        if uses_mixture(job.options.statistics):
+        if uses_mixture(job.options):
             return job.result(screener, dataset.responses)
         return job.result(screener, dataset.responses, apply(screener.measure, dataset.responses))
 
@@ -170,7 +170,7 @@ class ScreenJob:
         """The same as the default score's; None if it is neither given, needed nor asked for."""
         if not self._has_model(source, wanted):
             return None
-        learn = uses_mixture(self.options.statistics)
+        learn = uses_mixture(self.options)
         return fit(source, self.data, self.fit, attention=True, learn=learn).model
 
     def screener(
@@ -182,7 +182,8 @@ class ScreenJob:
         self, screener: Screener, responses: Responses, columns: Columns | None = None
     ) -> Screening:
         columns = apply(screener.ready(), responses) if columns is None else columns
-        columns["_row"] = np.arange(len(responses)) + (responses.first_row - 1)
+        first = responses.first_row - 1
+        columns["_row"] = np.arange(first, first + len(responses))
         return Screening(columns, responses.as_ticked(), screener, self.original)
 
     def original(self) -> "pl.DataFrame":

@@ -11,6 +11,7 @@ from robirt.arrays import Floats
 from robirt.data import Responses
 from robirt.engine.blocks import Columns
 from robirt.engine.scans import cell_sums, runs
+from robirt.screening.careless.covariances import exact_type, has_gaps
 from robirt.screening.patterns import Patterns, ratio
 from robirt.screening.statistic import Criterion, ScreeningContext, Statistic
 
@@ -52,10 +53,6 @@ def run_surprise(patterns: Patterns) -> Floats:
     return np.where(most_judged <= 1, -np.log(len(patterns.items)), surprise)
 
 
-def _has_right_answers(context: ScreeningContext) -> bool:
-    return bool((context.items.n_categories == 2).any())
-
-
 class Longstring(Statistic):
     """The longest and the mean run of one option. A skipped item does not end a run.
 
@@ -67,7 +64,8 @@ class Longstring(Statistic):
     whole_numbers = ("longstring", "longstring_judged")
 
     def __init__(self, context: ScreeningContext) -> None:
-        self.judged_column = "longstring_judged" if _has_right_answers(context) else "longstring"
+        has_right_answers = (context.items.n_categories == 2).any()
+        self.judged_column = "longstring_judged" if has_right_answers else "longstring"
         if "longstring" in context.options.statistics and not _shows_runs(context.layout):
             self.blank_because = {"longstring": "the order of the items is unknown"}
 
@@ -85,18 +83,29 @@ class Irv(Statistic):
     criteria = (Criterion("irv", "answers vary too little (SD {irv:.2f})"),)
 
     def __init__(self, context: ScreeningContext) -> None:
-        if _has_right_answers(context):
+        slots = context.model.slots(context.layout)
+        value = slots.value - slots.value.min()
+        self.powers = np.array([np.ones(len(value)), value, value * value])
+        if slots.is_right.any():
             self.blank_because = {"irv_p": "fewer than two answers are wrong"}
+            self.powers = np.concatenate([self.powers, self.powers * ~slots.is_right])
+        # Where all items share one run of codes, the ticks themselves can be summed.
+        self.sums_ticks = (
+            len(self.powers) == 3 and slots.lookup[:, 0].min() >= 0 and (value == slots.tick).all()
+        )
 
     def __call__(self, patterns: Patterns) -> Columns:
-        slots = patterns.slots
-        value = slots.value - slots.value.min()
-        terms = np.array([np.ones(len(value)), value, value * value])
-        if not slots.is_right.any():
-            irv = _sd(*cell_sums(terms, *patterns.ticks))
+        responses = patterns.responses
+        if self.sums_ticks and responses.is_fixed_form and not has_gaps(responses.ticked):
+            width = len(responses.names)
+            x = responses.ticked.astype(exact_type(patterns.items, width))
+            ones = np.ones(width, x.dtype)
+            total, squares = x @ ones, np.square(x, out=x) @ ones
+            irv = _sd(np.array(width, float), total.astype(float), squares.astype(float))
             return {"irv": irv, "_irv": -irv}
-        sums = cell_sums(np.concatenate([terms, terms * ~slots.is_right]), *patterns.ticks)
-        return {"irv": _sd(*sums[:3]), "_irv": -_sd(*sums[3:])}
+        sums = cell_sums(self.powers, *patterns.ticks)
+        irv = _sd(*sums[:3])
+        return {"irv": irv, "_irv": -(_sd(*sums[3:]) if len(sums) > 3 else irv)}
 
 
 def _sd(count: Floats, total: Floats, squares: Floats) -> Floats:

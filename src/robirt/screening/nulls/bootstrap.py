@@ -23,9 +23,7 @@ class ParametricBootstrap:
 
     def __init__(self, context: ScreeningContext, originals: Responses) -> None:
         self.model = context.model
-        self.originals = replace(
-            originals, ids=None, extra=None, times=None, checks=None, durations=None
-        )
+        self.originals = originals
         keyings = dict(zip(originals.names, originals.keyings, strict=True))
         items = context.items
         keyed = (replace(item, keying=keyings.get(item.name, item.keying)) for item in items)

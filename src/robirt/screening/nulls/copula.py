@@ -27,9 +27,7 @@ class CopulaBootstrap:
 
     def __init__(self, context: ScreeningContext, originals: Responses) -> None:
         self.model = context.model
-        self.originals = replace(
-            originals, ids=None, extra=None, times=None, checks=None, durations=None
-        )
+        self.originals = originals
         slots = context.model.slots(originals)
         shape = len(originals.names), slots.tick.max() + 1
         counts, category = np.zeros(shape), np.full(shape, np.iinfo(np.int8).max)

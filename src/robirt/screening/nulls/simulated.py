@@ -51,7 +51,8 @@ def simulate_null(
     )
     if len(originals):
         kind = ParametricBootstrap if context.model.is_fitted else CopulaBootstrap
-        bootstrap, seed = kind(context, originals), context.options.seed
+        answers_alone = replace(originals, ids=None, times=None, checks=None, durations=None)
+        bootstrap, seed = kind(context, answers_alone), context.options.seed
         n_replicates = max(_FEWEST_REPLICATES, min(5 * len(pilot), _MOST_REPLICATES))
         drawn = gather_blocks(
             lambda rows: measure(
