@@ -58,7 +58,7 @@ def test_no_modules_import_each_other_in_a_circle():
 
 
 def test_the_parts_of_io_import_one_way():
-    order = ["tables", "output", "model_file", "items", "responses"]
+    order = ["tables", "output", "model_file", "items", "codebook", "responses"]
     for path in (SOURCE / "io").rglob("*.py"):
         own = module_name(path).split(".")[2:3]
         for name in imported_names(path):

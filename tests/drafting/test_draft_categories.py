@@ -6,7 +6,7 @@ import pytest
 
 import robirt
 from robirt import InputError
-from robirt.drafting.labels import ordered_labels
+from robirt.drafting.categories.labels import ordered_labels
 from robirt.io import load
 from robirt.options import DataOptions
 

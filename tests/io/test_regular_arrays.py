@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from robirt.io.responses.dataset import Request
-from robirt.io.responses.matrices import read_matrix
-from robirt.io.responses.regular import read_regular
+from robirt.io.responses.arrays import read_matrix
+from robirt.io.responses.regular_arrays import read_regular
+from robirt.io.responses.request import Request
 from robirt.options import DataOptions
 
 

@@ -11,7 +11,8 @@ import pytest
 import robirt
 from robirt import InputError
 from robirt.io import write_table
-from robirt.io.responses import answer_store, batches
+from robirt.io.responses import batches
+from robirt.io.responses.long import store
 from robirt.io.tables import sources, text
 
 ITEMS = robirt.random_items(12, 4, seed=1)
@@ -77,7 +78,7 @@ def test_long_data_in_any_order(tmp_path, monkeypatch, shuffled, design, whole, 
     long.write_csv(path := tmp_path / "long.csv")
     expected = whole(path, items, **options).to_polars()
     monkeypatch.setattr(batches, "HELD_BYTES", 100_000)
-    monkeypatch.setattr(answer_store, "BATCH_ROWS", 3000)
+    monkeypatch.setattr(store, "BATCH_ROWS", 3000)
     monkeypatch.setattr(text, "_SMALL_BYTES", 0)
     monkeypatch.setattr(text, "CHUNK_CHARACTERS", 20_000)
     parts = [part.to_polars() for part in in_batches(path, items, **options)]

@@ -60,7 +60,7 @@ class Answers(NamedTuple):
         return np.repeat(np.arange(self.n_rows), self.counts)
 
     def take(self, rows: Ints) -> "Answers":
-        starts, places = _ragged_rows(self.starts, rows)
+        starts, places = ragged_rows(self.starts, rows)
         return Answers(starts, self.cells[places])
 
 
@@ -210,7 +210,7 @@ class Responses:
         else:
             ids = self.id_column()
             if self.starts is not None:
-                starts, picked = _ragged_rows(self.starts, rows)
+                starts, picked = ragged_rows(self.starts, rows)
         return replace(
             self,
             ticked=self.ticked[picked],
@@ -397,11 +397,12 @@ def sampled_rows(n_rows: int, most: int, seed: int = 0) -> Ints:
     return np.sort((np.random.default_rng(seed).integers(n_rows) + step * np.arange(most)) % n_rows)
 
 
-def _ragged_rows(starts: Ints, rows: Ints) -> tuple[Ints, Ints]:
+def ragged_rows(starts: Ints, rows: slice | Ints) -> tuple[Ints, Ints]:
     """The starts of some rows of a ragged array, and the places of their values in it."""
-    counts = starts[rows + 1] - starts[rows]
+    firsts = starts[:-1][rows]
+    counts = starts[1:][rows] - firsts
     new_starts = np.concatenate([[0], np.cumsum(counts)])
-    return new_starts, np.repeat(starts[rows] - new_starts[:-1], counts) + np.arange(new_starts[-1])
+    return new_starts, np.repeat(firsts - new_starts[:-1], counts) + np.arange(new_starts[-1])
 
 
 @lru_cache(maxsize=16)

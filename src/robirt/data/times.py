@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from robirt.arrays import Bools, Floats, Ints
-from robirt.data import Responses
+from robirt.data.matrix import Responses, ragged_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +65,7 @@ class Times:
         return self.recorded(names, self.starts, item, self.seconds)
 
     def take(self, rows: slice | Ints) -> Self:
-        counts, firsts = self.counts[rows], self.starts[:-1][rows]
-        starts = np.append(0, counts.cumsum())
-        kept = np.repeat(firsts - starts[:-1], counts) + np.arange(starts[-1])
+        starts, kept = ragged_rows(self.starts, rows)
         return type(self)(self.names, starts, self.item[kept], self.seconds[kept])
 
     def row_sums(self, values: Floats | Bools) -> Floats:

@@ -1,20 +1,74 @@
-"""Whether a table has one answer per row, and in which columns, where its headings do not say."""
+"""What the rows of a table are: respondents with an id, items, or single answers."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
 
 from robirt.arrays import Ints
-from robirt.data.codes import word
-from robirt.drafting.headings import ANSWER_WORDS, OCCASION_WORDS
+from robirt.data.codes import folded, word
+from robirt.drafting.headings import (
+    ANSWER_WORDS,
+    ID_WORDS,
+    ITEM_WORDS,
+    OCCASION_WORDS,
+    PERSON_WORDS,
+)
 from robirt.drafting.names import BLOCK
-from robirt.drafting.profiles import Kind, Profile
+from robirt.drafting.roles.profiles import ANSWERED, Kind, Profile
 
 MOST_COLUMNS = 30  # of long data
 _FEWEST_ROWS = 20
 _MARK_WORDS = ("correct", "iscorrect", "accuracy", "score", "points")
-_ANSWERED = (Kind.NUMBERS, Kind.LABELS, Kind.YES_NO, Kind.SLIDER)
+_WHO = "|".join((*PERSON_WORDS, "subj?", "resp", "ppt?", "pupil"))
+_FIRST_ID = re.compile(rf".*[a-z\d]I[Dd]|(?i:({_WHO})[\W_]?(s|id|no\.?|nr\.?|num|number|code)?)")
+_ITEM_NAME = re.compile(r"(q|item|question)[ _.]?\d+", re.IGNORECASE)
+_OVER_ITEMS = {*ITEM_WORDS, "items", "questions", "questionnumber", "itemnumber"}
+_OVER_ITEMS |= {"task", "statement", "problem", "aufgabe", "frage", "pregunta", "questão", "ítem"}
+_PERSON_NAME = re.compile(rf"({'|'.join(PERSON_WORDS)}|pupil)\d+")
+_MOST_CODES = 12
+
+
+def is_first_id(heading: str, all_differ: Callable[[], bool]) -> bool:
+    """Whether the first column holds ids. Under some headings, only if its values all differ."""
+    if (
+        not heading
+        or word(heading) == "unnamed0"
+        or heading.lower().endswith(("_id", " id", ".id"))
+    ):
+        return True
+    return bool(_FIRST_ID.fullmatch(heading)) and all_differ()
+
+
+def heads_items(heading: str) -> bool:
+    return word(heading) in _OVER_ITEMS
+
+
+def looks_transposed(
+    headings: Sequence[str], names: Sequence[str], cells: Iterable[str], items: Collection[str]
+) -> bool:
+    """Whether the first column's ``names`` are questions, and the other ``cells`` few codes."""
+    (first, *others), known = headings, set(map(folded, items))
+    is_numbered = heads_items(first) and all(map(str.isdecimal, known - {"id"}))
+    if len(set(names)) < len(names) or not (is_numbered or known.isdisjoint(map(folded, others))):
+        return False
+    n_items = sum(folded(name) in known or bool(_ITEM_NAME.fullmatch(name)) for name in names)
+    n_people = sum(bool(_PERSON_NAME.fullmatch(word(name))) for name in others)
+    if not (
+        heads_items(first) or 2 * n_items > len(names) or 2 * n_people > len(others) > len(names)
+    ):
+        return False
+    if not (words := set(map(word, others))).isdisjoint(ANSWER_WORDS) and words & set(ID_WORDS):
+        return False  # long data, with few rows
+    if not known.isdisjoint(map(folded, names)):
+        return True
+    if sum(bool(_ITEM_NAME.fullmatch(name)) for name in others) > len(others) / 2:
+        return False
+    counts = Counter(filter(None, cells))
+    usual = sum(n for _, n in counts.most_common(_MOST_CODES))
+    return usual > 0.8 * counts.total() > len(counts)
 
 
 def long_columns(
@@ -40,7 +94,7 @@ def long_columns(
             answers = [
                 p.name
                 for p in profiles
-                if p.kind in _ANSWERED
+                if p.kind in ANSWERED
                 if all(n_pairs(p.name, key) > sizes[key] for key in (person, item))
                 if p.name not in (person, item)
             ]

@@ -1,13 +1,15 @@
-"""What the names and question texts of columns say: their blocks and occasions."""
+"""What the names and question texts of columns say: their blocks, and their instruments."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from difflib import SequenceMatcher
 
-from robirt.data.codes import folded
+from robirt.data.codes import folded, word
 
 BLOCK = 3  # columns with a common stem that make a block of items
 
+_ALIKE = 0.75  # of the letters, as difflib reckons it
 _GRID = re.compile(r"(.+?) ?\[.*\]", re.DOTALL)
 NUMBERED_QUESTION = re.compile(r"(?:q|question )?\d{1,3}[a-z]?[.):] +(?=\D)", re.IGNORECASE)
 _LAST_NUMBER = re.compile(r"(.*?)[\W_]*\d+\D*", re.DOTALL)
@@ -75,37 +77,34 @@ def instrument(stem: str) -> str:
     return re.sub(r"\d+", "", plain)
 
 
-_OCCASION = re.compile(
-    r"(?:pre|post)(?:[\W_]?test)?\d?(?=[\W_]|$)|^(?:pre|post)|before|after|baseline|retest"
-    r"|follow[\W_]?up\d*|(?<![a-z])(?:bl|fu\d*)(?![a-z])|[._][xy]$|(?<=\d)\.1$"
-    r"|(?<![a-z])(?:t|w|time|wave|visit|session|week|month|day)[\W_]?\d{1,2}(?!\d)"
-    r"|(?<=[\W_])\d{1,2}[\W_]?(?:m|mo|months?|wks?|weeks?|yrs?|years?)(?![a-z\d])|(?<=\d)_v?2$"
-)
-_BEFORE_NUMBER = re.compile(r"^(?:pre|post)(?=\d+$)")
+def misspelt(items: Sequence[str], columns: Sequence[str]) -> tuple[str, str] | None:
+    """An item that seems to be among the ``columns`` under a slightly different name, and that."""
+    by_number: dict[tuple[int, ...], list[str]] = defaultdict(list)
+    for column in columns:
+        by_number[_numbers(column)[:1]].append(column)
+    stems = Counter(map(_letters, columns))
+    for item in items:
+        for column in by_number[_numbers(item)[:1]][:100]:
+            if _resembles(column, item, is_alone=stems[_letters(column)] == 1):
+                return item, column
+    return None
 
 
-def occasions(names: Sequence[str], texts: Mapping[str, str]) -> dict[str, tuple[str, str]]:
-    """For items that come more than once: the occasion, and the name without it.
+def _numbers(name: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d{1,18}", name)))
 
-    >>> occasions(["a1_t1", "a2_t1", "a3_t1", "a1_t2", "a2_t2", "a3_t2"], {})["a2_t2"]
-    ('t2', 'a2')
+
+def _letters(name: str) -> str:
+    return re.sub(r"\d", "", word(name))
+
+
+def _resembles(column: str, item: str, is_alone: bool) -> bool:
+    """The same numbers, and the same letters but for a short mark or a slip.
+
+    Letters that several columns share are no slip: EDANG is another bank than EDANX.
     """
-    marked = {}
-    for name in filter(is_bare, names):
-        plain = folded(name)
-        found = _BEFORE_NUMBER.search(plain) or _OCCASION.search(plain)
-        rest = plain[: found.start()] + "_" + plain[found.end() :] if found else plain
-        rest = re.sub(r"[\W_]+", "_", rest).strip("_")
-        marked[name] = (found[0].strip("._ ") if found else "", rest)
-    if repeated := _repeated(marked):
-        return repeated
-    stems = blocks(names, texts) if texts else {}
-    return _repeated({n: (stems[n], folded(texts[n])) for n in stems if len(texts.get(n, "")) > 12})
-
-
-def _repeated(marked: Mapping[str, tuple[str, str]]) -> dict[str, tuple[str, str]]:
-    when: dict[str, set[str]] = defaultdict(set)
-    for occasion, rest in marked.values():
-        when[rest].add(occasion)
-    twice = {rest for rest, own in when.items() if rest and len(own) > 1}
-    return {n: pair for n, pair in marked.items() if pair[1] in twice and len(twice) >= BLOCK}
+    own, wanted = _letters(column), _letters(item)
+    if _numbers(column)[: len(_numbers(item))] != _numbers(item):
+        return False
+    marked = own.startswith(wanted) and len(own) <= len(wanted) + 1
+    return marked or (is_alone and SequenceMatcher(None, own, wanted).ratio() >= _ALIKE)

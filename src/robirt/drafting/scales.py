@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from robirt.drafting import names
-from robirt.drafting.column import ItemColumn
+from robirt.drafting.categories.column import ItemColumn
 from robirt.drafting.doubts import Doubt
 from robirt.drafting.names import BLOCK
+from robirt.drafting.occasions import repeated_items
 from robirt.errors import listing, log, warn
 
 _COMPARE = (
@@ -17,7 +18,7 @@ _COMPARE = (
 
 def draft_blocks(items: Sequence[str], texts: Mapping[str, str]) -> dict[str, str]:
     """Each item's block, named by its stem and any occasion. Nothing, if there is only one."""
-    repeated = {n: pair for n, pair in names.occasions(items, texts).items() if pair[0]}
+    repeated = {n: pair for n, pair in repeated_items(items, texts).items() if pair[0]}
     stems = names.blocks(items, texts) or names.word_blocks(items)
     if any(stems.get(name) != occasion for name, (occasion, _) in repeated.items()):
         rests = {name: repeated[name][1] if name in repeated else name for name in items}
@@ -35,7 +36,7 @@ def draft_scales(columns: Sequence[ItemColumn], texts: Mapping[str, str]) -> dic
     Others, such as Q1 and Q2, are one scale until their correlation says otherwise. So are the
     parts of a test with right answers, whatever their names.
     """
-    repeated = names.occasions([column.name for column in columns], texts)
+    repeated = repeated_items([column.name for column in columns], texts)
     is_test = 2 * sum(map(_is_right_wrong, columns)) >= len(columns)
     groups: dict[object, list[ItemColumn]] = defaultdict(list)
     formats = _formats(columns)
@@ -102,7 +103,7 @@ def occasion_doubts(
 
     What was ``declared`` stands, with a warning.
     """
-    if not (repeated := names.occasions(items, texts)):
+    if not (repeated := repeated_items(items, texts)):
         return
     first = next(iter(repeated.values()))[1]
     twins = [name for name, (_, rest) in repeated.items() if rest == first]

@@ -13,4 +13,4 @@ from .responses.loading import Encoder as Encoder
 from .responses.loading import load as load
 from .responses.loading import load_batches as load_batches
 from .responses.loading import read_table as read_table
-from .responses.repeated_measures import load_occasions as load_occasions
+from .responses.occasions.loading import load_occasions as load_occasions

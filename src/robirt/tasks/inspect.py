@@ -12,9 +12,9 @@ from robirt.errors import InputError, quietly
 from robirt.fitting.checks.review import Review
 from robirt.fitting.reversal import review_of
 from robirt.io import load_batches
-from robirt.io.items.codebook import UNORDERED
-from robirt.io.items.layout_rows import layout_rows
-from robirt.io.responses.dataset import Request
+from robirt.io.codebook.layout_rows import layout_rows
+from robirt.io.codebook.reading import UNORDERED
+from robirt.io.responses.request import Request
 from robirt.keywords import accepts, pick
 from robirt.options import DataOptions
 

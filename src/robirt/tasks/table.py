@@ -9,7 +9,7 @@ from robirt.data.codes import as_list
 from robirt.errors import InputError, listing, warn
 from robirt.fitting.notes import WEAK_SLOPE
 from robirt.fitting.population import require_population
-from robirt.io.responses.dataset import Request
+from robirt.io.responses.request import Request
 from robirt.keywords import accepts
 from robirt.limits import MAX_SUM
 from robirt.model.items import Item, ItemTable
@@ -80,7 +80,7 @@ def _form(request: Request, columns: Any) -> Sequence[str]:
         return [name for name in names if name in listed]
     import polars as pl
 
-    from robirt.io.responses.selection import listed_columns
+    from robirt.io.responses.columns.items import listed_columns
     from robirt.io.tables.table import frame_table
 
     bank = frame_table(pl.DataFrame(schema=list(names)), "The item table")

@@ -14,7 +14,7 @@ from robirt.engine.blocks import Columns, gather_blocks, row_blocks
 from robirt.errors import InputError, listing, warn
 from robirt.fitting.times import FEWEST_TIMES, fit_time_model
 from robirt.io.items.times import read_time_model
-from robirt.io.responses.times import read_times
+from robirt.io.responses.times.alone import read_times
 from robirt.keywords import accepts, pick
 from robirt.methods import ML, Method, Weighted, resolve_method
 from robirt.model.times import TimeModel

@@ -29,7 +29,7 @@ from robirt.tabular import Summary, Tabular
 if TYPE_CHECKING:
     import polars as pl
 
-    from robirt.io.responses.pairs import Pairing
+    from robirt.io.responses.occasions.pairs import Pairing
 
 _LEARNING_VALUES = 1 << 22  # pairs times nodes; more pairs than that are represented by a sample
 _FEWEST_PAIRS = 10  # for a mean change

@@ -1,1 +1,1 @@
-"""Item tables, from this program and others, and what the user declares about items."""
+"""Item tables, from this program and others."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from robirt.data.codes import as_number
 from robirt.errors import InputError
+from robirt.io.tables.records import as_columns
 
 
 def is_flexmirt(records: Sequence[Sequence[str]]) -> bool:
@@ -38,9 +39,7 @@ def flexmirt_frame(records: Sequence[Sequence[str]], origin: str) -> dict[str, l
                 "graded or one-dimensional GPCM item, or for a normal population. Write the "
                 "parameters as a table with the header item,model,a,b1,b2,..."
             ) from None
-    rows = [row | population for row in rows]
-    names = dict.fromkeys(name for row in rows for name in row)
-    return {name: [row.get(name) for row in rows] for name in names or ["item"]}
+    return as_columns([row | population for row in rows], origin) or {"item": []}
 
 
 def _flexmirt_item(fields: list[float]) -> dict[str, object]:

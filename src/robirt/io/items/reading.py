@@ -20,14 +20,15 @@ from robirt.data.codes import (
 from robirt.drafting.headings import NAME_WORDS, REVERSE_WORDS
 from robirt.errors import InputError, listing, log
 from robirt.forks import require_polars_threads
+from robirt.io.items.covariance import with_covariance
 from robirt.io.items.flexmirt import flexmirt_frame, is_flexmirt
 from robirt.io.items.layouts import LAYOUTS, PARAMETER_WORDS, ParameterColumns, ParameterRows
-from robirt.io.items.lists import with_covariance
 from robirt.io.items.options import given_models, model_name, with_options
 from robirt.io.items.population import lacks_variance, with_stated_population
 from robirt.io.items.unread import check_unread
 from robirt.io.model_file import read_model
 from robirt.io.tables.header import HeaderHints
+from robirt.io.tables.records import as_columns
 from robirt.io.tables.small import SmallTable, check_size
 from robirt.io.tables.sources import file_format, is_path, open_table, readable
 from robirt.io.tables.table import Table
@@ -162,8 +163,7 @@ def _printed_frame(records: list[list[str]], origin: str) -> dict[str, list[Any]
             raise InputError(f"{origin}: the line of {record[0]!r} is incomplete. Copy it again.")
         else:
             rows.setdefault(record[0], {}).update(zip(header, record[1:], strict=True))
-    names = dict.fromkeys(name for row in rows.values() for name in row)
-    frame = {"item": list(rows)} | {name: [r.get(name) for r in rows.values()] for name in names}
+    frame = {"item": list(rows)} | as_columns(list(rows.values()), origin)
     if len(means := section("$means")) == 2 and (covariance := section("$cov")[1:]):
         triangle = [cell for k, row in enumerate(covariance) for cell in row[1 : k + 2]]
         lists = {"traits": means[0], "prior_mean": means[1], "prior_covariance": triangle}

@@ -16,15 +16,16 @@ from robirt.data import Responses
 from robirt.data.matrix import sampled_rows
 from robirt.data.sampling import canonical_order
 from robirt.errors import InputError
-from robirt.io.responses.dataset import Dataset, Request
-from robirt.io.responses.long import LongReader
-from robirt.io.responses.matrices import as_matrix
-from robirt.io.responses.opening import as_implied, open_rows
-from robirt.io.responses.people import with_people
-from robirt.io.responses.repeats import warn_of_repeated_ids
-from robirt.io.responses.respondents import Respondents
-from robirt.io.responses.rows import Rows
-from robirt.io.responses.two_sources import TwoSources
+from robirt.io.responses.arrays import as_matrix
+from robirt.io.responses.dataset import Dataset
+from robirt.io.responses.long.reader import LongReader
+from robirt.io.responses.long.respondents import Respondents
+from robirt.io.responses.occasions.two_sources import TwoSources
+from robirt.io.responses.request import Request
+from robirt.io.responses.rows.layout import Rows
+from robirt.io.responses.rows.opening import as_implied, open_rows
+from robirt.io.responses.rows.people import with_people
+from robirt.io.responses.rows.repeats import warn_of_repeated_ids
 from robirt.io.responses.wide import RawBatch, WideReader
 from robirt.io.tables.sources import is_path
 from robirt.progress import track

@@ -11,12 +11,13 @@ from robirt.arrays import Floats, Ints
 from robirt.data.codes import USUAL_MISSING, as_code, as_list, comparable, folded
 from robirt.data.tokens import distinct
 from robirt.errors import InputError
-from robirt.io.responses.amounts import check_decimal_mark
 from robirt.io.responses.batches import read_batches
-from robirt.io.responses.dataset import Dataset, Request
-from robirt.io.responses.opening import open_rows
-from robirt.io.responses.people import open_people
-from robirt.io.responses.selection import listed_columns
+from robirt.io.responses.columns.items import listed_columns
+from robirt.io.responses.dataset import Dataset
+from robirt.io.responses.evidence.amounts import check_decimal_mark
+from robirt.io.responses.request import Request
+from robirt.io.responses.rows.opening import open_rows
+from robirt.io.responses.rows.people import open_people
 from robirt.io.tables.table import Chunk
 from robirt.model.items import Code
 from robirt.options import DataOptions

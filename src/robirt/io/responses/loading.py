@@ -9,15 +9,16 @@ import numpy as np
 
 from robirt.data.codes import as_list
 from robirt.data.tokens import UNKNOWN, look_up, number_tokens
-from robirt.io.responses.dataset import Dataset, Request
-from robirt.io.responses.matrices import (
+from robirt.io.responses.arrays import (
     as_matrix,
     is_plain,
     read_matrix,
     settle_matrix,
     without_set_aside,
 )
-from robirt.io.responses.regular import read_regular
+from robirt.io.responses.dataset import Dataset
+from robirt.io.responses.regular_arrays import read_regular
+from robirt.io.responses.request import Request
 from robirt.io.tables.records import in_item_order
 from robirt.model.items import Code, Item, ItemTable
 from robirt.model.model import provenance_of

@@ -12,14 +12,15 @@ from robirt.arrays import Floats, Ints
 from robirt.data import MISSING, Records
 from robirt.data.tokens import BLANK, UNKNOWN, recode
 from robirt.errors import InputError, log
-from robirt.io.responses.dataset import Dataset, Request
-from robirt.io.responses.evidence import Evidence
-from robirt.io.responses.guessing import ColumnDraft, with_slider_bands, with_timers
-from robirt.io.responses.presentation import presented_order
-from robirt.io.responses.previews import Previews
-from robirt.io.responses.reserved import Reserved
-from robirt.io.responses.rows import Rows
-from robirt.io.responses.selection import select_items
+from robirt.io.responses.columns.drafted import ColumnDraft, with_slider_bands, with_timers
+from robirt.io.responses.columns.items import select_items
+from robirt.io.responses.columns.reserved import Reserved
+from robirt.io.responses.dataset import Dataset
+from robirt.io.responses.evidence.order import presented_order
+from robirt.io.responses.evidence.reader import Evidence
+from robirt.io.responses.request import Request
+from robirt.io.responses.rows.layout import Rows
+from robirt.io.responses.rows.previews import Previews
 from robirt.io.tables.table import Chunk, pick_columns
 
 

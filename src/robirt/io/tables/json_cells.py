@@ -14,8 +14,14 @@ import polars as pl
 from robirt.data.codes import word
 from robirt.drafting.headings import ANSWER_WORDS, ID_WORDS, OCCASION_WORDS
 from robirt.errors import InputError, listing, log, warn
-from robirt.io.tables.sources import without_empty_rows
-from robirt.io.tables.table import Chunk, Table, as_text, check_width, pick_columns
+from robirt.io.tables.table import (
+    Chunk,
+    Table,
+    as_text,
+    check_width,
+    pick_columns,
+    without_empty_rows,
+)
 
 _HEADINGS = (*ANSWER_WORDS, "responses", "answers", "data", "json", "survey", "results")
 _ID_WORDS = (*ID_WORDS, "prolificpid", "workerid", "runid", "subj", "sub", "subjid")

@@ -11,8 +11,8 @@ from robirt.data.codes import USUAL_MISSING, as_code, as_number, folded
 from robirt.drafting.headings import NAME_WORDS
 from robirt.errors import InputError
 from robirt.io.tables.header import HeaderHints
-from robirt.io.tables.sources import is_path, open_table, readable, without_empty_rows
-from robirt.io.tables.table import Chunk, Table, as_text
+from robirt.io.tables.sources import is_path, open_table, readable
+from robirt.io.tables.table import Chunk, Table, as_text, without_empty_rows
 from robirt.limits import MAX_DESCRIPTION_BYTES, MAX_ITEMS
 
 _YES = {1, "true", "t", "yes", "y", "x", "r", "rev", "reverse", "reversed", "wahr", "vrai", "ja"}

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from robirt.arrays import Ints
-from robirt.data.codes import folded, word
+from robirt.data.codes import USUAL_MISSING, folded, word
 from robirt.errors import InputError, listing
 from robirt.forks import require_polars_threads
 from robirt.limits import MAX_COLUMNS
@@ -23,6 +24,11 @@ class Chunk(NamedTuple):
     frame: pl.DataFrame
     rows: range | Ints
     origin: str
+
+    @staticmethod
+    def joined(chunks: Sequence["Chunk"], origin: str) -> "Chunk":
+        frame = pl.concat([chunk.frame for chunk in chunks], how="vertical_relaxed")
+        return Chunk(frame, np.concatenate([np.asarray(c.rows, int) for c in chunks]), origin)
 
     def place(self, row: int, column: str) -> str:
         return f"{self.origin}, row {self.rows[row]}, column {column[:80]!r}"
@@ -43,6 +49,7 @@ class Chunk(NamedTuple):
         return self.keep(pl.repeat(True, self.frame.height, eager=True).scatter([*places], False))
 
 
+Cells = Callable[[str], Chunk]  # the rows being read, in a chunk that holds the named column
 # Takes the columns wanted, and those among them that may be given as numbers if they all are.
 Reader = Callable[[Sequence[str], Collection[str]], Iterator[Chunk]]
 
@@ -76,9 +83,7 @@ class Table:
         return unique_names(self.headings, self.origin)
 
     def whole(self) -> Chunk:
-        chunks = list(self.read(self.names, ()))
-        rows = np.concatenate([np.asarray(chunk.rows, int) for chunk in chunks])
-        return Chunk(pl.concat([chunk.frame for chunk in chunks]), rows, self.origin)
+        return Chunk.joined(list(self.read(self.names, ())), self.origin)
 
     def labels_of(self, rows: range | Ints | None) -> Any:
         """The pandas index of some rows, numbered as in a chunk; None for any other source."""
@@ -231,3 +236,35 @@ def as_text(column: pl.Series) -> pl.Series:
     text = column.fill_nan(None) if column.dtype.is_float() else column
     text = text.cast(pl.String).fill_null("")
     return text.str.strip_suffix(".0") if column.dtype.is_float() else text.str.strip_chars()
+
+
+def is_new(*columns: pl.Series) -> pl.Series:
+    """Whether no earlier row has the same cells."""
+    parts = pl.DataFrame([column.alias(str(k)) for k, column in enumerate(columns)])
+    return parts.select(pl.struct(pl.all()).is_first_distinct()).to_series()
+
+
+def contradicts(key: pl.Series, *columns: pl.Series) -> pl.Series:
+    """Whether earlier rows have this key, and all with other cells. An exact copy does not."""
+    return ~key.is_first_distinct() & is_new(key, *columns)
+
+
+def without_empty_rows(chunk: Chunk, id_like: str) -> Chunk:
+    """Drop the rows that are blank or a dash in ``id_like``, and that or NA elsewhere."""
+    wanted = ~as_text(chunk.frame.get_column(id_like)).is_in(["", "-"])
+    if not wanted.all():
+        for column in chunk.frame:
+            wanted |= ~as_text(column).str.to_lowercase().is_in(list(USUAL_MISSING))
+    return chunk.keep(wanted)
+
+
+@contextmanager
+def intact(path: object, kind: str, *errors: type[BaseException]) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except errors as error:
+        raise InputError(
+            f"{path} cannot be read as {kind} data: it is cut off or damaged. Export it again."
+        ) from error

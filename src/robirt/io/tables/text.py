@@ -16,10 +16,10 @@ import numpy as np
 import polars as pl
 
 from robirt.errors import InputError, listing, log
+from robirt.io.tables.fixed_width import HEADING, FixedWidth, control_lines
 from robirt.io.tables.formulas import has_guards, unguarded, unguarded_cell
 from robirt.io.tables.header import HEAD_RECORDS, HeaderHints, find_header
 from robirt.io.tables.margins import is_note
-from robirt.io.tables.strings import HEADING, FixedWidth, control_lines
 from robirt.io.tables.table import Chunk, Table, check_width, pick_columns, unique_names
 from robirt.limits import MAX_CELL_LENGTH
 

@@ -1,0 +1,1 @@
+"""Each item's categories and missing codes. ``coding.py`` joins the steps."""

@@ -1,0 +1,1 @@
+"""Which columns are items. ``items.py`` decides, from their profiles and purposes."""

@@ -1,0 +1,1 @@
+"""What the user declares about the columns, in ``--scales`` or in other options."""

@@ -1,0 +1,1 @@
+"""Which columns are the items, and what the others are for."""

@@ -1,0 +1,1 @@
+"""What comes with the answers: checks, weights, and the order shown."""

@@ -1,0 +1,1 @@
+"""Data with one row per answer."""

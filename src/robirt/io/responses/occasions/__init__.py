@@ -1,0 +1,1 @@
+"""Repeated measures, as a row for each respondent and occasion."""

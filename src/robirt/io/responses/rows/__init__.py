@@ -1,0 +1,1 @@
+"""What the rows are: their layout and ids, and those that repeat or are no respondents."""

@@ -1,0 +1,1 @@
+"""Response times: their columns, their unit, and each answer's share."""
