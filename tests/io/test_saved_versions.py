@@ -110,6 +110,7 @@ EDITS = {
     "styles": [[], [{"share": 0.1}] * 16],
     "styles.0.consistency": [GONE, 0, 1e3],
     "styles.0.extremity": [None, 1e3],
+    "traits.0.wording": [GONE, 0, 1.5],
     "styles.0.guesses": [None, "no"],
     "styles.0.level": [None, float("inf")],
     "styles.0.reserved": [None, -1],

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import expit, logsumexp, softmax
+from scipy.special import expit, log_softmax, logsumexp, softmax
 from scipy.stats import norm
 
 import plain
@@ -99,6 +99,10 @@ class Twin:
         )
         log_density = norm.logpdf(self.nodes, means[..., None], sds[..., None])
         self.log_population = log_density - logsumexp(log_density, axis=2, keepdims=True)
+        wider = sds / [[1 - trait.wording] for trait in self.attention.traits]
+        self.log_own_level = log_softmax(
+            norm.logpdf(self.nodes, means[..., None], wider[..., None]), 2
+        )
         far_out = np.exp(self.log_population[:, extreme]).sum(axis=(0, 1))
         self.log_far_out = np.log(far_out / far_out.sum())
         self.styled = {item.name: self.styled_curves(item) for item in model}
@@ -186,6 +190,19 @@ class Twin:
             joint[answer.trait] += np.log(chance)
         by_style = np.logaddexp.reduce(joint, axis=2).sum(axis=0)
         return np.logaddexp.reduce(by_style + np.log([s.share for s in self.attention.styles]))
+
+    def log_worded(self, answers, chances):
+        """Like ``log_a``, where the reversed items of each scale may have a level of their own."""
+        by_pole = np.zeros((2, *self.log_population.shape))
+        for answer, chance in zip(answers, chances, strict=True):
+            by_pole[int(answer.name in self.reversible), answer.trait] += np.log(chance)
+        together = logsumexp(self.log_population + by_pole.sum(axis=0), axis=2)
+        apart = logsumexp(
+            np.stack([self.log_population, self.log_own_level]) + by_pole, axis=3
+        ).sum(axis=0)
+        w = np.array([[trait.wording] for trait in self.attention.traits])
+        by_style = np.logaddexp(np.log(1 - w) + together, np.log(w) + apart).sum(axis=0)
+        return logsumexp(by_style, b=[style.share for style in self.attention.styles])
 
     def log_extreme(self, chances):
         """Like ``log_a``, with one extreme trait behind all scales."""
@@ -313,7 +330,8 @@ class Twin:
             late[i] += np.log(onsets[i]) + before + self.log_stretch(answers[m:], backwards[n - m])
             early[i] += np.log(ends[i]) + self.log_stretch(answers[:m], forwards[m]) + after
             changed[i] = np.log(attention.level_change / n_gaps) + before + after
-        steady = np.log(1 - attention.level_change * len(cuts) / n_gaps) + logs["attentive"]
+        steady = np.log(1 - attention.level_change * len(cuts) / n_gaps)
+        steady += self.log_worded(answers, honest)
         logs["attentive"] = np.logaddexp.reduce([steady, *changed])
         if not self.reversible:
             logs["attentive"] = np.logaddexp(logs["attentive"], self.log_extreme(honest))

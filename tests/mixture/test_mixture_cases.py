@@ -1,6 +1,7 @@
 """Ordinary files on which a careless model of carelessness goes wrong."""
 
 import numpy as np
+import polars as pl
 import pytest
 from mixture.samples import declared, exam_ticks, frame_of, scored, symptom_items, with_bots
 from numpy.testing import assert_allclose
@@ -41,6 +42,19 @@ def test_wrong_options_that_are_popular_or_not_offered_are_no_habit(popularity):
     scores, _ = scored(ticks, items, "given")
     assert np.mean(scores.p_aberrant[20:] > 0.5) < 0.01
     assert (scores.behaviour[:20] == "straight_lining").all()
+
+
+@pytest.mark.parametrize("correlation", [0.3, 0.6])
+def test_poles_that_are_not_opposites_are_no_missed_reversals(correlation):
+    """Few are tense, so most of those who are not calm deny every item."""
+    rng = np.random.default_rng(4)
+    poles = rng.multivariate_normal([0, 0], [[1, correlation], [correlation, 1]], 2000)
+    reverse = np.arange(12) % 2
+    agreement = np.where(reverse, -1.6 * poles[:, 1:], 2.2 * poles[:, :1] - 2.5)
+    ticks = np.digitize(agreement + rng.logistic(size=agreement.shape), [-1.5, 0.5, 2.5])
+    frame = pl.DataFrame(ticks, [f"q{j}" for j in range(12)], orient="row")
+    scales = pl.DataFrame({"item": frame.columns, "scale": "tension", "reverse": reverse})
+    assert_scored_as_by_eap(frame, scales=scales)
 
 
 @pytest.mark.parametrize("n", [100, 400])

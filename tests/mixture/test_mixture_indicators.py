@@ -113,8 +113,8 @@ class TestChecks:
         assert np.nanmedian(np.abs(distance[named])) < 0.02
 
     def test_the_careless_whose_answers_look_sound_are_not_taken_for_a_hard_check(self):
-        survey = Survey.of(ITEMS, 1500, [1], seed=11)
-        failed, unseen = survey.failures(AFTER[:2]), ~survey.careless & (np.arange(1500) < 500)
+        survey = Survey.of(ITEMS, 3000, [1], seed=11)
+        failed, unseen = survey.failures(AFTER[:2]), ~survey.careless & (np.arange(3000) < 1000)
         failed[unseen] = survey.rng.random((unseen.sum(), 2)) < 0.6
         scores = with_checks(survey, AFTER[:2], failed)
         learned = scores.items.attention.indicators.checks

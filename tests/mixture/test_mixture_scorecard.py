@@ -45,7 +45,7 @@ def test_careless_people_are_found(table):
     assert mean.flags_careless >= 0.42
 
 
-@missed("the mean recall is 0.493")
+@missed("the mean recall is 0.496")
 def test_half_of_the_careless_outrank_nearly_all_the_attentive(table):
     assert table("detection").recall.mean() >= 0.5
 

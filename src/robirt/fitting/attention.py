@@ -67,6 +67,7 @@ class _Counts:
     chance: Floats
     rapid: Floats
     missed: Floats
+    wording: Floats
     false_alarms: Floats
     undecided: Floats
     log_likelihood: float
@@ -121,7 +122,7 @@ def n_parameters(attention: Attention) -> int:
     learned_styles = int((~style_levels(attention)[1]).sum())
     shares += len(attention.late_onsets) + len(attention.early_ends) - 2
     rates = len(attention.carry_over) + len(attention.missed) + 2
-    return shares + rates + len(attention.traits) * (learned_styles + 1)
+    return shares + rates + len(attention.traits) * (learned_styles + 1 + bool(attention.missed))
 
 
 class _Problem:
@@ -179,6 +180,7 @@ class _Problem:
             np.minimum(_rate(counts.chance, prior.chance, priors.ANSWERS), priors.MOST_CHANCE),
             _rate(counts.rapid, prior.rapid, priors.CLASS_MEMBERS),
             _rate(counts.missed, prior.missed, priors.ANSWERS),
+            _rate(counts.wording, prior.wording, priors.RESPONDENTS),
             means,
             sds,
         )
@@ -207,7 +209,7 @@ class _Problem:
 
 
 _SHARES = ("shares", "styles", "habits", "late_onsets", "early_ends")
-_PROBABILITIES = (*_SHARES, "carry_over", "level_change", "chance", "rapid", "missed")
+_PROBABILITIES = (*_SHARES, "carry_over", "level_change", "chance", "rapid", "missed", "wording")
 
 
 def _pack(parameters: Parameters) -> Floats:
@@ -269,6 +271,13 @@ def _expect(likelihood: Likelihood, tables: Tables, task: _Task) -> tuple[_Count
         ]
         missed *= likelihood.formats.reversible
 
+    wording = np.zeros((2, len(items.traits)))
+    wording[0], wording[1] = (
+        attentive @ evidence.poles_apart,
+        attentive @ (1 - evidence.level_changed),
+    )
+    wording *= likelihood.formats.two_poled
+
     stretches = Stretches.of(
         ticks, without_negligible(weights), evidence.first_bad, evidence.last_bad
     )
@@ -303,6 +312,7 @@ def _expect(likelihood: Likelihood, tables: Tables, task: _Task) -> tuple[_Count
         chance,
         rapid,
         missed,
+        wording,
         verdict.false_alarm_counts(evidence.log_odds, row_counts),
         np.array([attentive @ undecided, attentive.sum()]),
         float(log_likelihood[n_answers > 0] @ row_counts[n_answers > 0]),

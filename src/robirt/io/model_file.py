@@ -152,7 +152,10 @@ def _item(fields: dict[str, Any]) -> Item:
 
 def _attention(entry: dict[str, Any]) -> Attention:
     with_lapse, without = _floats(entry["rapid"])
-    traits = ((_text(t["name"]), _floats(t["means"]), _floats(t["sds"])) for t in entry["traits"])
+    traits = (
+        (_text(t["name"]), _floats(t["means"]), _floats(t["sds"]), float(t["wording"]))
+        for t in entry["traits"]
+    )
     return Attention(
         shares=_floats([entry["shares"][hypothesis.name.lower()] for hypothesis in Hypothesis]),
         styles=tuple(Style(**_class_fields(Style, style)) for style in entry["styles"]),

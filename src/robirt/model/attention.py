@@ -75,11 +75,15 @@ class Habit:
 
 @dataclass(frozen=True)
 class TraitByStyle:
-    """A trait's normal distribution within each style. Together they have its skew and floor."""
+    """A trait's normal distribution within each style. Together they have its skew and floor.
+
+    ``wording`` is the share of honest people whose reversed items follow a level of their own.
+    """
 
     name: str
     means: tuple[float, ...]
     sds: tuple[float, ...]
+    wording: float
 
     def in_units(self, unit: float) -> Self:
         means, sds = (tuple(unit * value for value in values) for values in (self.means, self.sds))
@@ -175,7 +179,11 @@ class Attention:
             *(habit.concentration for habit in self.habits),
             *(habit.width for habit in self.habits if habit.width is not None),
             *(1 - self.level_change, *self.rapid, *(1 - share for share in self.rapid)),
-            *(sd for trait in self.traits for sd in trait.sds),
+            *(
+                value
+                for trait in self.traits
+                for value in (*trait.sds, trait.wording, 1 - trait.wording)
+            ),
         ]
         others = [
             *(value for one in classes for value in vars(one).values() if isinstance(value, float)),

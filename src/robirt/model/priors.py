@@ -61,6 +61,9 @@ HABIT_FLOOR = 0.01  # beside the bell's height of 1: no habit rules an option ou
 # A person's favourite options are those of their other ratings, by Laplace's rule.
 FAVOURITE_TICKS = 1.0
 
+# Most scales' poles are opposites, so few people's reversed items have a level of their own. On
+# a scale of moods, where one can be neither tense nor calm, a sample raises that to over a half.
+WORDING = 0.02
 MISSED_REVERSAL = 0.8  # whoever misses reversals misses most of them
 MOST_CHANCE = 0.5  # an item has at least two options
 
@@ -97,7 +100,7 @@ ATTENTION = Attention(
 
 # What the priors weigh. A sample of a few hundred outweighs them, and one of ten does not.
 LAPSES = 30.0  # where lapses begin and end
-RESPONDENTS = 30.0  # the hypotheses' shares, ``level_change``, ``false_alarms`` and checks
+RESPONDENTS = 30.0  # the hypotheses' shares, ``level_change``, ``wording``, false alarms, checks
 CLASS_MEMBERS = 10.0  # the shares of styles, habits and rapid guessers; a trait's mean and SD
 STYLE_MEMBERS = 5.0  # the mean of a trait within one style
 LOG_ODDS_SD = 1.0  # of the weights of pace and pages, around 0, and of the logs of those odds

@@ -4,7 +4,7 @@ Let ``A`` be the likelihood of some answers from an honest respondent (``styles.
 their likelihood under a habit (``habits.py``). A lapse from answer m on has the likelihood
 ``A(x_1..x_m-1) H(x_m..x_n)``, and one up to answer m has ``H(x_1..x_m) A(x_m+1..x_n)``. An honest
 change of level has ``A`` on both sides. Scattered lapses and missed reversals change each answer's
-own chance within ``A``.
+own chance within ``A``. Attentiveness also allows for a wording factor (``wording.py``).
 """
 
 import math
@@ -39,6 +39,7 @@ from robirt.scoring.mixture.styles import (
     style_curves,
 )
 from robirt.scoring.mixture.ticks import Formats, Ticks
+from robirt.scoring.mixture.wording import read_by_pole
 from robirt.scoring.multidimensional.projections import simple_structure
 
 # Odds need a few digits only, unlike scores. The nodes' spacing, in SDs of the narrowest posterior
@@ -51,6 +52,7 @@ class Tables(NamedTuple):
     parameters: Parameters
     styles: StyleTables
     general: Floats | None  # the population of one extreme trait behind all scales, if allowed
+    own_level: Floats  # that of the reversed items' level, where it is one of their own
     habits: HabitTables
     shares: Floats  # 0 for a hypothesis that these items or their order do not allow
     mirrored: Floats  # by cell, for someone who misses reversals
@@ -61,6 +63,7 @@ class Evidence(NamedTuple):
     log_likelihood: Floats  # (rows,): of the answers and attentiveness together
     unseen: Floats  # (rows,): if attentive, the chance of having stopped before a late lapse
     level_changed: Floats  # (rows,): if attentive, the chance of a change of level
+    poles_apart: Floats  # (rows, traits): and that the reversed items had a level of their own
     first_bad: Floats  # by answer: the chance that a late lapse, if there is one, begins with it
     last_bad: Floats  # the same for the end of an early lapse
     blind: Floats  # (rows,): given a habit throughout, the chance that the ticks mean nothing
@@ -105,16 +108,22 @@ class Likelihood:
     def ticks(self, block: Responses) -> Ticks:
         return Ticks.of(block, self.items, self.formats, self.ordered)
 
-    def tables(self, parameters: Parameters) -> Tables:
-        items, formats, attention = self.items, self.formats, self.attention
-        item, category, chance = items.item_of_cell, items.category_of_cell, parameters.chance[0]
-        z = (self.nodes[:, None] - parameters.means[:, None]) / parameters.sds[:, None]
+    def _population(self, means: Floats, sds: Floats) -> Floats:
+        """Normal weights, (traits, nodes, lanes)."""
+        z = (self.nodes[:, None] - means[:, None]) / sds[:, None]
         density = np.ones((*z.shape[:2], WIDTH))
         density[:, :, : z.shape[2]] = np.exp(-0.5 * np.minimum(z**2, 80))
         density *= self._spacing[:, None]
+        return (density / density.sum(axis=1, keepdims=True)).astype(np.float32)
+
+    def tables(self, parameters: Parameters) -> Tables:
+        items, formats, attention = self.items, self.formats, self.attention
+        item, category, chance = items.item_of_cell, items.category_of_cell, parameters.chance[0]
         styles = StyleTables(
-            shares=np.pad(parameters.styles, (0, WIDTH - z.shape[2])).astype(np.float32),
-            population=(density / density.sum(axis=1, keepdims=True)).astype(np.float32),
+            shares=np.pad(parameters.styles, (0, WIDTH - len(parameters.styles))).astype(
+                np.float32
+            ),
+            population=self._population(parameters.means, parameters.sds),
             curves=self._curves,
             stray=stray_rates(items, formats, attention.styles, chance),
             carry_over=np.append(0, parameters.carry_over).astype(np.float32),
@@ -130,7 +139,12 @@ class Likelihood:
         habits = HabitTables.of(attention.habits, parameters.habits, chance, formats, self.ordered)
         shares = parameters.shares * self.possible
         mirrored = (parameters.missed * self.formats.reversible)[item].astype(np.float32)
-        return Tables(parameters, styles, general, habits, shares / shares.sum(), mirrored)
+        own_level = self._population(
+            parameters.means, parameters.sds / (1 - parameters.wording[:, None])
+        )
+        return Tables(
+            parameters, styles, general, own_level, habits, shares / shares.sum(), mirrored
+        )
 
     def __call__(self, tables: Tables, ticks: Ticks, times: RapidGuessing | None) -> Evidence:
         factors = times.factors if times else None
@@ -162,7 +176,10 @@ class Likelihood:
         passed = np.interp(progress, np.linspace(0, 1, len(onsets)), onsets)
         unseen = tables.shares[Hypothesis.LATE] * (1 - passed)
         steady = tables.shares[Hypothesis.ATTENTIVE] + unseen
-        log_honest, level_changed = self._honest_explanations(rows, log_changed, progress)
+        log_worded, poles_apart = rows.wording()
+        log_honest, level_changed = self._honest_explanations(
+            rows, log_worded, log_changed, progress
+        )
         log_attentive = np.log(steady) + log_honest
 
         with np.errstate(divide="ignore"):
@@ -173,6 +190,7 @@ class Likelihood:
             log_likelihood=rows.attentive + log_attentive,
             unseen=unseen / steady,
             level_changed=level_changed,
+            poles_apart=poles_apart * (1 - level_changed)[:, None],
             first_bad=first_bad,
             last_bad=last_bad,
             blind=blind,
@@ -181,14 +199,14 @@ class Likelihood:
         )
 
     def _honest_explanations(
-        self, rows: "_Rows", log_changed: Floats, progress: Floats
+        self, rows: "_Rows", log_worded: Floats, log_changed: Floats, progress: Floats
     ) -> tuple[Floats, Floats]:
-        """One level, a change of level, or a general extreme: their log-likelihood together, over
-        that of the first; and the chance of the second."""
+        """A steady level, a change of level, or a general extreme: their log-likelihood together,
+        over ``A``; and the chance of the second."""
         change = rows.tables.parameters.level_change[0] * self.ordered
         with np.errstate(divide="ignore"):
             log_changed = log_changed + np.log(change)
-        log_any = np.logaddexp(log_changed, np.log1p(-change * progress.clip(0)))
+        log_any = np.logaddexp(log_changed, log_worded + np.log1p(-change * progress.clip(0)))
         for log_general in rows.log_general:
             log_any = np.logaddexp(log_any, log_general + math.log(priors.GENERAL_EXTREME))
         return log_any, np.exp(log_changed - log_any)
@@ -223,6 +241,16 @@ class _Rows:
     def mirroring(self) -> Floats:
         readings = Readings.of(self.tables.styles, self.tables.mirrored)
         return read(self.tables.styles, self.ticks, readings, stepwise=False)[0][0] - self.attentive
+
+    def wording(self) -> tuple[Floats, Floats]:
+        """Honest answering with a wording factor, and `Evidence.poles_apart` given that."""
+        rates, n_rows = self.tables.parameters.wording, len(self.attentive)
+        if not self._formats.has_reversals:
+            return np.zeros(n_rows), np.tile(rates, (n_rows, 1))
+        logs, apart = read_by_pole(
+            self.tables.styles, self.tables.own_level, self.ticks, self._formats.pole_of_cell, rates
+        )
+        return logs - self.attentive, apart
 
     def log_ratio(self, chances: Floats) -> Floats:
         return _log_products(self.ticks.starts, chances) - self.attentive

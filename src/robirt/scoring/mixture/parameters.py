@@ -24,6 +24,7 @@ class Parameters(NamedTuple):
     chance: Floats  # one value
     rapid: Floats
     missed: Floats  # by item
+    wording: Floats  # by trait
     means: Floats  # (traits, styles)
     sds: Floats
 
@@ -33,12 +34,14 @@ class Parameters(NamedTuple):
         level, extreme = style_levels(attention)
         means = items.trait_mean[:, None] + np.outer(items.trait_sd, level)
         sds = np.outer(items.trait_sd, np.where(extreme, priors.EXTREME_SD, 1.0))
+        wording = np.full(len(items.traits), priors.WORDING)
         known = {trait.name: trait for trait in attention.traits}
         if len(known) == len(items.traits) and known.keys().isdisjoint(items.traits):  # renamed
             known = dict(zip(items.traits, attention.traits, strict=True))
         for t, name in enumerate(items.traits):
             if name in known:
                 means[t], sds[t] = known[name].means, known[name].sds
+                wording[t] = known[name].wording
         missed = dict(attention.missed)
         return cls(
             np.array(attention.shares),
@@ -51,6 +54,7 @@ class Parameters(NamedTuple):
             np.array([attention.chance]),
             np.array(attention.rapid),
             np.array([missed.get(name, priors.MISSED_REVERSAL) for name in items.names]),
+            wording,
             means,
             sds,
         )
@@ -58,7 +62,8 @@ class Parameters(NamedTuple):
     def put_into(self, attention: Attention, items: ItemTable, reversible: Bools) -> Attention:
         styles = zip(attention.styles, self.styles.tolist(), strict=True)
         habits = zip(attention.habits, self.habits.tolist(), strict=True)
-        traits = zip(items.traits, self.means.tolist(), self.sds.tolist(), strict=True)
+        by_trait = (values.tolist() for values in (self.means, self.sds, self.wording))
+        traits = zip(items.traits, *by_trait, strict=True)
         return replace(
             attention,
             shares=tuple(self.shares.tolist()),
@@ -71,7 +76,7 @@ class Parameters(NamedTuple):
             chance=float(self.chance[0]),
             rapid=(float(self.rapid[0]), float(self.rapid[1])),
             missed=tuple((items.names[j], float(self.missed[j])) for j in reversible.nonzero()[0]),
-            traits=tuple(TraitByStyle(name, tuple(m), tuple(s)) for name, m, s in traits),
+            traits=tuple(TraitByStyle(name, tuple(m), tuple(s), w) for name, m, s, w in traits),
         )
 
 

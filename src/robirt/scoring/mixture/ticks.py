@@ -41,6 +41,11 @@ class Formats:
         trait, falling = items.trait_of_item, reverse != np.array([i.slope < 0 for i in items])
         has_rising = np.bincount(trait, self.rating & ~falling, len(items.traits)) > 0
         self.reversible: Bools = self.rating & falling & has_rising[trait]
+        self.two_poled: Bools = np.bincount(trait, self.reversible, len(items.traits)) > 0
+        # By cell: twice its trait, plus 1 for such a rating.
+        self.pole_of_cell: Ints = (2 * trait + self.reversible).astype(np.uint32)[
+            items.item_of_cell
+        ]
         # By cell: a code for the trait and direction of a rating.
         self.content: Ints = np.where(self.rating, 2 * trait + falling, -1)[items.item_of_cell]
         # By cell: its chance's share for one option. A keyed item's wrong options share equally,
@@ -72,6 +77,7 @@ class Ticks(NamedTuple):
     run: Ints  # equal ratings on this scale just before it; 0 after another scale's item
     repeats: Bools  # whether it continues that run
     by_trait: Ints  # each row's answers, counted from 0, in the order of their traits
+    by_pole: Ints  # the same, with each trait's reversed items after its others
 
     @classmethod
     def of(cls, block: Responses, items: ItemTable, formats: Formats, ordered: bool) -> "Ticks":
@@ -91,10 +97,11 @@ class Ticks(NamedTuple):
         in_order = ordered or block.ordered_within_pages
         series = np.where(formats.rating & in_order, series, -1)[items.item_of_cell]
         run, repeats = _runs(starts, cells, series, items.level_of_cell)
-        by_trait = _by_trait(
-            starts, cells, items.trait_of_item[items.item_of_cell], len(items.traits)
-        )
-        return cls(starts, cells, options, favour, run, repeats, by_trait)
+        n_traits = len(items.traits)
+        by_pole = by_trait = _grouped(starts, cells, formats.pole_of_cell // 2, n_traits)
+        if formats.has_reversals:
+            by_pole = _grouped(starts, cells, formats.pole_of_cell, 2 * n_traits)
+        return cls(starts, cells, options, favour, run, repeats, by_trait, by_pole)
 
     @property
     def answers(self) -> Answers:
@@ -139,9 +146,9 @@ def _runs(starts: Ints, cells: Ints, series: Ints, level: Ints) -> tuple[Ints, B
 
 
 @kernel
-def _by_trait(starts: Ints, cells: Ints, trait: Ints, n_traits: int) -> Ints:
-    """A counting sort, which keeps the order within each trait."""
-    order, places = np.empty(len(cells), np.uint32), np.zeros(n_traits + 1, np.int64)
+def _grouped(starts: Ints, cells: Ints, group: Ints, n_groups: int) -> Ints:
+    """A counting sort, which keeps the order within each group."""
+    order, places = np.empty(len(cells), np.uint32), np.zeros(n_groups + 1, np.int64)
     for i in range(len(starts) - 1):
         first, stop = unsigned(starts[i]), unsigned(starts[i + 1])
         if len(places) == 2:
@@ -150,10 +157,10 @@ def _by_trait(starts: Ints, cells: Ints, trait: Ints, n_traits: int) -> Ints:
             continue
         places[:] = 0
         for t in range(first, stop):
-            places[trait[cells[t]] + 1] += 1
+            places[group[cells[t]] + 1] += 1
         for d in range(1, len(places)):
             places[d] += places[d - 1]
         for t in range(first, stop):
-            order[starts[i] + places[trait[cells[t]]]] = t - first
-            places[trait[cells[t]]] += 1
+            order[starts[i] + places[group[cells[t]]]] = t - first
+            places[group[cells[t]]] += 1
     return order
