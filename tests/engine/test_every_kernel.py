@@ -65,7 +65,7 @@ def test_every_kernel_runs_on_awkward_data():
     timed = robirt.simulate(items, 300, behaviours="rapid-guessing", missing=0.1, times=True)
     robirt.score(timed.to_polars().cast(pl.Float64), items, times=timed.times_to_polars())
     robirt.score(timed.to_polars().cast(pl.String), items, method="ml")
-    robirt.score(np.asfortranarray(np.tile(timed.to_numpy(), (80, 1))), items, method="ml")
+    robirt.score(np.asfortranarray(np.tile(timed.to_numpy(), (120, 1))), items, method="ml")
     robirt.calibrate(timed.to_polars()).to_polars()
     robirt.estimate(timed.to_polars().with_columns(arm=pl.col("id") % 2), by="arm")
     for data in (sparse, timed):

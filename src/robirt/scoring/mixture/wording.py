@@ -3,8 +3,8 @@
 People can be neither tense nor calm. So on each scale, at a rate ``w`` of its own, a respondent's
 reversed items follow a level of their own. The poles then correlate at ``1 - w``, and a calibration
 flattens the reversed items by about that factor. So that level's population ``Q`` is the trait's,
-with its SD divided by ``1 - w``. Given the style, with ``F`` and ``R`` the posteriors from each pole
-alone, the likelihood is that of separate poles times
+with its SD divided by ``1 - w``. Given the style, with ``F`` and ``R`` the posteriors from each
+pole alone, the likelihood is that of separate poles times
 
     w + (1 - w) sum over nodes of F R / Q.
 """
