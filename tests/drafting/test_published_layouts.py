@@ -405,3 +405,69 @@ def test_two_columns_of_long_numbers_are_no_strings(tmp_path):
     table = frame(block("q{}", RATED[:, :2], [0.125, 0.25, 0.375, 0.5, 0.625]))
     responses = read(written(tmp_path, table.write_csv()))
     np.testing.assert_array_equal(responses.ticked, RATED[:, :2])
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        frame(block("q{}", RATED), block("q{}_bin", RATED, [0, 0, 0, 1, 1])),
+        frame(block("q{}", RATED), block("Zq{}", RATED, [-1.8, -0.9, 0, 0.9, 1.8])),
+        frame(block("q{}", RATED), block("q{}_label", RATED, AGREE)),
+        frame(block("q{}", RATED, ["nie", "kaum", "mal", "oft", "stets"]), block("q{}_n", RATED)),
+    ],
+)
+def test_an_item_and_its_recoded_copy_count_once(table):
+    np.testing.assert_array_equal(read(table).ticked, RATED)
+
+
+def under(*header, cells):
+    rows = [*header, *([f"p{k}", *own] for k, own in enumerate(cells))]
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+TEXTS = [f"I like the thing {letter} a lot" for letter in "abcdef"]
+NUMBERS = np.array([1, 2, 3, 4, 5, ""])[UNRATED]
+TICKED = np.where(UNRATED[:, :, None] == np.arange(5), AGREE, "").reshape(N, -1)
+TWO_ROWS = {
+    "a grid": under(["respondent_id", "How far?", *[""] * 5], ["", *TEXTS], cells=NUMBERS),
+    "one word": under(["Befragten-ID", *TEXTS], ["", *["Antwort"] * 6], cells=NUMBERS),
+    "numbers": under(["id", *TEXTS], ["", *range(1, 7)], cells=NUMBERS),
+    "a stem": under(["No", "Item number", *[""] * 5], ["", *range(1, 7)], cells=NUMBERS),
+    "a column per option": under(
+        ["Respondent ID", *(cell for text in TEXTS for cell in (text, "", "", "", ""))],
+        ["", *AGREE * 6],
+        cells=TICKED,
+    ),
+}
+
+
+@pytest.mark.parametrize("content", TWO_ROWS.values(), ids=TWO_ROWS)
+def test_a_second_header_row_over_answers_with_blanks(tmp_path, content):
+    responses = read(written(tmp_path, content))
+    np.testing.assert_array_equal(responses.ticked, UNRATED)
+
+
+def test_branches_that_pandas_renamed_are_merged():
+    is_first = np.arange(N)[:, None] % 2 == 0
+    codes = [1, 2, 3, 4, 5, None]
+    one, other = np.where(is_first, RATED, -1), np.where(is_first, -1, RATED)
+    table = frame(block("q{}", one, codes), block("q{}.1", other, codes))
+    np.testing.assert_array_equal(read(table).ticked, RATED)
+
+
+@pytest.mark.parametrize("column", [{"direction": ["+", "-"]}, {"dimension": ["Verbal", "Math"]}])
+def test_an_item_tables_words_for_keying_or_traits_are_not_passed_over(column):
+    with pytest.raises(InputError, match="may belong to the items' model"):
+        robirt.read_items({"item": ["a", "b"], "a": [1, 2], "b": [0, 1], **column})
+
+
+def test_a_first_respondent_who_skips_one_item_and_counts_up_is_kept(tmp_path):
+    answers = np.vstack([np.arange(-1, 5), RATED])
+    content = frame(block("q{}", answers, [1, 2, 3, 4, 5, None])).write_csv()
+    np.testing.assert_array_equal(read(written(tmp_path, content)).ticked, answers)
+
+
+def test_a_key_above_the_header_is_no_header(tmp_path):
+    path = written(tmp_path, "Key" + ",A" * 8 + "\n" + frame(PEOPLE, options("q{}")).write_csv())
+    with pytest.raises(InputError, match=r"answers to q1, q2.*--key"):
+        read(path)

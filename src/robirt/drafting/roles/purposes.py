@@ -1,14 +1,16 @@
 """Columns that are no items by their names or wording: background, timings, checks and the like."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from robirt.data.codes import folded
+from robirt.data.codes import as_code, folded
 from robirt.drafting.categories.labels import is_mark
 from robirt.drafting.names import BLOCK, NUMBERED_QUESTION, blocks, is_bare
 from robirt.drafting.roles.profiles import Kind, Profile
 
 _HIGHEST_RATING = 11
+_FEWEST_ROWS = 20  # to say that one column determines another
 _RECODED = re.compile(r"(.+?)[\W_]*(?:r|rv|rev|revd|reversed?|rec|recoded?|inv)|r(?:ev)?[\W_]*(.+)")
 _PLATFORM = re.compile(
     r"(cov|demo|demog|demographics?)( .*|\d+)|(redcap|recipient|location|custom data).*"
@@ -39,7 +41,7 @@ _DEMOGRAPHIC = re.compile(
 _COMPUTED = re.compile(r"(\w+ ){1,3}(total|sum|mean|avg|average|score)( \d+)?")
 _MARK = re.compile(
     r"points? - (.+)|(.+) \[score\]"
-    r"|(?:points?|pts|(?:auto )?score)[\W_]?(\d+)|(.*\d)[\W_](?:points|pts|score)",
+    r"|(?:points?|pts|(?:auto )?score)[\W_]?(\d+)|(.*\d)[\W_](?:points|pts|scored?|correct)",
     re.DOTALL,
 )
 _TICK_ALL = re.compile(r"\b(select|choose|check|tick|mark) all (that apply|applicable)")
@@ -126,6 +128,7 @@ def purposes_of(profiles: Sequence[Profile], certain: Collection[str]) -> dict[s
     if 2 * sum(name in purposes for name in timed) > len(timed):  # some pages are quickly read
         purposes |= dict.fromkeys(timed, "time")
     purposes |= {p.name: "reversed copy" for p in _reversed_copies(profiles)}
+    purposes |= {p.name: "recoded copy" for p in _recoded_copies(profiles, certain)}
     for mark, answers in _marked(profiles):
         purposes |= dict.fromkeys((p.name for p in answers), "scored in another column")
         if any(p.name in certain for p in answers):
@@ -169,6 +172,21 @@ def _reversed_copies(profiles: Sequence[Profile]) -> Iterator[Profile]:
             mirrored = [original.counts[code] for code in reversed(original.numbers)]
             if mirrored == [copy.counts[code] for code in copy.numbers]:
                 yield copy
+
+
+def _recoded_copies(profiles: Sequence[Profile], certain: Collection[str]) -> Iterator[Profile]:
+    """Such as q1_bin or Zq1, which q1 determines. Beside a copy in numbers, the labels go."""
+    named = {folded(p.name): p for p in profiles if p.counts}
+    for name, copy in named.items():
+        cores = (name.rpartition("_")[0], name.partition("_")[2], name.removeprefix("z"))
+        for original in (named[core] for core in cores if core in named and core != name):
+            cells = zip(original.first_rows, copy.first_rows, strict=False)
+            pairs = [(a, b) for a, b in cells if as_code(a) != "" != as_code(b)]
+            is_determined = len(set(pairs)) == len(dict(pairs))
+            commonest = max(Counter(b for _, b in pairs).values(), default=0)
+            if is_determined and len(pairs) >= _FEWEST_ROWS and commonest < 0.9 * len(pairs):
+                is_coded = original.kind is Kind.LABELS and copy.kind is Kind.NUMBERS
+                yield original if is_coded and original.name not in certain else copy
 
 
 def items_in_rows(

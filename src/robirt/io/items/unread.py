@@ -29,7 +29,8 @@ _DESCRIPTIVE = re.compile(
         ]
     )
 )
-_LINKS = {"probit", "normal", "ogive", "normalogive", "cloglog"}
+_LINKS = {"probit", "normal", "ogive", "normalogive", "cloglog", "ideal", "nominal", "sequential"}
+_KEYING_OR_TRAIT = ("direction", "keyed", "keying", "invert", "dimension", "factor", "trait")
 
 
 def check_unread(contents: SmallTable, used: Collection[str]) -> None:
@@ -43,14 +44,15 @@ def check_unread(contents: SmallTable, used: Collection[str]) -> None:
         and (heading or not _are_row_names(contents, name))
         and word(name) not in _READ_ELSEWHERE
         and not _DESCRIPTIVE.fullmatch(re.sub(r"[\W_]+", "_", folded(name)).strip("_"))
-        and _may_be_parameters(contents.text(name))
+        and _may_be_parameters(name, contents.text(name))
     ]
     if unknown:
         raise InputError(
             f"{table.origin}: the column(s) {listing(map(repr, unknown))} may belong to the items' "
             "model, and robirt cannot read them. If they hold its parameters, use the names model, "
-            "a, b or b1, b2, ..., c, d and scaling; a model with others is not supported. If they "
-            "only describe the items, delete them or begin their names with 'note'."
+            "a, b or b1, b2, ..., c, d, scaling, scale and reverse; a model with others is not "
+            "supported. If they only describe the items, delete them or begin their names with "
+            "'note'."
         )
 
 
@@ -58,8 +60,10 @@ def _are_row_names(contents: SmallTable, column: str) -> bool:
     return column == contents.table.names[0] or all(map(str.isdecimal, contents.text(column)))
 
 
-def _may_be_parameters(cells: list[str]) -> bool:
+def _may_be_parameters(name: str, cells: list[str]) -> bool:
     filled = [cell for cell in cells if folded(cell) not in USUAL_MISSING]
+    if word(name).startswith(_KEYING_OR_TRAIT) and len(set(cells)) > 1:
+        return True
     telling = (
         as_number(c) is not None or word(c) in _LINKS or bool(known_model(c)) for c in filled
     )

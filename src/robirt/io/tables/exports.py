@@ -1,4 +1,4 @@
-"""Exports that need reshaping: Canvas, Moodle, a survey's branches, and a transposed table."""
+"""Exports that need reshaping: Canvas, Moodle, SurveyMonkey, branches and a transposed table."""
 
 import re
 from collections import defaultdict
@@ -13,6 +13,9 @@ from robirt.io.tables.table import Chunk, Table, as_text, check_width, frame_tab
 
 _CANVAS_QUESTION = re.compile(r"(\d+): .*", re.DOTALL)
 _MOODLE_MARK = re.compile(r"\w{1,2}\. ?\d+ ?/(\d+[.,]\d+)")
+
+
+_HAS_SEVERAL = pl.sum_horizontal(pl.all().is_not_null()) > 1
 
 
 def with_canvas_points(table: Table, keyed: bool) -> Table:
@@ -93,21 +96,46 @@ def with_branches_merged(table: Table) -> Table:
     """Columns of one name become one, if no respondent gave them different answers.
 
     Surveys repeat a question in each branch. Any other repeated name is refused when it is used.
+    Where pandas has renamed the repeats, as in ``q1.1``, nobody may have answered two.
     """
-    if len(set(table.headings)) == len(table.headings):
-        return table
     same: dict[str, list[str]] = defaultdict(list)
     for name, heading in zip(table.names, table.headings, strict=True):
         same[heading].append(name)
-    groups = {names[0]: names for heading, names in same.items() if heading and len(names) > 1}
+    repeated = {names[0]: names for heading, names in same.items() if heading and len(names) > 1}
+    if repeated:
+        return _merged(table, repeated, pl.min_horizontal("*") != pl.max_horizontal("*"))
+    renamed = {name: [name, f"{name}.1"] for name in same if name and f"{name}.1" in same}
+    return _merged(table, renamed, _HAS_SEVERAL)
+
+
+def with_options_merged(table: Table) -> Table:
+    """SurveyMonkey's expanded export has a column for each option, which is ticked or blank."""
+    options: dict[str, list[str]] = defaultdict(list)
+    for name, text in table.aliases.items() if table.find_role(["respondentid"]) else ():
+        options[text.rpartition(" - ")[0]].append(name)
+
+    def are_options(names: list[str]) -> bool:
+        ticks = [tick for name in names for tick in set(as_text(table.head[name])) - {""}]
+        return 1 < len(set(ticks)) == len(ticks) <= len(names)
+
+    questions = {text: names for text, names in options.items() if text and are_options(names)}
+    return _merged(table, questions, _HAS_SEVERAL)
+
+
+def _merged(table: Table, groups: dict[str, list[str]], clash: pl.Expr) -> Table:
+    """Each of the ``groups`` of columns becomes one, unless a respondent's answers ``clash``."""
     for chunk in map(_without_margins, table.read(table.names, ()) if groups else ()):
-        for first, names in list(groups.items()):
-            if pl.DataFrame(_answers(chunk, names)).select(_differ()).to_series().any():
-                del groups[first]
+        groups = {
+            merged: names
+            for merged, names in groups.items()
+            if not pl.DataFrame(_answers(chunk, names)).select(clash).to_series().any()
+        }
+        if not groups:
+            break
     if not groups:
         return table
     log.info(
-        f"{table.origin}: merged the columns that share a name, since nobody answered them "
+        f"{table.origin}: merged the columns of one question, since nobody answered them "
         f"differently: {listing(name[:40] for name in groups)}."
     )
 
@@ -117,17 +145,13 @@ def with_branches_merged(table: Table) -> Table:
             for names in groups.values()
         ]
 
-    successors = {name: [first] for first, names in groups.items() for name in names}
+    successors = {name: [merged] for merged, names in groups.items() for name in names}
     return table.with_columns_replaced(successors, merge)
 
 
 def _answers(chunk: Chunk, names: list[str]) -> list[pl.Series]:
     texts = (as_text(chunk.frame[name]) for name in names)
     return [text.set(text.str.to_lowercase().is_in(list(USUAL_MISSING)), None) for text in texts]
-
-
-def _differ() -> pl.Expr:
-    return pl.min_horizontal(pl.all()) != pl.max_horizontal(pl.all())
 
 
 def transposed(table: Table) -> Table:

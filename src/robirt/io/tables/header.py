@@ -3,16 +3,19 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 from statistics import median_low
 from typing import Any, NamedTuple
 
 from robirt.data.codes import USUAL_MISSING, as_list, as_number, folded, word
 from robirt.drafting.headings import ID_WORDS
 from robirt.errors import InputError, listing, log, warn
+from robirt.io.tables.margins import is_key_label
 from robirt.io.tables.table import unique_names
 from robirt.limits import MAX_ITEMS
 
 HEAD_RECORDS = 200
+_FEWEST_IDS = 12  # so many different values are no answers to an item
 Records = Sequence[Sequence[str]]
 
 _NUMBER_OR_DATE = re.compile(r"[+-]?\d[\d\s.,:/+-]*([ap]m|t[\d:.+-]+z?)?( ?gmt.*| utc)?")
@@ -91,7 +94,7 @@ def find_header(records: Records, hints: HeaderHints, origin: str) -> Header:
         raise InputError(f"{origin} is empty. It needs a header such as {hints.example}, and rows.")
     if hints.rows is None:
         first, last = _header_rows(rows, hints)
-        if _is_data(rows[first], rows[last + 1 :], hints, origin):
+        if last == first and _is_data(rows[first], rows[last + 1 :], hints, origin):
             first = _first_respondent(rows, first)
             return _made_up(rows[first:], numbers[first], hints, origin)
         end = numbers[last] + 1
@@ -138,9 +141,7 @@ def _first_wide_row(rows: Records) -> int:
     widest = max(map(_filled, rows))
     wide = [i for i, row in enumerate(rows) if 2 * _filled(row) > widest]
     usual = median_low(_filled(rows[i]) for i in wide)
-    first = next(
-        (i for i in wide if len(rows[i]) >= usual - 1 and not rows[i][0].startswith("# ")), wide[0]
-    )
+    first = next((i for i in wide if len(rows[i]) >= usual - 1 and not _is_aside(rows[i])), wide[0])
     above, row = rows[first - 1], rows[first]
     if not first or len(above) != len(row):
         return first
@@ -148,6 +149,11 @@ def _first_wide_row(rows: Records) -> int:
     covered = unnamed and all(above[:unnamed]) and _filled(above) > unnamed
     questions = [above[j] for j, cell in enumerate(row) if cell in _UNDER_QUESTIONS]
     return first - bool(covered or any(questions))
+
+
+def _is_aside(row: Sequence[str]) -> bool:
+    """A comment, or a key above the header."""
+    return row[0].startswith("# ") or (is_key_label(row[0]) and 2 * len(set(row)) <= len(row))
 
 
 def _last_header_row(rows: Records, first: int, hints: HeaderHints) -> int:
@@ -160,7 +166,19 @@ def _last_header_row(rows: Records, first: int, hints: HeaderHints) -> int:
         return first
     top, row, body = rows[first], below[0], below[1:]
     is_header = is_export_row(top, row, body) or _describes_columns(top, row, body, hints)
-    return first + (row != top and is_header)
+    return first + (row != top and (is_header or _lies_under_headings(row, body)))
+
+
+def _lies_under_headings(row: Sequence[str], body: Records) -> bool:
+    """Whether ``row`` has no id, and counts the columns or repeats a word such as "Antwort"."""
+    ids, cells = _column(body, 0), [cell for cell in row if cell]
+    if row[0] or not len(set(ids)) == len(ids) > max(len(body) / 2, _FEWEST_IDS):
+        return False
+    if len(set(cells)) == 1 and cells[0].isalpha() and folded(cells[0]) not in USUAL_MISSING:
+        return len(cells) > 1 and not any(cells[0] in other for other in body)
+    numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 6]
+    is_counting = all(n in (1, before + 1) for before, n in pairwise([0, *numbers]))
+    return is_counting and len(numbers) > 2 * numbers.count(1) + 2
 
 
 def is_export_row(top: Sequence[str], row: Sequence[str], body: Records) -> bool:

@@ -178,8 +178,8 @@ def key_rows(frame: pl.DataFrame, id_column: str | None) -> dict[int, dict[str, 
         labels = [
             j
             for j in texts
-            if _is_key_label(frame.to_series(j)[row] or "")
-            if sum(map(_is_key_label, _near(frame, row, j))) < min(4, frame.height / 4)
+            if is_key_label(frame.to_series(j)[row] or "")
+            if sum(map(is_key_label, _near(frame, row, j))) < min(4, frame.height / 4)
             if frame.height < 8 or len(set(_near(frame, row, j))) > 4
         ]
         if labels and (key := _key(frame, row, labels)):
@@ -187,7 +187,7 @@ def key_rows(frame: pl.DataFrame, id_column: str | None) -> dict[int, dict[str, 
     return found
 
 
-def _is_key_label(cell: str) -> bool:
+def is_key_label(cell: str) -> bool:
     """Also with the letter or number of a form, as in ``Key B``."""
     stem, _, form = cell.strip().replace("_", " ").rpartition(" ")
     is_key = _KEY.fullmatch(word(cell)) or (len(form) == 1 and _KEY.fullmatch(word(stem)))

@@ -52,6 +52,7 @@ class ColumnDraft:
             raise InputError(f"{table.origin} has a header but no responses. Export it again.")
         profiles = [_profile(rows, frame.get_column(name), self._declared) for name in others]
         self.roles = draft_roles(profiles, set(certain), bool(self._declared.keys), table.origin)
+        table.check_usable({name for doubt in self.roles.doubts for name in doubt.columns})
         items = self.roles.items
         if len(items) < BLOCK and not blocks(items, {}, 2) and frame.width <= MOST_COLUMNS:
             _refuse_long(frame, profiles, rows)

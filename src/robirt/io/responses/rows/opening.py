@@ -136,6 +136,7 @@ def _with_a_column_per_item(table: Table, request: Request, hints: HeaderHints) 
         table = with_json_spread(table, named, [str(name) for name in as_list(options.id)])
         table = with_strings_spread(table, hints)
         table = exports.with_canvas_points(table, keyed=bool(request.declarations.keys))
+        table = exports.with_options_merged(table)
         table = exports.with_moodle_marks(table)
         if not (request.declarations.keys or table.levels):  # which the marks would have given
             table = exports.with_moodle_responses(table)
