@@ -220,3 +220,11 @@ def test_real_people_do_not_change_between_two_halves_of_one_sitting(name):
     result = robirt.change(*halves, model)
     assert result.to_polars()["reliable"].mean() <= 0.06
     assert result.overall()["change"].abs().max() < 0.07
+
+
+@pytest.mark.parametrize("behaviour", ["straight-line:0.15:1", "habit:0.15"])
+def test_a_row_of_zeros_or_ones_fakes_no_change(behaviour):
+    sides = occasions(robirt.random_items(30, categories=2, seed=1), 1_000, behaviours=behaviour)
+    assert (
+        change_of(*sides).reliable.mean() <= 0.06 < change_of(*sides, robust=False).reliable.mean()
+    )

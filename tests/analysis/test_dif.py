@@ -240,3 +240,11 @@ def test_the_command(found, tmp_path, monkeypatch):
     assert (pl.read_csv("g.csv").height, pl.read_csv("s.csv").height) == (2, 1200)
     assert "<svg" in (tmp_path / "p.svg").read_text("utf-8")
     assert main(f"{command} --groups people.csv".split()) == 2
+
+
+def test_a_group_that_shares_no_anchor_has_no_mean():
+    third = robirt.simulate(SURVEY, 300, seed=9).to_polars().with_columns(g=pl.lit("c"))
+    first, last = SURVEY.names[:8], SURVEY.names[8:]
+    found = plain(pl.concat([DATA.drop("id", *last), third.drop("id", *first)], how="diagonal"))
+    assert found.groups["mean"].is_null().to_list() == [False, False, True]
+    assert "group c shares no anchor with a" in str(found)

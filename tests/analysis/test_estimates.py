@@ -241,3 +241,45 @@ def test_the_forest_plot_draws_each_figure_beside_its_twins(trial):
     drawn = dict(zip(labels, (line.get_xdata() for line in ax.lines), strict=False))
     np.testing.assert_array_equal(drawn["robust"], figures(result, "difference"))
     np.testing.assert_array_equal(drawn["classical"], figures(result, "difference", "classical"))
+
+
+def graded_ticks(theta, n_items, n_options, rng):
+    slopes, places = np.linspace(1, 2.2, n_items), 1.5 * np.sin(np.arange(n_items))
+    thresholds = places[:, None] + np.linspace(-1.5, 1.5, n_options + 1)[1:-1] * 5 / 3
+    above = 1 / (1 + np.exp(-slopes[:, None] * (theta[:, None, None] - thresholds)))
+    return (rng.random((len(theta), n_items, 1)) < above).sum(axis=2)
+
+
+@pytest.mark.parametrize(("n_options", "habit"), [(5, "own shares"), (2, "coin")])
+def test_habits_fake_no_difference_where_nothing_is_reversed(n_options, habit):
+    rng, n, n_items = np.random.default_rng(1), 1000, 30
+    answers = graded_ticks(np.tile(1.5 + traits(n, 1)[:, 0], 2), n_items, n_options, rng)
+    careless = np.arange(2 * n) % n < np.repeat([50, 250], n)
+    for row in np.flatnonzero(careless):
+        weights = np.full(n_options, {"own shares": 1, "coin": 1e6}[habit])
+        answers[row] = rng.choice(n_options, n_items, p=rng.dirichlet(weights))
+    data = pl.DataFrame(answers, [f"q{j}" for j in range(n_items)])
+    data = data.with_columns(arm=np.repeat(["a", "b"], n))
+    options = {"by": "arm", "categories": list(range(n_options))}
+    result = robirt.estimate(data, **options)
+    attentive = figures(
+        robirt.estimate(data.filter(~careless), robust=False, **options), "difference"
+    )
+    assert figures(result, "difference", "classical") < attentive - 0.15
+    assert figures(result, "difference") == pytest.approx(attentive, abs=0.03)
+    assert figures(result, "inattentive") == pytest.approx([0.05, 0.25], abs=0.06)
+
+
+def test_groups_whose_forms_share_no_item_are_refused():
+    answers = robirt.simulate(ITEMS, 600, seed=1).to_numpy().astype(float)
+    calm = np.flatnonzero(ITEMS.trait_of_item == 0)
+    answers[:300, calm[:6]] = answers[300:, calm[6:]] = np.nan
+    data = arms(answers[:300], answers[300:]).with_columns(other=np.arange(600) % 2)
+    for predictor in ({"by": "arm"}, {"on": "arm"}):
+        with pytest.raises(robirt.InputError, match=r"scale calm.*forms that share no item"):
+            robirt.estimate(data, robust=False, **CODEBOOK, **predictor)
+    for result in (
+        robirt.estimate(data, robust=False, by="other", **CODEBOOK),
+        robirt.estimate(data, ITEMS, robust=False, by="arm"),
+    ):
+        assert np.abs(figures(result, "difference")).max() < 0.25

@@ -6,12 +6,13 @@ either from the trait or from one of the mixture's habits, and each occasion has
 each habit, and its own normal population.
 """
 
-from dataclasses import replace
+from copy import copy
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from robirt.arrays import Floats, Ints
+from robirt.analysis.habits import HABIT_SHARES, bounded_ratios, under_each_habit, updated_shares
+from robirt.arrays import Floats
 from robirt.data import Responses
 from robirt.data.matrix import Answers
 from robirt.engine.blocks import Columns, join_columns, row_blocks
@@ -21,13 +22,11 @@ from robirt.model.attention import Hypothesis
 from robirt.model.model import Model
 from robirt.options import ScoreOptions
 from robirt.scoring.mixture.evidence import probabilities
-from robirt.scoring.mixture.habits import habit_chances, habit_posteriors
 from robirt.scoring.mixture.scorer import Judgement, MixtureScorer
 from robirt.scoring.multidimensional.posterior import JointPosterior, row_likelihoods
 
 _TOLERANCE, _MOST_STEPS = 1e-5, 1_000
 _PRIOR_RESPONDENTS = 0.5  # of the model's population: enough to give one patient's occasion an SD
-_LOG_CERTAIN = 50.0
 _VALUES_AT_ONCE = 1 << 20
 
 
@@ -50,7 +49,6 @@ class Evidence(NamedTuple):
     likelihoods: Floats  # (rows, nodes): from the answers that the mixture leaves good
     blind: Floats  # the mixture's own chance that no answer means anything
     by_habit: Floats  # (rows, habits): the chance of the ticks under each
-    mirror: Ints  # for each habit, the same one at the other end of the options
 
     def careless(self, population: Population) -> Floats:
         """Each row's chance that its answers say nothing of the trait."""
@@ -76,13 +74,8 @@ class Evidence(NamedTuple):
             counts = counts * found.weights(nodes) + _PRIOR_RESPONDENTS * start.weights(nodes)
             mean = counts @ nodes / counts.sum()
             sd = max(np.sqrt(counts @ (nodes - mean) ** 2 / counts.sum()), nodes[1] - nodes[0])
-            habits = (weights / chances) @ self.by_habit * found.habits
-            # A habit knows no content, so one at the floor is as common as one at the ceiling.
-            # Otherwise it would stand in for those who truly have no symptoms.
-            habits = (habits + habits[self.mirror]) / 2
-            habits = (habits + priors.RESPONDENTS * start.habits) / (
-                weights.sum() + priors.RESPONDENTS
-            )
+            by_habit = (weights / chances) @ self.by_habit * found.habits
+            habits = updated_shares(by_habit, weights.sum(), start.habits)
             last, found = found, Population(mean, sd, habits)
             if np.abs(np.hstack(found) - np.hstack(last)).max() < _TOLERANCE:
                 break
@@ -117,28 +110,19 @@ class EvidenceReader:
     def __init__(self, model: Model, robust: bool) -> None:
         self.model, self.robust = model, robust
         self.plain = JointPosterior.of(model, model.attention.length if model.attention else None)
-        habits = (model.attention or priors.ATTENTION).habits
-        self._shares = np.array([habit.share for habit in habits])
-        kinds = [replace(habit, share=0.0) for habit in habits]
-        mirrored = [replace(kind, centre=-kind.centre) for kind in kinds]
-        self._mirror = np.array(
-            [kinds.index(m) if m in kinds else k for k, m in enumerate(mirrored)]
-        )
         self._mixture = MixtureScorer(model, Mixture(), ScoreOptions().bounds) if robust else None
 
     def __reduce__(self) -> tuple[type[Self], tuple[Model, bool]]:
         return type(self), (self.model, self.robust)
 
     def prior(self, trait: int) -> Population:
-        careless = priors.SHARES[Hypothesis.THROUGHOUT] * self.robust * self._shares
+        careless = priors.SHARES[Hypothesis.THROUGHOUT] * self.robust * HABIT_SHARES
         return Population(self.model.trait_mean[trait], self.model.trait_sd[trait], careless)
 
     def evidence(self, columns: Columns, trait: int) -> Evidence:
         likelihoods = np.ascontiguousarray(columns["likelihoods"][:, trait])
         nodes = self.plain.grid.nodes
-        return Evidence(
-            nodes, likelihoods, columns["blind"], columns["by_habit"][:, trait], self._mirror
-        )
+        return Evidence(nodes, likelihoods, columns["blind"], columns["by_habit"][:, trait])
 
     def __call__(self, block: Responses) -> Columns:
         grid = self.plain.grid
@@ -148,7 +132,7 @@ class EvidenceReader:
             likelihoods /= (likelihoods * grid.prior).sum(axis=2, keepdims=True)
             blind, by_habit = (
                 np.zeros(len(block)),
-                np.zeros((*likelihoods.shape[:2], len(self._shares))),
+                np.zeros((*likelihoods.shape[:2], len(HABIT_SHARES))),
             )
         else:
             judged = self._mixture.judge(block)
@@ -166,22 +150,19 @@ class EvidenceReader:
         ticks = ticks._replace(
             starts=answers.starts, cells=answers.cells, options=ticks.options[own]
         )
-        # A habit gives an option, and the model a category, which may hold several wrong options.
-        chances = habit_chances(judged.tables.habits, ticks, False)
-        chances = chances / judged.likelihood.formats.option_share[answers.cells]
-        log_habit = np.bincount(answers.row_of_answer, np.log(chances), answers.n_rows)
+        # A 0 or a 1 throughout may be a yes or a no, so these count as options, not as guesses.
+        likelihood, formats = judged.likelihood, copy(judged.likelihood.formats)
+        formats.is_scored = np.zeros_like(formats.is_scored)
+        by_habit = under_each_habit(ticks, formats, likelihood.ordered, priors.MOST_CHANCE)
         alone = grid._replace(
             prior=grid.prior[trait : trait + 1], projection_of_cell=0 * grid.projection_of_cell
         )
         likelihoods, log_factors = row_likelihoods(alone, *answers)
         log_model = np.log(likelihoods[:, 0] @ alone.prior[0]) + log_factors
-        is_last = np.isin(np.arange(len(answers.cells)), answers.starts[1:] - 1).astype(float)
-        which = habit_posteriors(judged.tables.habits, ticks, False, is_last)[
-            :, : len(self._shares)
-        ]
-        return (
-            np.exp(np.minimum(log_habit - log_model, _LOG_CERTAIN))[:, None] * which / self._shares
-        )
+        # A habit gives an option, and the model a category, which may hold several wrong options.
+        of_options = np.log(formats.option_share)[answers.cells]
+        log_model += np.bincount(answers.row_of_answer, of_options, answers.n_rows)
+        return bounded_ratios(by_habit - log_model[:, None])
 
 
 class Measurer:

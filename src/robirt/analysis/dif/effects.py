@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from robirt.analysis.dif.comparison import ScaleFit
-from robirt.arrays import Floats
+from robirt.arrays import Bools, Floats
 from robirt.fitting.invariance.anchors import Invariance
 from robirt.fitting.invariance.multigroup import MultiGroup
 from robirt.limits import FEWEST_RESPONDENTS
@@ -62,10 +62,13 @@ def item_sds(fit: ScaleFit) -> Floats:
 
 
 def group_figures(fit: ScaleFit) -> list[dict[str, Any]]:
-    """Each group's trait, with and without allowance for DIF, and what DIF adds to its total."""
+    """Each group's trait, with and without allowance for DIF, and what DIF adds to its total.
+
+    A group that no anchors link to the reference has none of these.
+    """
     mean, sd = _populations(fit.chosen.best.point)
     naive_mean, naive_sd = _populations(fit.invariant.best.point)
-    return [
+    figures = [
         {
             "mean": (mean[group] - mean[0]) / sd[0],
             "sd": sd[group] / sd[0],
@@ -74,6 +77,19 @@ def group_figures(fit: ScaleFit) -> list[dict[str, Any]]:
         }
         for group in range(len(mean))
     ]
+    return [
+        own if linked else dict.fromkeys(own)
+        for own, linked in zip(figures, _is_linked(fit), strict=True)
+    ]
+
+
+def _is_linked(fit: ScaleFit) -> Bools:
+    """By group: whether a chain of shared anchors leads to the reference."""
+    anchors = np.delete(fit.n_answers, list(fit.chosen.released), axis=1) > 0
+    linked = np.arange(len(anchors)) == 0
+    for _ in anchors:
+        linked |= anchors @ (linked @ anchors)
+    return linked
 
 
 def _effect_on_total(model: Invariance, group: int) -> dict[str, float]:

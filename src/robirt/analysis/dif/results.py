@@ -103,7 +103,7 @@ class DIF(Tabular):
             labels,
             comparison.alpha,
             pl.DataFrame(effects, _EFFECTS, orient="row"),
-            pl.DataFrame(groups),
+            pl.DataFrame(groups, infer_schema_length=None),
             curves,
             pl.DataFrame(list(tested.values()), _TESTS, orient="row"),
             [own.model for own in fit.groups],
@@ -221,6 +221,10 @@ def _shares(group: Responses, counted: Counted) -> dict[str, float]:
 
 
 def _about_group(scale: str, group: Mapping[str, Any], reference: str) -> str:
+    if group["mean"] is None:
+        return (
+            f"{scale}: group {group['group']} shares no anchor with {reference}, so it has no mean."
+        )
     level = f"{scale}: group {group['group']} lies {group['mean']:+.2f} SD from {reference}"
     if not group["total_se"]:
         return f"{level}."

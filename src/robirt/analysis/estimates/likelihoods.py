@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_ndtr
 
+from robirt.analysis.habits import SecondLook
 from robirt.arrays import Bools, Floats, Ints
 from robirt.data import Responses
 from robirt.methods import Mixture
@@ -19,7 +20,7 @@ from robirt.model.model import Model
 from robirt.options import ScoreOptions
 from robirt.scoring.mixture import verdict
 from robirt.scoring.mixture.evidence import probabilities
-from robirt.scoring.mixture.scorer import MixtureScorer
+from robirt.scoring.mixture.scorer import Judgement, MixtureScorer
 from robirt.scoring.multidimensional.posterior import JointPosterior, tilt
 
 _TINY = 1e-30  # within single precision
@@ -44,23 +45,29 @@ class Lapses(NamedTuple):
 
 
 class LapseReader:
-    """Finds the `Lapses` of a block. ``plain`` holds the population under which they are judged."""
+    """Finds the `Lapses` of a block. ``plain`` holds the population under which they are judged.
 
-    def __init__(self, model: Model, plain: JointPosterior) -> None:
+    A ``sample`` tells how many of those whose answers stand follow a habit after all.
+    """
+
+    def __init__(self, model: Model, plain: JointPosterior, sample: Responses | None) -> None:
         self.scorer, self.plain = MixtureScorer(model, Mixture(), ScoreOptions().bounds), plain
-        share = np.clip(self.scorer.attention.inattentive_share, 1e-6, 1 - 1e-6)
+        share, self.second_look = self.scorer.attention.inattentive_share, None
+        if sample is not None:
+            standing = _states(self.scorer.judge(sample))[0][:, : State.LAPSED].sum(axis=1)
+            self.second_look = SecondLook.of(model, sample, standing)
+            share += (1 - share) * self.second_look.shares.sum()
+        share = np.clip(share, 1e-6, 1 - 1e-6)
         self.log_odds = float(np.log(share / (1 - share)))  # of inattention, before any answer
 
     def __call__(self, block: Responses) -> Lapses:
         judged, grid = self.scorer.judge(block), self.plain.grid
-        chances, answers = probabilities(judged.evidence.log_odds)[0], judged.ticks.answers
-        partial = np.zeros(chances.shape)
-        partial[:, verdict.PARTIAL] = (chances * np.isfinite(judged.log_odds))[:, verdict.PARTIAL]
-        states = np.zeros((len(block), len(State)))
-        states[:, State.ATTENTIVE] = chances[:, Hypothesis.ATTENTIVE]
-        states[:, State.LAPSED] = lapsed = partial.sum(axis=1)
-        states[:, State.BLIND] = chances[:, Hypothesis.THROUGHOUT] * judged.evidence.blind
-        states[:, State.UNCORRECTED] = 1 - states.sum(axis=1)
+        (states, partial), answers = _states(judged), judged.ticks.answers
+        lapsed = states[:, State.LAPSED]
+        if self.second_look is not None:
+            by_habit = states[:, : State.LAPSED] * self.second_look.p_habit(block)[:, None]
+            states[:, : State.LAPSED] -= by_habit
+            states[:, State.BLIND] += by_habit.sum(axis=1)
 
         rows, bad_share = np.flatnonzero(lapsed > _TINY), states[:, State.BLIND].copy()
         posteriors: Floats = np.zeros((0, *grid.prior.shape))
@@ -80,6 +87,19 @@ class LapseReader:
         log_factors[:, : State.LAPSED] -= log_marginal[:, None]
         ratios = (posteriors / grid.prior + _TINY).astype(np.float32)
         return Lapses(log_factors, rows, ratios, 1 - bad_share >= priors.FEWEST_GOOD)
+
+
+def _states(judged: Judgement) -> tuple[Floats, Floats]:
+    """Each row's chance of each `State`, and of each hypothesis that is a partial lapse."""
+    chances = probabilities(judged.evidence.log_odds)[0]
+    partial = np.zeros(chances.shape)
+    partial[:, verdict.PARTIAL] = (chances * np.isfinite(judged.log_odds))[:, verdict.PARTIAL]
+    states = np.zeros((len(chances), len(State)))
+    states[:, State.ATTENTIVE] = chances[:, Hypothesis.ATTENTIVE]
+    states[:, State.LAPSED] = partial.sum(axis=1)
+    states[:, State.BLIND] = chances[:, Hypothesis.THROUGHOUT] * judged.evidence.blind
+    states[:, State.UNCORRECTED] = np.maximum(1 - states.sum(axis=1), 0)
+    return states, partial
 
 
 def to_posteriors(likelihoods: Floats, nodes: Floats, means: Floats, sds: Floats) -> Floats:

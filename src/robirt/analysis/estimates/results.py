@@ -79,8 +79,8 @@ class Estimates(Tabular):
             )
         if self.robust and self.believes_ends:
             notes.append(
-                "No scale has items worded both ways, so a steady habit often passes for a true "
-                "level. The figures may keep much of what such carelessness does."
+                "No scale has items worded both ways, so a steady habit can pass for a true "
+                "level. On a short scale, the figures may keep much of what it does."
             )
         return notes
 
