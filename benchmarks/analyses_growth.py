@@ -31,7 +31,7 @@ TASKS = {
 
 
 class Study:
-    """Two groups on two occasions. A tenth of the respondents lapse, and 30% of items are reversed."""
+    """Two groups on two occasions. A tenth lapse, and 30% of the items are reversed."""
 
     def __init__(self, respondents, items, scales, categories):
         self.items = robirt.random_items(
@@ -56,5 +56,7 @@ def analyses():
     for name, task in TASKS.items():
         usual = seconds(partial(task, base), 0.3)
         factors = {what: seconds(partial(task, own), 0) / usual for what, own in larger.items()}
-        rows.append({"task": name, "time": duration(usual)} | {k: f"{v:.1f}" for k, v in factors.items()})
+        rows.append(
+            {"task": name, "time": duration(usual)} | {k: f"{v:.1f}" for k, v in factors.items()}
+        )
     show(rows)

@@ -58,6 +58,15 @@ def _write(case, folder, name):
     case.survey.to_polars().write_csv(Path(folder, f"{name}.csv"))
 
 
+def _write_study(case, folder, name):
+    """With two groups, and a second occasion."""
+    robirt.write_items(case.items, Path(folder, f"{name}-items.csv"))
+    first = case.survey.to_polars().with_columns(group=pl.col("id") % 2)
+    first.write_csv(Path(folder, f"{name}.csv"))
+    later = robirt.simulate(case.items, theta=case.survey.theta, seed=2)
+    later.to_polars().write_csv(Path(folder, f"{name}-later.csv"))
+
+
 def commands():
     """Whole commands. "small" is 1,000 x 30, "million" a million x 30, "inventory" 838 x 60."""
     lines = ["--help"]
@@ -69,24 +78,29 @@ def commands():
         lines += [f"score {given} --method {method} -o out.parquet" for method in methods]
         lines += [f"screen {given} -o out.parquet", f"report {given} -o out.html"]
         lines += [f"calibrate {name}.csv --no-robust -o out.csv"]
+        lines += [f"inspect {name}.csv -o out.csv", f"items {name}.csv -o out.csv"]
+        lines += [f"{task} {name}.csv --by group -o out.csv" for task in ("estimate", "dif")]
+        lines += [f"change {name}.csv {name}-later.csv --items {name}-items.csv -o out.parquet"]
     lines += [
         "score inventory.csv --scales scales.csv -o out.csv",
         "calibrate inventory.csv --scales scales.csv --correlated --no-robust -o out.json",
         "calibrate inventory.csv --scales scales.csv --correlated -o out.json",
+        "table small-items.csv -o out.csv",
         "simulate --items small-items.csv -n 1000 -o out.csv",
         "study --items small-items.csv -o out.csv",
         "demo",
     ]
     with tempfile.TemporaryDirectory() as folder:
-        _write(Case("Likert", 1000, 30), folder, "small")
-        _write(Case("Likert", 1_000_000, 30), folder, "million")
+        _write_study(Case("Likert", 1000, 30), folder, "small")
+        _write_study(Case("Likert", 1_000_000, 30), folder, "million")
         _write(Case("5 traits", 838, 60), folder, "inventory")
         items = pl.read_csv(Path(folder, "inventory-items.csv"))
         items.select("item", "scale").write_csv(Path(folder, "scales.csv"))
         rows = []
         for line in lines:
             large = "million" in line
-            cold = None if large or "calibrate" in line else run(line, folder, cold=True)[0]
+            is_first = not large and line.split()[0] in ("score", "screen", "report", "demo")
+            cold = run(line, folder, cold=True)[0] if is_first else None
             warm, memory = min(
                 run(line, folder) for _ in range(1 if large and "huber" not in line else 3)
             )

@@ -11,6 +11,7 @@ import numpy as np
 
 import robirt
 
+import analyses_growth
 import commands
 import peers
 import raw_answers
@@ -199,6 +200,7 @@ PARTS = [
     calibration,
     correlated,
     growth,
+    analyses_growth.analyses,
     *screening_speed.PARTS,
     commands.commands,
     commands.large,

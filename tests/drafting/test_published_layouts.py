@@ -471,3 +471,28 @@ def test_a_key_above_the_header_is_no_header(tmp_path):
     path = written(tmp_path, "Key" + ",A" * 8 + "\n" + frame(PEOPLE, options("q{}")).write_csv())
     with pytest.raises(InputError, match=r"answers to q1, q2.*--key"):
         read(path)
+
+
+def test_a_unit_of_two_items_is_not_lost_beside_partial_credit():
+    marks = np.column_stack([RIGHT[:, :6], RIGHT[:, 6] + RIGHT[:, 7]])
+    units = [f"R{unit}Q0{k}" for unit, size in ((40, 4), (77, 3)) for k in range(size)]
+    last = pl.DataFrame(ratings(1, 2, 2), ["R236Q01", "R236Q02"], orient="row")
+    draft = robirt.inspect(pl.DataFrame(marks, units, orient="row").hstack(last))
+    assert draft.to_polars().filter(role="item").height == 9
+
+
+def test_the_occasion_is_no_item_beside_worded_names():
+    moods = pl.DataFrame(
+        RATED + 1, ["sad", "tense", "upset", "weary", "afraid", "low"], orient="row"
+    )
+    data = moods.select(pl.Series("time", np.arange(N) % 5 + 1), pl.all())
+    assert robirt.inspect(data).to_polars().filter(role="item")["item"].to_list() == moods.columns
+
+
+@pytest.mark.parametrize("top", [5, 7])
+def test_two_codes_for_no_answer_right_after_the_scale(top):
+    answers, rng = ratings(0, 8, top) + 1, np.random.default_rng(top)
+    unanswered = rng.random(answers.shape) < 0.08
+    answers[unanswered] = rng.integers(top + 1, top + 3, unanswered.sum())
+    draft = robirt.inspect(pl.DataFrame(answers, [f"q{j}" for j in range(8)], orient="row"))
+    assert set(draft.to_polars()["categories"]) == {"|".join(map(str, range(1, top + 1)))}

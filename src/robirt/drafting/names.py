@@ -41,6 +41,11 @@ def is_bare(name: str) -> bool:
     return len(name) <= 48 and len(re.findall(r"[ .]\w", name)) < 3
 
 
+def shape(name: str) -> str:
+    """The same for R216Q06 and R236Q01."""
+    return re.sub(r"\d+", "0", name)
+
+
 def blocks(names: Sequence[str], texts: Mapping[str, str], least: int = BLOCK) -> dict[str, str]:
     """Each name's longest stem that ``least`` names share. A name with none is left out."""
     stems = {name: _stems(name, texts.get(name, "")) for name in names}

@@ -12,6 +12,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
+from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
@@ -34,8 +35,8 @@ _client: ContextVar[Any] = ContextVar("client", default=None)
 @contextmanager
 def using_workers(threads: int | None, scheduler: Any = None) -> Iterator[None]:
     """Run the work inside on so many threads, and on a Dask cluster. None changes nothing."""
-    if threads is not None and threads < 1:
-        raise InputError(f"--threads must be at least 1, not {threads}.")
+    if threads is not None and not (isinstance(threads, Integral) and threads >= 1):
+        raise InputError(f"--threads must be at least 1, and a whole number, not {threads!r}.")
     client = _client.get() if scheduler is None else cluster.connect(scheduler)
     tokens = _threads.set(threads or _threads.get()), _client.set(client)
     try:

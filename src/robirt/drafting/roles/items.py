@@ -174,10 +174,12 @@ def _suspects(
     members = [p for p in profiles if p.name in taken]
     formats = {p.format for p in members if p.counts}
     alike = [p for p in profiles if p.name not in taken and p.counts and p.format in formats]
+    shapes = {names.shape(p.name) for p in members}
     if len({*_pooled(members)}) > 2:  # beside ratings, a lone dichotomy is no item
-        alike = [p for p in alike if len(p.counts) > 2]
+        alike = [p for p in alike if len(p.counts) > 2 or names.shape(p.name) in shapes]
     alike = [p for p in alike if p.kind is not Kind.SLIDER and len(p.counts) > 1]
-    yield alike, len(alike) >= BLOCK, "The answers are like those of the items, but not the names."
+    are_items = len(alike) >= BLOCK or all(names.shape(p.name) in shapes for p in alike)
+    yield alike, are_items, "The answers are like those of the items, but not the names."
     stems = names.blocks([p.name for p in profiles], {})
     loose = [p for p in profiles if p.name not in taken and p.name not in stems and p not in alike]
     loose = [p for p in loose if p.kind in (Kind.NUMBERS, Kind.LABELS) and len(p.counts) > 2]

@@ -17,6 +17,7 @@ _PLATFORM = re.compile(
     r"|(.* )?(complete|timestamp|total|tot|sum|mean|avg|average)|.*\w(total|complete)"
     r"|age|age group|sex|gender|male|female|race|ethnicity|edu|educ|education|income|grade|year"
     r"|class|school|site|country|region|language|group|condition|cond|treat|treatment|arm|wave"
+    r"|time|time ?point|occasion|visit|study|girl|boy"
     r"|form|version|booklet|cohort|batch|session|weight|score|theta|flag|flagged|consent|status"
     r"|progress|finished|last ?page|max ?page|seed|duration.*|collector ?id|response ?set|index"
     r"|row|q viewer|missing|missrel|deg time|time rsi|mode|questnnr|serial|ref|sc0|q recaptcha.*"

@@ -32,12 +32,17 @@ class _EndCode:
     code: Code
     side: int
     tick: Ints  # on each item
+    width: int = 1  # 2 takes the code before it too, as with 8 "don't know" and 9 "refused"
 
     def chosen(self, scale: Components) -> Bools:
-        return np.equal(scale.ticked, self.tick)
+        inner = self.tick - self.side * (self.width - 1)
+        return ((scale.ticked == self.tick) | (scale.ticked == inner)) & (self.tick >= 0)
+
+    def share(self, scale: Components) -> float:
+        return self.chosen(scale).sum() / max(scale.answered[:, self.tick >= 0].sum(), 1)
 
     def neighbour_chosen(self, scale: Components) -> Bools:
-        return np.equal(scale.ticked, self.tick - self.side) & (self.tick >= 0)
+        return np.equal(scale.ticked, self.tick - self.side * self.width) & (self.tick >= 0)
 
     def opposite_chosen(self, scale: Components) -> Bools:
         last = np.array([keying.n_categories - 1 for keying in scale.keyings])
@@ -97,7 +102,7 @@ def _confirmed_fall(views: Views, end: _EndCode) -> _Contrast | None:
         outside = _contrast(scale.without_runs, end)
         if not (outside and outside.falls_back):
             return None
-    share = chosen.sum() / scale.answered[:, end.tick >= 0].sum()
+    share = end.share(scale)
     if share > _COMMON:
         return found if whole.falls_back else None
     is_plain = found.beside - found.at_end > 2 * _STANDARD_ERRORS * found.error_of_gap
@@ -114,6 +119,10 @@ def _end_codes(scale: Components) -> Iterator[_EndCode]:
         tick = np.full(len(scale.names), _NOWHERE)
         tick[items] = [scale.keyings[j].n_categories - 1 if side > 0 else 0 for j in items]
         yield _EndCode(code, side, tick)
+        if side > 0 and isinstance(code, int) and tick[items].min() > 2:
+            pair = _EndCode(code, side, tick, width=2)
+            if pair.share(scale) <= _COMMON:  # or else too few answers are left to judge it by
+                yield pair
 
 
 def _occurs_only_in_runs(scale: Components, end: _EndCode) -> bool:
@@ -138,7 +147,7 @@ def _contrast(scale: Components, end: _EndCode, with_ends: bool = False) -> _Con
     used = scale.answered & ~at_end & ~(end.opposite_chosen(scale) & has_inner_pair)
     z = scale.z
     if with_ends:
-        used, z = scale.answered, z - at_end * end.direction(scale) / scale.sd
+        used, z = scale.answered, z - at_end * end.width * end.direction(scale) / scale.sd
     counts = np.maximum(used.sum(axis=0), 1)
     z = (z - (z * used).sum(axis=0) / counts) * used
     z /= np.sqrt((z**2).sum(axis=0) / counts + 1e-12)
