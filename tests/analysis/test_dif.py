@@ -248,3 +248,14 @@ def test_a_group_that_shares_no_anchor_has_no_mean():
     found = plain(pl.concat([DATA.drop("id", *last), third.drop("id", *first)], how="diagonal"))
     assert found.groups["mean"].is_null().to_list() == [False, False, True]
     assert "group c shares no anchor with a" in str(found)
+
+
+def test_a_scale_that_one_group_lacks_is_compared_among_the_others():
+    items = robirt.random_items(12, 4, scales=2, seed=1)
+    lacking = [item.name for item in items if item.scale == items[0].scale]
+    third = robirt.simulate(items, 200, seed=9).to_polars().drop("id", *lacking)
+    data = two_groups(items, {lacking[0]: 1.0}, n=400).drop("id")
+    data = pl.concat([data, third.with_columns(g=pl.lit("c"))], how="diagonal")
+    found = robirt.dif(data, items, by="g")
+    assert found.flagged == lacking[:1]
+    assert found.groups.height == 5

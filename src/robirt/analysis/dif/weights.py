@@ -8,7 +8,6 @@ Groups that are alike lose nothing by this.
 """
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -84,15 +83,12 @@ def _classes(group: Responses, learned: Learned) -> tuple[Floats, Floats]:
     The first class is plain answering. It, the random ways together and the habits together each
     get one pseudo-respondent, which keeps the odds finite.
     """
-    model, formats = learned.model, Formats(learned.model, group)
-    chances, ticks = guessing_chances(formats), Ticks.of(group, model, formats, group.ordered)
-    pulls = option_pulls(ticks, formats)[ticks.cells, ticks.options]
-    under = partial(_under_items, group, model, formats, ticks, pulls)
+    of_group = _Likelihoods(group.as_ticked(), learned.model)
+    chances = guessing_chances(of_group.formats)
     ways = _SCATTERED + _ENDINGS * group.ordered + [_Way(1.0)]
-    plain = np.logaddexp.reduce(under(_PLAIN, chances[0]), axis=1)
-    random = np.hstack([under(ways, chance) for chance in chances])
-    habits = under_each_habit(ticks, formats, group.ordered, chances[0])
-    habits -= np.bincount(ticks.answers.row_of_answer, np.log(pulls), len(group))[:, None]
+    plain = np.logaddexp.reduce(of_group.under_items(_PLAIN, chances[0]), axis=1)
+    random = np.hstack([of_group.under_items(ways, chance) for chance in chances])
+    habits = of_group.under_habits(chances[0])
     likelihoods = probabilities(np.column_stack([plain, random, habits]))[0]
     prior = np.concatenate([[1.0], np.full(random.shape[1], 1 / random.shape[1]), HABIT_SHARES])
 
@@ -103,38 +99,48 @@ def _classes(group: Responses, learned: Learned) -> tuple[Floats, Floats]:
     return likelihoods * shares / (likelihoods @ shares)[:, None], shares
 
 
-def _under_items(
-    group: Responses,
-    model: Model,
-    formats: Formats,
-    ticks: Ticks,
-    pulls: Floats,
-    ways: Sequence[_Way],
-    chance: float,
-) -> Floats:
-    """(respondents, ways): the log-likelihood of the options as ticked, against their ``pulls``."""
-    result, item = np.zeros((len(group), len(ways))), model.item_of_cell
-    by_guess = np.where(model.category_of_cell == 1, chance, 1 - chance)
-    random = np.where(formats.scored[item], by_guess, 1 / formats.n_options[item])
-    everything = ticks.answers
-    row = everything.row_of_answer
-    progress = (np.arange(len(row)) - everything.starts[row] + 0.5) / everything.counts[row]
-    for trait, scale in enumerate(model.scales.values()):
-        own, mean, sd = model.trait_of_item[item] == trait, scale.trait_mean[0], scale.trait_sd[0]
-        spacing = 1.25 * quadrature.node_spacing(scale, sd, group.most_answers)
-        nodes = quadrature.make_nodes(mean - 6 * sd, mean + 6 * sd, spacing)
-        honest = scale.tabulate(lambda at: at.p, nodes) * formats.option_share[own, None]
-        starts, cells = group.answers(group.cell_lookup(scale))
-        shown = progress[own[everything.cells]]
-        # The tables have a row for each cell and pull that occur together.
-        pairs, cells = np.unique(cells + 1j * pulls[own[everything.cells]], return_inverse=True)
-        cell, cells = pairs.real.astype(int), cells.astype(np.uint32)
-        honest, by_chance = honest[cell], (random[own][cell] / pairs.imag)[:, None]
-        for k, (rate, onset, level, spread) in enumerate(ways):
-            # From the onset, an answer takes its curve from the second half of the table.
-            p = np.vstack([honest, (1 - rate) * honest + rate * by_chance])
-            moved = cells + np.uint32(len(cell)) * (shown > onset)
-            log_prior = quadrature.normal_log_weights(nodes, mean + level * sd, spread * sd)
-            grid = quadrature.tabulate_grid(np.log(p + 1e-300), nodes, log_prior)
-            result[:, k] += quadrature.posterior_moments(grid, starts, moved)[2]
-    return result
+class _Likelihoods:
+    """The log-likelihood of a group's options as ticked, against their pulls, in each class."""
+
+    def __init__(self, group: Responses, model: Model) -> None:
+        self.group, self.model, self.formats = group, model, Formats(model, group)
+        self.ticks = ticks = Ticks.of(group, model, self.formats, group.ordered)
+        self.pulls = option_pulls(ticks, self.formats)
+        self.row = row = ticks.answers.row_of_answer
+        self.progress = (np.arange(len(row)) - ticks.starts[row] + 0.5) / ticks.answers.counts[row]
+
+    def under_habits(self, chance: float) -> Floats:
+        """(respondents, habits)."""
+        ticks, group = self.ticks, self.group
+        pulled = np.bincount(self.row, np.log(self.pulls)[ticks.cells, ticks.options], len(group))
+        return under_each_habit(ticks, self.formats, group.ordered, chance) - pulled[:, None]
+
+    def under_items(self, ways: Sequence[_Way], chance: float) -> Floats:
+        """(respondents, ways). A guess at an item without options is right by that ``chance``."""
+        group, model, formats, ticks = self.group, self.model, self.formats, self.ticks
+        result, item = np.zeros((len(group), len(ways))), model.item_of_cell
+        by_guess = np.where(model.category_of_cell == 1, chance, 1 - chance)
+        by_cell = np.where(formats.scored[item], by_guess, 1 / formats.n_options[item])
+        choices = np.ravel_multi_index((ticks.cells, ticks.options), self.pulls.shape)
+        for trait, scale in enumerate(model.scales.values()):
+            mean, sd = scale.trait_mean[0], scale.trait_sd[0]
+            spacing = 1.25 * quadrature.node_spacing(scale, sd, group.most_answers)
+            nodes = quadrature.make_nodes(mean - 6 * sd, mean + 6 * sd, spacing)
+            is_own = model.trait_of_item[item] == trait
+            if not (answers := is_own[ticks.cells]).any():
+                continue
+            starts, progress = np.append(0, answers.cumsum())[ticks.starts], self.progress[answers]
+            # The tables have a row for each option that was ticked.
+            ticked, rows = np.unique(choices[answers], return_inverse=True)
+            cell, option = np.unravel_index(ticked, self.pulls.shape)
+            curves = scale.tabulate(lambda at: at.p, nodes)[is_own.cumsum()[cell] - 1]
+            honest = curves * formats.option_share[cell, None]
+            random = (by_cell[cell] / self.pulls[cell, option])[:, None]
+            for k, (rate, onset, level, spread) in enumerate(ways):
+                # From the onset, an answer takes its curve from the second half of the table.
+                p = np.vstack([honest, (1 - rate) * honest + rate * random])
+                moved = (rows + len(ticked) * (progress > onset)).astype(np.uint32)
+                log_prior = quadrature.normal_log_weights(nodes, mean + level * sd, spread * sd)
+                grid = quadrature.tabulate_grid(np.log(p + 1e-300), nodes, log_prior)
+                result[:, k] += quadrature.posterior_moments(grid, starts, moved)[2]
+        return result

@@ -175,7 +175,10 @@ def _check_groups(by: str, labels: Sequence[str], sizes: Ints) -> None:
             "to --on, and schools and the like to --clusters."
         )
     if len(labels) < 2:
-        raise InputError(f"{by!r} has only one group, or none. --by needs two or more.")
+        raise InputError(
+            f"{by!r} has only one group, or none. --by needs two or more. If a group's code is "
+            "also one of --missing, give that code in the codebook's 'missing' column instead."
+        )
     if lone := [repr(label) for label, size in zip(labels, sizes, strict=True) if size == 1]:
         raise InputError(
             f"The group(s) {listing(lone)} of {by!r} have one respondent only, which gives no SD. "
