@@ -270,6 +270,15 @@ def test_habits_fake_no_difference_where_nothing_is_reversed(n_options, habit):
     assert figures(result, "inattentive") == pytest.approx([0.05, 0.25], abs=0.06)
 
 
+def test_a_missing_code_of_the_answers_may_be_one_of_two_groups():
+    data = robirt.simulate(ITEMS, 300, seed=1).to_polars().with_columns(arm=pl.col("id") % 2)
+    plain, coded = (
+        robirt.estimate(data, ITEMS, by="arm", robust=False, **more).to_polars()
+        for more in ({}, {"missing": [0]})
+    )
+    assert coded.equals(plain)
+
+
 def test_groups_whose_forms_share_no_item_are_refused():
     answers = robirt.simulate(ITEMS, 600, seed=1).to_numpy().astype(float)
     calm = np.flatnonzero(ITEMS.trait_of_item == 0)

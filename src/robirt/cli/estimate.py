@@ -29,7 +29,7 @@ def estimate(
     workers: Workers = None,
     data: Data = None,
 ) -> None:
-    """Estimate differences, slopes and correlations that carelessness cannot fake.
+    """Estimate differences, slopes and correlations, allowing for carelessness.
 
     Parameters
     ----------

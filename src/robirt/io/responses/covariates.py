@@ -85,6 +85,8 @@ class Covariates(NamedTuple):
         codes = [float(code) for code in self.missing if not isinstance(code, str)]
         others = values[np.isfinite(values) & ~np.isin(values, codes)]
         low, high = others.min(initial=np.inf), others.max(initial=-np.inf)
+        if low == high:  # as when 0 and 1 are the two groups
+            low, high = low - 1.5, high + 1.5
         return [code for code in codes if not low < code < high]
 
 

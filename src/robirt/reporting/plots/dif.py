@@ -84,7 +84,7 @@ def _curves(result: DIF, item: str, ax: "Axes") -> "Axes":
     theta, scores = result.curves[item]
     groups = result.groups.filter(scale=result.to_polars().filter(item=item)["scale"][0])
     mean, sd = groups["mean"].to_numpy(), groups["sd"].to_numpy()
-    within = ((mean - _REACH * sd).min() <= theta) & (theta <= (mean + _REACH * sd).max())
+    within = (np.nanmin(mean - _REACH * sd) <= theta) & (theta <= np.nanmax(mean + _REACH * sd))
     lines = {
         label: ax.plot(theta[within], own[within], **style)[0]
         for label, own, style in zip(result.labels, scores, line_styles(), strict=False)
