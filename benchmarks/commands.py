@@ -1,5 +1,6 @@
 """The command line's time and memory, each run in a process of its own."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -69,6 +70,7 @@ def _write_study(case, folder, name):
 
 def commands():
     """Whole commands. "small" is 1,000 x 30, "million" a million x 30, "inventory" 838 x 60."""
+    compileall.compile_dir(Path(robirt.__file__).parent, quiet=1)  # as an installer does
     lines = ["--help"]
     for name, methods in [
         ("small", ("huber", "eap", "mixture")),

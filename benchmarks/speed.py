@@ -115,7 +115,8 @@ def grid():
                     continue
                 rivals = FEATURES["map"][1]  # mirt's quickest for several traits
             if (case.design, name) != ("sparse", "simulate"):
-                row[name] = f"{best_peer(rivals, case, 0.4)[1] / seconds(ours(case), 0.1):.3g}"
+                ratio = best_peer(rivals, case, 0.4)[1] / seconds(ours(case), 0.1)
+                row[name] = f"{float(f'{ratio:.3g}'):,g}"
         rows.append(row)
     show(rows)
 

@@ -62,25 +62,25 @@ def screen(
     check_outputs([output, annotated, cleaned, shifts, save_model], [responses, items], data)
     options = keywords(carried, workers, screening, calibrating, data)
     counts: Counter[str] = Counter()
-    kept: list[robirt.Screening] = []  # the first batch, or all if a file needs them
+    kept: list[robirt.Screening] = []  # the batches that a file needs
+    caveats: list[str] = []
     source, results = screened_batches(responses, items, options, bool(shifts or save_model))
 
     def tables() -> Iterator["pl.DataFrame"]:
         for result in results:
             counts.update(result.counts())
-            if annotated or cleaned or shifts or not kept:
+            if annotated or cleaned or shifts or (save_model and not kept):
                 kept.append(result)
             yield result.to_polars()
+        totals = counts["flagged"], counts["respondents"]
+        caveats.extend(result.screener.caveats(result.responses, *totals).sentences)
 
     write_table(tables(), output, partitioned=on_cluster(workers))
     log.info("Screened: " + ", ".join(f"{n:,} {name}" for name, n in counts.items()) + ".")
     if counts["not judged"]:
         log.info("The column 'reason' says why someone was not judged.")
-    if kept:
-        first = kept[0]
-        caveats = first.screener.caveats(first.responses, counts["flagged"], counts["respondents"])
-        for sentence in caveats.sentences:
-            log.info(sentence)
+    for sentence in caveats:
+        log.info(sentence)
     if annotated:
         write_table((result.annotated() for result in kept), annotated)
     if cleaned:

@@ -9,7 +9,7 @@ import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
@@ -176,16 +176,17 @@ def _delimited(separator: str) -> Callable[[Frames, Path], None]:
 
 def _write_parquet(frames: Frames, path: Path) -> None:
     """Scores hardly compress, so Snappy is used: it takes a fifth of the default's time."""
-    first, second = next(frames), next(frames, None)
+    begun = list(islice(frames, 2))
     try:
-        if second is None:
-            first.write_parquet(path, compression="snappy")
+        if len(begun) == 1:
+            begun[0].write_parquet(path, compression="snappy")
             return
         with tempfile.TemporaryDirectory(".part", ".robirt", path.parent) as folder:
-            parts = []
-            for i, frame in enumerate(chain([first, second], frames)):
-                parts.append(Path(folder, f"{i}.part"))
-                frame.write_parquet(parts[-1], compression="lz4", statistics=False)
+            parts: list[Path] = []
+            while begun:  # each frame is let go before the next is made
+                parts.append(Path(folder, f"{len(parts)}.part"))
+                begun.pop(0).write_parquet(parts[-1], compression="lz4", statistics=False)
+                begun = begun or list(islice(frames, 1))
             pl.scan_parquet(parts, glob=False).sink_parquet(path, compression="snappy")
     except pl.exceptions.ComputeError as error:  # how Polars reports a full disk
         raise OSError(str(error)) from error
