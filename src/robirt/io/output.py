@@ -23,6 +23,7 @@ FilePath = str | os.PathLike[str]
 Frames = Iterator[pl.DataFrame]
 
 _PARTITION_ROWS = 500_000
+_ROW_GROUP = 1 << 14  # Polars holds dozens of them while it joins the parts of a large file
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL_LENGTH = 1_048_576, 16_384, 32_767
 
 
@@ -185,9 +186,12 @@ def _write_parquet(frames: Frames, path: Path) -> None:
             parts: list[Path] = []
             while begun:  # each frame is let go before the next is made
                 parts.append(Path(folder, f"{len(parts)}.part"))
-                begun.pop(0).write_parquet(parts[-1], compression="lz4", statistics=False)
+                begun.pop(0).write_parquet(
+                    parts[-1], compression="lz4", statistics=False, row_group_size=_ROW_GROUP
+                )
                 begun = begun or list(islice(frames, 1))
-            pl.scan_parquet(parts, glob=False).sink_parquet(path, compression="snappy")
+            joined = pl.scan_parquet(parts, glob=False)
+            joined.sink_parquet(path, compression="snappy", row_group_size=2 * _ROW_GROUP)
     except pl.exceptions.ComputeError as error:  # how Polars reports a full disk
         raise OSError(str(error)) from error
 
