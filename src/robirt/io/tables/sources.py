@@ -16,7 +16,7 @@ from robirt.io.tables.frames import memory_table, without_header_rows
 from robirt.io.tables.header import HEAD_RECORDS, HeaderHints
 from robirt.io.tables.table import Chunk, Table, intact
 
-CHUNK_CELLS = 1 << 23
+CHUNK_CELLS = 1 << 22
 _SIGNATURES = {
     b"PAR1": "parquet",
     b"PK\x03\x04": "workbook",
