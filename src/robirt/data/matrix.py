@@ -346,10 +346,14 @@ class Responses:
         columns = np.arange(len(self.names)) if self.columns is None else self.columns
         return self.times[lookup[columns, self.ticked] >= 0]
 
+    def ticked_options(self, lookup: Ints) -> Answers:
+        """The answers as places in ``lookup``: 256 times the column, plus the option ticked."""
+        places = np.arange(lookup.size, dtype=np.int32).reshape(lookup.shape)
+        return self.answers(np.where(lookup >= 0, places, np.int32(-1)))
+
     def positions_and_ticks(self, lookup: Ints) -> tuple[Ints, Ints]:
         """For each answer of ``answers(lookup)``: where it was shown, from 1, and its tick."""
-        numbered = np.where(lookup >= 0, np.arange(lookup.size).reshape(lookup.shape), -1)
-        answers = self.answers(numbered.astype(lookup.dtype))
+        answers = self.ticked_options(lookup)
         column, ticked = np.divmod(answers.cells.astype(int), lookup.shape[1])
         if self.is_fixed_form:
             return column + 1, ticked

@@ -271,12 +271,8 @@ def _expect(likelihood: Likelihood, tables: Tables, task: _Task) -> tuple[_Count
         ]
         missed *= likelihood.formats.reversible
 
-    wording = np.zeros((2, len(items.traits)))
-    wording[0], wording[1] = (
-        attentive @ evidence.poles_apart,
-        attentive @ (1 - evidence.level_changed),
-    )
-    wording *= likelihood.formats.two_poled
+    apart, steady = attentive @ evidence.poles_apart, attentive @ (1 - evidence.level_changed)
+    wording = np.array([apart, np.full_like(apart, steady)]) * likelihood.formats.two_poled
 
     stretches = Stretches.of(
         ticks, without_negligible(weights), evidence.first_bad, evidence.last_bad

@@ -110,12 +110,6 @@ def row_sums(values: Floats, answers: Answers) -> Floats:
     return sums
 
 
-def ticked_options(responses: Responses, lookup: Ints) -> Answers:
-    """The answers as places in ``lookup``: 256 times the column, plus the option ticked."""
-    places = np.arange(lookup.size, dtype=np.int32).reshape(lookup.shape)
-    return responses.answers(np.where(lookup >= 0, places, np.int32(-1)))
-
-
 def pooled(values: Floats) -> Floats:
     """The sum over traits of (..., traits, rows)."""
     return values[..., 0, :] if values.shape[-2] == 1 else values.sum(axis=-2)
@@ -193,7 +187,7 @@ class Patterns(Memoized):
 
     @property
     def options(self) -> Answers:
-        """``answers`` as `ticked_options` gives them."""
+        """``answers`` as `Responses.ticked_options` gives them."""
         return self.once(_options)
 
     @property
@@ -302,7 +296,7 @@ def _answers(patterns: Patterns) -> Answers:
 
 
 def _options(patterns: Patterns) -> Answers:
-    return ticked_options(patterns.responses, patterns.lookup)
+    return patterns.responses.ticked_options(patterns.lookup)
 
 
 def _by_trait(patterns: Patterns) -> list[Answers]:

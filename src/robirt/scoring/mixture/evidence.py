@@ -246,7 +246,7 @@ class _Rows:
         """Honest answering with a wording factor, and `Evidence.poles_apart` given that."""
         rates, n_rows = self.tables.parameters.wording, len(self.attentive)
         if not self._formats.has_reversals:
-            return np.zeros(n_rows), np.tile(rates, (n_rows, 1))
+            return np.zeros(n_rows), np.zeros((n_rows, len(rates)))
         logs, apart = read_by_pole(
             self.tables.styles, self.tables.own_level, self.ticks, self._formats.pole_of_cell, rates
         )

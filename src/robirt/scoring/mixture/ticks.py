@@ -43,9 +43,8 @@ class Formats:
         self.reversible: Bools = self.rating & falling & has_rising[trait]
         self.two_poled: Bools = np.bincount(trait, self.reversible, len(items.traits)) > 0
         # By cell: twice its trait, plus 1 for such a rating.
-        self.pole_of_cell: Ints = (2 * trait + self.reversible).astype(np.uint32)[
-            items.item_of_cell
-        ]
+        pole = 2 * trait + self.reversible
+        self.pole_of_cell: Ints = pole[items.item_of_cell].astype(np.uint32)
         # By cell: a code for the trait and direction of a rating.
         self.content: Ints = np.where(self.rating, 2 * trait + falling, -1)[items.item_of_cell]
         # By cell: its chance's share for one option. A keyed item's wrong options share equally,
@@ -77,7 +76,6 @@ class Ticks(NamedTuple):
     run: Ints  # equal ratings on this scale just before it; 0 after another scale's item
     repeats: Bools  # whether it continues that run
     by_trait: Ints  # each row's answers, counted from 0, in the order of their traits
-    by_pole: Ints  # the same, with each trait's reversed items after its others
 
     @classmethod
     def of(cls, block: Responses, items: ItemTable, formats: Formats, ordered: bool) -> "Ticks":
@@ -97,11 +95,9 @@ class Ticks(NamedTuple):
         in_order = ordered or block.ordered_within_pages
         series = np.where(formats.rating & in_order, series, -1)[items.item_of_cell]
         run, repeats = _runs(starts, cells, series, items.level_of_cell)
-        n_traits = len(items.traits)
-        by_pole = by_trait = _grouped(starts, cells, formats.pole_of_cell // 2, n_traits)
-        if formats.has_reversals:
-            by_pole = _grouped(starts, cells, formats.pole_of_cell, 2 * n_traits)
-        return cls(starts, cells, options, favour, run, repeats, by_trait, by_pole)
+        trait = items.trait_of_item[items.item_of_cell].astype(np.uint32)
+        by_trait = grouped(starts, cells, trait, len(items.traits))
+        return cls(starts, cells, options, favour, run, repeats, by_trait)
 
     @property
     def answers(self) -> Answers:
@@ -146,7 +142,7 @@ def _runs(starts: Ints, cells: Ints, series: Ints, level: Ints) -> tuple[Ints, B
 
 
 @kernel
-def _grouped(starts: Ints, cells: Ints, group: Ints, n_groups: int) -> Ints:
+def grouped(starts: Ints, cells: Ints, group: Ints, n_groups: int) -> Ints:
     """A counting sort, which keeps the order within each group."""
     order, places = np.empty(len(cells), np.uint32), np.zeros(n_groups + 1, np.int64)
     for i in range(len(starts) - 1):

@@ -18,7 +18,7 @@ from robirt.engine.jit import kernel
 from robirt.engine.lanes import WIDTH, filled, load, store, total
 from robirt.scoring.mixture.readings import Posterior, Readings, take_in
 from robirt.scoring.mixture.styles import StyleTables
-from robirt.scoring.mixture.ticks import Ticks
+from robirt.scoring.mixture.ticks import Ticks, grouped
 
 _FLOOR = 1e-15  # of a posterior: its square is no subnormal number, which would be slow
 
@@ -30,7 +30,7 @@ def read_by_pole(
     population = np.stack([tables.population, own_level], axis=1).reshape(-1, *own_level.shape[1:])
     poles = tables._replace(population=population, trait_of_cell=pole_of_cell)
     readings = Readings.of(poles, np.zeros(len(pole_of_cell), np.float32))
-    ticks = ticks._replace(by_trait=ticks.by_pole)
+    ticks = ticks._replace(by_trait=grouped(*ticks.answers, pole_of_cell, len(population)))
     return _read(poles, ticks, readings, rates, Posterior.empty(readings, ticks))
 
 

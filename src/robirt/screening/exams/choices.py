@@ -8,7 +8,6 @@ from robirt.arrays import Floats, Ints
 from robirt.data import Responses
 from robirt.engine.blocks import map_blocks
 from robirt.model.items import ItemTable
-from robirt.screening.patterns import ticked_options
 
 _LEVELS = np.linspace(-2.5, 2.5, 21)  # standardized trait values at which distractors are counted
 _PRIOR_PRECISION = np.array([0.25, 4.0])  # of a distractor's intercept and slope
@@ -35,7 +34,7 @@ def chosen_options(responses: Responses, items: ItemTable, theta: Floats) -> Cho
     multinomial logit in the trait, fitted to these respondents, shares it among the distractors.
     """
     lookup = responses.cell_lookup(items)
-    answers = ticked_options(responses, lookup)
+    answers = responses.ticked_options(lookup)
     starts, row = answers.starts, answers.row_of_answer
     column, option = (part.astype(np.int32) for part in np.divmod(answers.cells, lookup.shape[1]))
     cells = lookup[:, : max(int((lookup >= 0).sum(axis=1).max()), 1)]

@@ -39,6 +39,9 @@ class _AnswerTimes:
         values[self.known] = by_time
         return values
 
+    def rapid(self) -> Bools:
+        return self.by_answer(is_rapid(self.model, self.times))
+
     def typical(self, logs: Floats, among: Bools) -> Floats:
         among = among & self.known
         return np.exp(self.case.sums(logs * among) / np.maximum(self.case.sums(among), 1))
@@ -85,12 +88,12 @@ def speed(case: Case) -> Account:
 
 
 def rapid_answers(case: Case) -> Bools:
-    timing = _AnswerTimes(case)
-    return timing.by_answer(is_rapid(timing.model, timing.times))
+    return _AnswerTimes(case).rapid()
 
 
 def rapid_guesses(case: Case) -> Account:
-    timing, marked = _AnswerTimes(case), rapid_answers(case)
+    timing = _AnswerTimes(case)
+    marked = timing.rapid()
     each, usual = (
         timing.typical(logs, marked).tolist() for logs in (timing.logs, timing.usual_logs)
     )

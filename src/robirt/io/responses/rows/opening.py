@@ -30,8 +30,7 @@ from robirt.io.tables.header import HEAD_RECORDS, HeaderHints, numbered_span
 from robirt.io.tables.json_cells import with_json_spread
 from robirt.io.tables.sources import open_table
 from robirt.io.tables.table import Table, as_text
-
-_FEW_ROWS = 20  # too few to calibrate
+from robirt.limits import FEWEST_RESPONDENTS
 
 
 def open_rows(source: Any, request: Request) -> Rows:
@@ -102,7 +101,7 @@ def _upright(table: Table, request: Request, names: Sequence[str]) -> Table:
     if is_named or options.long:
         return table
     if not _is_transposed(table, names):
-        if not names and 1 < table.head.height < _FEW_ROWS < len(table.names) / 2:
+        if not names and 1 < table.head.height < FEWEST_RESPONDENTS < len(table.names) / 2:
             log.info(f"{table.origin}: if its rows are items and not people, give --transposed.")
         return table
     finding = f"{table.origin} looks transposed, with a row per item and a column per respondent."
