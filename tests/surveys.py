@@ -4,6 +4,8 @@ import numpy as np
 import polars as pl
 
 import robirt
+from robirt.io import load
+from robirt.options import DataOptions
 
 AGREE = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]
 OFTEN = ["Not at all", "Several days", "More than half the days", "Nearly every day"]
@@ -16,6 +18,10 @@ def ratings(seed, length, n_codes=5, n=N, trait=None):
     trait = rng.normal(size=n) if trait is None else trait
     felt = trait[:, None] + np.linspace(-0.4, 0.4, length) + rng.logistic(size=(n, length)) / 1.9
     return np.digitize(felt, np.linspace(-2.2, 2.2, n_codes + 1)[1:-1])
+
+
+RATED, RIGHT = ratings(0, 6), ratings(1, 8, 2)
+UNRATED = np.where(np.random.default_rng(4).random(RATED.shape) < 0.08, -1, RATED)
 
 
 def block(pattern, answers, codes=None):
@@ -50,3 +56,12 @@ def drafted(source, column, role="item", **options):
     """One column of the draft, by name, for the rows with that role."""
     book = robirt.inspect(source, **options).to_polars().filter(role=role)
     return dict(zip(book["item"], book[column], strict=True))
+
+
+def read(source, **options):
+    return load(source, None, DataOptions(**options)).responses
+
+
+def by_draft(source):
+    """As the two commands read it: ``inspect``, and then a run with its draft."""
+    return read(source, scales=robirt.inspect(source))

@@ -1,10 +1,9 @@
-"""Quirks of files as people publish them, over answers with a known truth."""
+"""Layouts and columns as people publish them, over answers with a known truth."""
 
 import json
 
 import numpy as np
 import polars as pl
-import pyreadstat
 import pytest
 
 import robirt
@@ -12,15 +11,22 @@ from robirt import InputError
 from robirt.io import load
 from robirt.options import DataOptions
 
-from surveys import AGREE, N, block, drafted, draw, frame, ratings
+from surveys import (
+    AGREE,
+    RATED,
+    RIGHT,
+    UNRATED,
+    N,
+    block,
+    by_draft,
+    drafted,
+    draw,
+    frame,
+    ratings,
+    read,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::robirt.RobirtWarning")
-
-RATED, RIGHT = ratings(0, 6), ratings(1, 8, 2)
-
-
-def read(source, **options):
-    return load(source, None, DataOptions(**options)).responses
 
 
 def interleaved(*parts):
@@ -62,49 +68,6 @@ def test_a_quiz_is_one_scale_of_its_points(table):
 def test_with_a_key_the_answers_count_and_not_their_points_too():
     responses = read(QUIZZES["ZipGrade"], key={f"Stu{k}": "A" for k in range(1, 9)})
     np.testing.assert_array_equal(responses.category_matrix(), RIGHT)
-
-
-LABELS = {
-    "assent": ["no", "perhaps", "yes"],
-    "days": ["None", "1-2 days", "3-4 days", "5 or more days"],
-    "extent": ["Not at all", "To some extent", "To a great extent", "To a very great extent"],
-    "added later": [
-        "Strongly disagree (1)",
-        "Disagree (2)",
-        "Neutral (5)",
-        "Agree (3)",
-        "Strongly agree (4)",
-    ],
-    "misnumbered": ["Never (1)", "Rarely (2)", "Sometimes (8)", "Often (4)"],
-}
-
-
-@pytest.mark.parametrize("labels", LABELS.values(), ids=LABELS)
-def test_labels_are_ordered_by_their_wording(labels):
-    answers = ratings(0, 6, len(labels))
-    np.testing.assert_array_equal(read(frame(block("q{}", answers, labels))).ticked, answers)
-
-
-def test_amounts_in_different_units_stay_open():
-    labels = ["3-4 times a year", "1-2 times a month", "5-6 times a week"]
-    with pytest.raises(InputError, match="order is unknown"):
-        read(frame(block("q{}", ratings(0, 6, 3), labels)))
-
-
-def test_a_top_code_that_some_rare_symptoms_never_got_keeps_its_place():
-    answers = ratings(3, 21, 4, n=64, trait=np.random.default_rng(3).normal(-0.9, 0.8, 64))
-    answers[:, ::3] = np.where(np.arange(64)[:, None] < 2, 3, answers[:, ::3].clip(max=2))
-    answers[:, 1::3], answers[:, 2::3] = answers[:, 1::3].clip(max=2), answers[:, 2::3].clip(max=2)
-    assert {keying.categories for keying in read(frame(block("bai{}", answers))).keyings} == {
-        (1, 2, 3, 4)
-    }
-
-
-def test_a_frequent_code_apart_from_the_others_is_not_called_missing():
-    chosen = np.where(RIGHT, 10, np.random.default_rng(0).integers(1, 8, RIGHT.shape))
-    with pytest.raises(InputError, match="--key") as caught:
-        read(frame(block("Q{}", chosen - 1)))
-    assert "--missing" not in str(caught.value)
 
 
 RANKS = np.random.default_rng(2).permuted(np.tile(np.arange(5), (N, 1)), axis=1)
@@ -211,68 +174,9 @@ def test_lists_of_answers_in_a_cell_get_their_remedy():
         read(pl.DataFrame({"id": range(N), "raw": [",".join(map(str, row)) for row in RATED]}))
 
 
-def by_draft(source):
-    """As the two commands read it: ``inspect``, and then a run with its draft."""
-    return read(source, scales=robirt.inspect(source))
-
-
 def written(tmp_path, content):
     (path := tmp_path / "r.csv").write_text(content, encoding="utf-8")
     return path
-
-
-WORDINGS = [
-    "Never or very rarely true|Rarely true|Sometimes true|Often true|Very often or always true",
-    "Never/Rarely|Sometimes|Often|Very often/Always",
-    "Rarely (under 1 day)|Sometimes (1-2 days)|Often (3-4 days)|Always (5-7 days)",
-    "a) Never|b) Rarely|c) Sometimes|d) Often",
-    "StronglyDisagree|Disagree|Neutral|Agree|StronglyAgree",
-    "I strongly disagree|I disagree|I neither agree nor disagree|I agree|I strongly agree",
-    "Definitely not|Probably not|Might or might not|Probably yes|Definitely yes",
-    "Does not describe me|Describes me slightly well|Describes me very well",
-    "Never|Monthly or less|2-4 times a month|2-3 times a week|4 or more times a week",
-    "Never|Once|Twice|Three or more times",
-    "SD|D|N|A|SA",
-    "-3|-2|-1|1|2|3",
-    "Nein|Ja",
-    "FAUX|VRAI",
-]
-
-
-@pytest.mark.parametrize("wording", WORDINGS)
-def test_usual_wordings_need_no_list(wording):
-    labels = wording.split("|")
-    answers = ratings(0, 6, len(labels))
-    np.testing.assert_array_equal(read(frame(block("q{}", answers, labels))).ticked, answers)
-
-
-def test_labels_that_differ_only_in_their_gloss_are_not_joined():
-    labels = ["Never", "Often (or 3 days)", "Often (or 5 days)"]
-    with pytest.raises(InputError, match="order is unknown"):
-        read(frame(block("q{}", ratings(0, 6, 3), labels)))
-
-
-UNRATED = np.where(np.random.default_rng(4).random(RATED.shape) < 0.08, -1, RATED)
-
-
-def test_a_label_beside_a_whole_scale_is_drafted_as_no_answer():
-    table = frame(block("q{}", UNRATED, [*AGREE, "Never been there"]))
-    with pytest.raises(InputError, match="'Never been there' is not one of the labels"):
-        read(table)
-    np.testing.assert_array_equal(by_draft(table).ticked, UNRATED)
-
-
-@pytest.mark.parametrize(
-    "labels",
-    [{**dict(enumerate(AGREE, 1)), 6: "Never been there"}, {1: "nie", 5: "oft", 8: "k.A."}],
-)
-def test_a_labelled_code_beside_the_scale_is_no_category(tmp_path, labels):
-    table = frame(block("q{}", UNRATED, [1, 2, 3, 4, 5, max(labels)]))
-    labelled = dict.fromkeys(table.columns, labels)
-    pyreadstat.write_sav(table, path := tmp_path / "r.sav", variable_value_labels=labelled)
-    responses = by_draft(path)
-    np.testing.assert_array_equal(responses.ticked, UNRATED)
-    assert responses.keyings[0].categories == (1, 2, 3, 4, 5)
 
 
 PEOPLE = {"id": [f"p{k}" for k in range(N)]}
@@ -487,12 +391,3 @@ def test_the_occasion_is_no_item_beside_worded_names():
     )
     data = moods.select(pl.Series("time", np.arange(N) % 5 + 1), pl.all())
     assert robirt.inspect(data).to_polars().filter(role="item")["item"].to_list() == moods.columns
-
-
-@pytest.mark.parametrize("top", [5, 7])
-def test_two_codes_for_no_answer_right_after_the_scale(top):
-    answers, rng = ratings(0, 8, top) + 1, np.random.default_rng(top)
-    unanswered = rng.random(answers.shape) < 0.08
-    answers[unanswered] = rng.integers(top + 1, top + 3, unanswered.sum())
-    draft = robirt.inspect(pl.DataFrame(answers, [f"q{j}" for j in range(8)], orient="row"))
-    assert set(draft.to_polars()["categories"]) == {"|".join(map(str, range(1, top + 1)))}
